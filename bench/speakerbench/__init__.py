@@ -1,0 +1,87 @@
+"""A speaker-recognition benchmark. Everything that a program or a plugin needs is named here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Names load on first use, so that `speakerbench --help` waits for no numerical library.
+if TYPE_CHECKING:
+    from speakerbench.api import Results as Results
+    from speakerbench.api import run as run
+    from speakerbench.conformance import check_plugin as check_plugin
+    from speakerbench.contracts.arrays import Float32 as Float32
+    from speakerbench.contracts.arrays import Float64 as Float64
+    from speakerbench.contracts.arrays import Indices as Indices
+    from speakerbench.contracts.arrays import Mask as Mask
+    from speakerbench.contracts.arrays import Seconds as Seconds
+    from speakerbench.contracts.audio import Audio as Audio
+    from speakerbench.contracts.corpus import Corpus as Corpus
+    from speakerbench.contracts.corpus import Role as Role
+    from speakerbench.contracts.corpus import TrialList as TrialList
+    from speakerbench.contracts.corpus import Utterance as Utterance
+    from speakerbench.contracts.features import Features as Features
+    from speakerbench.contracts.methods import Classifier as Classifier
+    from speakerbench.contracts.methods import Corruptor as Corruptor
+    from speakerbench.contracts.methods import Dataset as Dataset
+    from speakerbench.contracts.methods import FeatureExtractor as FeatureExtractor
+    from speakerbench.contracts.methods import Model as Model
+    from speakerbench.contracts.methods import ScoreKind as ScoreKind
+    from speakerbench.contracts.methods import Vad as Vad
+    from speakerbench.contracts.panels import Curves as Curves
+    from speakerbench.contracts.panels import Heatmap as Heatmap
+    from speakerbench.contracts.panels import Panel as Panel
+    from speakerbench.contracts.panels import Spans as Spans
+    from speakerbench.contracts.segments import Segments as Segments
+    from speakerbench.contracts.spectrum import Framing as Framing
+    from speakerbench.contracts.spectrum import Spectrum as Spectrum
+    from speakerbench.contracts.training import Example as Example
+    from speakerbench.contracts.training import Material as Material
+    from speakerbench.contracts.training import Recording as Recording
+    from speakerbench.contracts.training import Training as Training
+    from speakerbench.errors import InputError as InputError
+    from speakerbench.errors import NotApplicable as NotApplicable
+    from speakerbench.files.audio import find_audio as find_audio
+    from speakerbench.files.audio import read_audio as read_audio
+    from speakerbench.files.downloads import Download as Download
+    from speakerbench.files.tables import read_lines as read_lines
+    from speakerbench.files.tables import read_table as read_table
+    from speakerbench.files.trial_lists import read_trial_list as read_trial_list
+    from speakerbench.gate import assert_no_regression as assert_no_regression
+    from speakerbench.hookspecs import API_VERSION as API_VERSION
+    from speakerbench.hookspecs import hookimpl as hookimpl
+    from speakerbench.locations import data_folder as data_folder
+
+_NAMES_BY_MODULE = {
+    "api": "Results run",
+    "conformance": "check_plugin",
+    "contracts.arrays": "Float32 Float64 Indices Mask Seconds",
+    "contracts.audio": "Audio",
+    "contracts.corpus": "Corpus Role TrialList Utterance",
+    "contracts.features": "Features",
+    "contracts.methods": "Classifier Corruptor Dataset FeatureExtractor Model ScoreKind Vad",
+    "contracts.panels": "Curves Heatmap Panel Spans",
+    "contracts.segments": "Segments",
+    "contracts.spectrum": "Framing Spectrum",
+    "contracts.training": "Example Material Recording Training",
+    "errors": "InputError NotApplicable",
+    "files.audio": "find_audio read_audio",
+    "files.downloads": "Download",
+    "files.tables": "read_lines read_table",
+    "files.trial_lists": "read_trial_list",
+    "gate": "assert_no_regression",
+    "hookspecs": "API_VERSION hookimpl",
+    "locations": "data_folder",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+
+__version__ = "0.1.0"
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'speakerbench' has no attribute '{name}'")
+        globals()[name] = getattr(import_module(f"speakerbench.{_MODULE_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*_MODULE_OF, "__version__"]

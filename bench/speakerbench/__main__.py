@@ -1,0 +1,3 @@
+from speakerbench.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The records and protocols that pass between the harness and a plugin."""

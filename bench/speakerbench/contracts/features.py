@@ -1,0 +1,62 @@
+"""Feature vectors with their times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from speakerbench.contracts.arrays import Float32, Float64, read_only
+from speakerbench.contracts.segments import Segments
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Features:
+    """Read-only float32 `vectors`, one a row, and the rising `times` of their centres in seconds.
+
+    One row may stand for a whole utterance. No rows means that there was nothing to measure.
+    """
+
+    vectors: Float32
+    times: Float64
+
+    def __init__(self, vectors: ArrayLike, times: ArrayLike) -> None:
+        object.__setattr__(self, "vectors", read_only(vectors, np.float32))
+        object.__setattr__(self, "times", read_only(times, np.float64))
+        if self.vectors.ndim != 2 or self.times.shape != self.vectors.shape[:1]:
+            raise ValueError(
+                "features are a matrix with one time for each row, and these have the shapes "
+                f"{self.vectors.shape} and {self.times.shape}"
+            )
+
+    @classmethod
+    def empty(cls) -> "Features":
+        return cls(np.empty((0, 0)), ())
+
+    def within(self, speech: Segments) -> "Features":
+        """The rows whose times lie in the speech."""
+        keep = speech.contains(self.times)
+        if keep.all():
+            return self
+        return Features(self.vectors.compress(keep, axis=0), self.times[keep])
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+
+def join(parts: Sequence[Features]) -> Features:
+    """Set features side by side on the first's time grid, each other by its nearest row."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    if not all(parts):
+        return Features.empty()
+    columns = [first.vectors, *(_at(part, first.times) for part in parts[1:])]
+    return Features(np.concatenate(columns, axis=1), first.times)
+
+
+def _at(part: Features, times: Float64) -> Float32:
+    if part.times.tobytes() == times.tobytes():
+        return part.vectors
+    midpoints = (part.times[1:] + part.times[:-1]) / 2
+    return part.vectors[midpoints.searchsorted(times)]

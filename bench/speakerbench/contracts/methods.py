@@ -1,0 +1,88 @@
+"""The five kinds of method.
+
+A method is a frozen dataclass: its fields are its parameters, its docstring is its help, and its
+`__post_init__` raises `ValueError` for values that make no sense. A field typed `Path` names a file
+or folder, whose content joins the cache key. These members are optional:
+
+`check(self) -> None`
+    Called before any work. Raises `InputError` for a missing extra or an unusable file.
+`fit(self, material: Material) -> method`
+    A corruptor, VAD or feature extractor that must learn first. What it returns is used in its
+    place. With `learns_from: ClassVar = "background"` it sees no enrolment, and is fitted once.
+`sample_rate: ClassVar[int]`
+    A VAD or feature extractor is handed audio at this rate.
+`for_enrolment(self) -> Corruptor`
+    A corruptor that draws on recordings gives enrolment other samples than it gives probes.
+`panels(self, audio: Audio, speech: Segments) -> Sequence[Panel]`
+    More pictures for `speakerbench show`.
+`scores: ClassVar[ScoreKind]`
+    What a classifier's scores mean. It may be a property.
+`recognise(cls, path: Path) -> Dataset | None`, a class method
+    A dataset that knows its layout on sight. One with `fallback: ClassVar = True` is asked last.
+"""
+
+from typing import ClassVar, Literal, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from speakerbench.contracts.arrays import Indices
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.corpus import Corpus
+from speakerbench.contracts.features import Features
+from speakerbench.contracts.segments import Segments
+from speakerbench.contracts.training import Training
+
+Kind: TypeAlias = Literal["vad", "features", "corruptor", "classifier", "dataset"]
+
+ScoreKind: TypeAlias = Literal["raw", "independent", "comparable", "llr"]
+"""How scores are made fit for verification.
+
+`raw`, the default
+    They rank the models for one probe and no more. The harness standardises them over the enrolled
+    models. That flatters EER, so such cells are marked `cohort` and ranked apart.
+`independent`
+    Each model is learnt from its own speech alone. The harness enrols one more, on pooled speech,
+    and subtracts its score.
+`comparable`
+    They already compare across probes, and owe nothing to which other speakers are enrolled.
+`llr`
+    Comparable, and natural-log likelihood ratios, so Cllr is reported too.
+"""
+
+
+class Method(Protocol):
+    name: ClassVar[str]
+
+
+class Corruptor(Method, Protocol):
+    def corrupt(self, audio: Audio, rng: np.random.Generator) -> Audio:
+        """Audio of the same rate and length, with all its randomness drawn from `rng`."""
+
+
+class Vad(Method, Protocol):
+    def detect(self, audio: Audio) -> Segments:
+        """The speech, in seconds."""
+
+
+class FeatureExtractor(Method, Protocol):
+    def extract(self, audio: Audio, speech: Segments) -> Features:
+        """Vectors for the speech, which is never empty. No rows where it is too short."""
+
+
+class Model(Protocol):
+    def score(self, probe: Features, models: Indices) -> ArrayLike:
+        """One finite score for each of `models`, higher meaning more alike.
+
+        `models` are rising, distinct positions in `Training.models`. `probe` has at least one row.
+        """
+
+
+class Classifier(Method, Protocol):
+    def train(self, training: Training) -> Model:
+        """Learn the enrolled speakers. A model made of arrays and plain values can be cached."""
+
+
+class Dataset(Method, Protocol):
+    def load(self) -> Corpus:
+        """List the utterances without decoding them. Raises `InputError` with every fault."""

@@ -1,0 +1,89 @@
+"""The short-time power spectrum."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from speakerbench.contracts.arrays import Float32, Float64, read_only
+
+Window = Literal["hamming", "hann", "rectangular"]
+
+# Few enough frames that one block stays in the processor's cache.
+_BLOCK_FRAMES = 256
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How audio is cut into frames. Frames are not padded; `fft_size` defaults to one frame."""
+
+    frame_ms: float = 30.0
+    hop_ms: float = 15.0
+    preemphasis: float = 0.97
+    window: Window = "hamming"
+    fft_size: int | None = None
+
+    def frame_samples(self, sample_rate: int) -> int:
+        return max(2, round(self.frame_ms * sample_rate / 1000))
+
+    def hop_samples(self, sample_rate: int) -> int:
+        return max(1, round(self.hop_ms * sample_rate / 1000))
+
+    def frames(self, samples: Float32, sample_rate: int) -> Float32:
+        """A view of the raw frames, one a row, with no window or pre-emphasis."""
+        length, hop = self.frame_samples(sample_rate), self.hop_samples(sample_rate)
+        count = max(0, (len(samples) - length) // hop + 1)
+        step = samples.strides[0]
+        return as_strided(samples, (count, length), (hop * step, step), writeable=False)
+
+    def times(self, count: int, sample_rate: int) -> Float64:
+        """The centres of the first `count` frames, in seconds."""
+        starts = np.arange(count, dtype=np.float64) * self.hop_samples(sample_rate)
+        return (starts + self.frame_samples(sample_rate) / 2) / sample_rate
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """`power[frame, bin]` is |FFT|². `times` are frame centres; `frequencies` are in hertz."""
+
+    power: Float32
+    times: Float64
+    frequencies: Float64
+
+
+def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) -> Spectrum:
+    from scipy.fft import rfft
+
+    if framing.preemphasis:
+        emphasised = samples.copy()
+        emphasised[1:] -= np.float32(framing.preemphasis) * samples[:-1]
+        samples = emphasised
+    frames = framing.frames(samples, sample_rate)
+    count, length = frames.shape
+    size = max(framing.fft_size or 0, length)
+    window = _periodic_window(framing.window, length)
+    power = np.empty((count, size // 2 + 1), np.float32)
+    for start in range(0, count, _BLOCK_FRAMES):
+        block = slice(start, start + _BLOCK_FRAMES)
+        parts = rfft(frames[block] * window, size, overwrite_x=True).view(np.float32)
+        np.square(parts, out=parts)
+        np.add(parts[:, 0::2], parts[:, 1::2], out=power[block])
+    return Spectrum(
+        read_only(power, np.float32),
+        read_only(framing.times(count, sample_rate), np.float64),
+        _frequencies(size, sample_rate),
+    )
+
+
+@cache
+def _frequencies(size: int, sample_rate: int) -> Float64:
+    return read_only(np.arange(size // 2 + 1) * sample_rate / size, np.float64)
+
+
+@cache
+def _periodic_window(name: Window, length: int) -> Float32:
+    level = {"hamming": 0.54, "hann": 0.5, "rectangular": 1.0}[name]
+    cosine = np.cos(2 * np.pi * np.arange(length) / length)
+    return read_only(level - (1 - level) * cosine, np.float32)

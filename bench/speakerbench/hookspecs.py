@@ -1,0 +1,43 @@
+"""The five hooks. Each returns method classes."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from speakerbench.contracts.methods import Classifier, Corruptor, Dataset, FeatureExtractor, Vad
+
+API_VERSION = 1
+"""Grows when the API gains something. A plugin module may set `SPEAKERBENCH_API` to its need."""
+
+hookspec = pluggy.HookspecMarker("speakerbench")
+hookimpl = pluggy.HookimplMarker("speakerbench")
+
+
+@hookspec
+def speakerbench_vads() -> Iterable[type[Vad]]:
+    """Voice activity detectors."""
+    raise NotImplementedError
+
+
+@hookspec
+def speakerbench_features() -> Iterable[type[FeatureExtractor]]:
+    """Feature extractors."""
+    raise NotImplementedError
+
+
+@hookspec
+def speakerbench_corruptors() -> Iterable[type[Corruptor]]:
+    """Noises and channels."""
+    raise NotImplementedError
+
+
+@hookspec
+def speakerbench_classifiers() -> Iterable[type[Classifier]]:
+    """Speaker classifiers."""
+    raise NotImplementedError
+
+
+@hookspec
+def speakerbench_datasets() -> Iterable[type[Dataset]]:
+    """Corpus readers."""
+    raise NotImplementedError

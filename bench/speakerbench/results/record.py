@@ -1,0 +1,112 @@
+"""The content of `run.json`."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+FORMAT_VERSION = 1
+
+Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
+ScoreNorm: TypeAlias = Literal["none", "background", "pooled", "cohort"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Fault(Record):
+    """A plugin raised, broke its contract, crashed or hung."""
+
+    method: str
+    message: str
+    traceback: str = ""
+
+
+class SystemRecord(Record):
+    name: str
+    """Unique in a run: "vad / features / classifier", or the name that the user gave."""
+    vad: str
+    features: str
+    classifier: str
+    origin: Literal["grid", "named", "fusion", "external"] = "grid"
+    """A fusion or an external system has no VAD or features, and its name as its classifier."""
+    parameters: dict[str, float] = {}
+    """Swept values by column name, such as `components`."""
+
+
+class ConditionRecord(Record):
+    label: str
+    parameters: dict[str, float] = {}
+    snr: float | None = None
+    """In decibels, where the condition has exactly one."""
+    family: str = ""
+    """The label less its SNR: conditions of one family lie on one curve."""
+
+
+class ProtocolRecord(Record):
+    label: str
+    parameters: dict[str, float] = {}
+    speakers: int
+    probes: int
+    pairs: int
+    audio_fingerprint: str
+    """Of the samples used, whatever their names, containers and roles."""
+    trials_fingerprint: str
+    """Of which audio enrols which model and meets which, and who speaks."""
+    notes: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+    """What flatters every system, such as a split within one session."""
+    noise: dict[str, tuple[float, ...]] = {}
+    """By condition, a sketch of what it did to the probes: zeros where it did nothing. Machines
+    round differently, so two sketches are compared by their distance against their length."""
+
+
+class Cell(Record):
+    """One system under one condition and protocol, each given by its name or label."""
+
+    protocol: str
+    system: str
+    condition: str
+    status: Status = "ok"
+    """Only an `ok` cell has scores. It may still have faults, on probes that count as wrong."""
+    reason: str = ""
+    score_norm: ScoreNorm = "none"
+    llr: bool = False
+    notes: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
+
+
+class Cost(Record):
+    """Processor time as if the system ran alone. It varies, so it is kept out of `run.json`."""
+
+    protocol: str
+    system: str
+    seconds_per_hour: float
+    """Of VAD, features and scoring, for an hour of test audio."""
+    training_seconds: float
+
+
+class RunRecord(Record):
+    format: int = FORMAT_VERSION
+    finished: bool = False
+    name: str
+    dataset: str
+    seed: int = 0
+    sample_rate: int
+    experiment: dict[str, JsonValue] = {}
+    """The experiment's keys with their defaults, and each sweep spelt out."""
+    baseline: dict[str, str] = {}
+    """Labels by `vad`, `features` and `classifier`, or a name by `system`."""
+    command: str = ""
+    """A command line that repeats the run."""
+    versions: dict[str, str] = {}
+    methods: dict[str, JsonValue] = {}
+    """By kind and label: every parameter, the package, and the fingerprint of its code."""
+    credit: str = ""
+    caveats: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    skipped_files: tuple[str, ...] = ()
+    systems: tuple[SystemRecord, ...] = ()
+    conditions: tuple[ConditionRecord, ...] = ()
+    protocols: tuple[ProtocolRecord, ...] = ()
+    cells: tuple[Cell, ...] = ()

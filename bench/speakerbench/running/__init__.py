@@ -1,0 +1,1 @@
+"""The tasks of a run, and the workers that carry them out."""

@@ -1,0 +1,1 @@
+"""Corpus readers, downloads and the synthetic corpus."""

@@ -1,0 +1,1 @@
+"""Signal processing and numba kernels that the methods share."""

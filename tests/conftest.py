@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_folders(tmp_path_factory):
+    """No test reads or fills the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPEAKERBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SPEAKERBENCH_DATA", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def corpora() -> Path:
+    """The folder of real speech."""
+    folder = os.environ.get("SPEAKERBENCH_CORPORA")
+    if not folder:
+        pytest.skip("set SPEAKERBENCH_CORPORA to a folder of corpora to test on real speech")
+    return Path(folder).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where everything is meant to be installed, a skip would hide a test that never runs."""
+    report = yield
+    if report.skipped and os.environ.get("SPEAKERBENCH_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
