@@ -13,7 +13,7 @@ def cache_folder() -> Path:
 
 
 def data_folder() -> Path:
-    """The folder for downloads and generated corpora: `SPEAKERBENCH_DATA`, else the user's cache."""
+    """For downloads and generated corpora: `SPEAKERBENCH_DATA`, else the user's cache."""
     chosen = os.environ.get("SPEAKERBENCH_DATA")
     return Path(chosen) if chosen else platformdirs.user_cache_path("speakerbench") / "data"
 

@@ -30,7 +30,7 @@ class Segments:
 
     @classmethod
     def from_frames(cls, keep: ArrayLike, hop: Seconds, start: Seconds = 0.0) -> "Segments":
-        """The runs of true frames, where frame `i` stands for `hop` seconds from `start + i·hop`."""
+        """The runs of true frames, where frame `i` lasts `hop` seconds from `start + i·hop`."""
         padded = np.concatenate(([False], np.asarray(keep, np.bool_), [False]))
         edges = np.flatnonzero(padded[1:] != padded[:-1])
         return cls((start + edges * hop).reshape(-1, 2))
