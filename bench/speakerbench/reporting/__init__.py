@@ -1,0 +1,1 @@
+"""What people read: the page, Markdown, CSV, LaTeX, figures and the terminal."""
