@@ -1,0 +1,60 @@
+"""Turns frame features into a few long vectors, for classifiers that need one a sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.dsp.jit import fast_kernel
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """Means and deviations over chunks of about `chunk_frames` rows.
+
+    After mean normalisation the means alone would say nothing. With `chunk_frames` at 0 the
+    features have one row an utterance already, and pass as they are.
+    """
+
+    chunk_frames: int
+
+    @classmethod
+    def suited_to(cls, examples: Sequence[sb.Example], chunk_seconds: float) -> "Pooling":
+        """Decided once from enrolment, since a very short probe has one row of frames too."""
+        times = max((example.features.times for example in examples), key=len)
+        if len(times) < 2:
+            return cls(0)
+        hop = max(float(np.median(np.diff(times))), 1e-4)
+        return cls(max(2, round(chunk_seconds / hop)))
+
+    def chunks(self, features: sb.Features) -> sb.Float64:
+        """One row for each chunk. The chunks are equally long, and there is at least one."""
+        if not self.chunk_frames:
+            return features.vectors.astype(np.float64)
+        return _moments(features.vectors, max(1, round(len(features) / self.chunk_frames)))
+
+    def whole(self, features: sb.Features) -> sb.Float64:
+        """One vector for the whole utterance."""
+        moments = _moments(features.vectors, 1)
+        return moments[0, : None if self.chunk_frames else features.vectors.shape[1]]
+
+
+@fast_kernel
+def _moments(vectors: sb.Float32, chunks: int) -> sb.Float64:
+    rows, width = vectors.shape
+    moments = np.zeros((chunks, 2 * width))
+    for chunk in range(chunks):
+        part = vectors[chunk * rows // chunks : (chunk + 1) * rows // chunks]
+        means, deviations = moments[chunk, :width], moments[chunk, width:]
+        # About the first row, so that a constant column has a deviation of exactly 0.
+        for row in range(len(part)):
+            for column in range(width):
+                step = np.float64(part[row, column]) - part[0, column]
+                means[column] += step
+                deviations[column] += step * step
+        for column in range(width):
+            shift = means[column] / len(part)
+            deviations[column] = np.sqrt(max(0.0, deviations[column] / len(part) - shift * shift))
+            means[column] = part[0, column] + shift
+    return moments

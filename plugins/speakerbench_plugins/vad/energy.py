@@ -1,0 +1,110 @@
+"""Voice activity from frame energy: against the file's own range, or against a fixed share.
+
+The fixed rule is the traditional baseline of Rudramurthy, Pathak, Prasad and Kumaraswamy, Journal
+of Intelligent Systems, 2014, doi:10.1515/jisys-2013-0089. The adaptive rule's values are ours.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import speakerbench as sb
+from speakerbench_plugins.limits import require_within
+
+
+@dataclass(frozen=True)
+class EnergyRule:
+    """The decision that several detectors share. Each applies it to a signal of its own."""
+
+    margin_db: float = 1.0
+    share: float = 0.2
+    low_percentile: float = 10.0
+    high_percentile: float = 95.0
+    frame_ms: float = 20.0
+    hop_ms: float = 10.0
+    smoothing_frames: int = 5
+    shortest_frames: int = 3
+    gap_frames: int = 5
+    extension_frames: int = 2
+
+    def __post_init__(self) -> None:
+        require_within(self, 0, 100, "margin_db", "low_percentile")
+        require_within(self, self.low_percentile, 100, "high_percentile")
+        require_within(self, 0, 1, "share")
+        _check_framing(self)
+        require_within(self, 1, 1000, "smoothing_frames", "shortest_frames")
+        require_within(self, 0, 1000, "gap_frames", "extension_frames")
+
+    def speech_in(self, signal: sb.Audio) -> sb.Segments:
+        """Where the signal's smoothed energy stands clear of its quiet frames."""
+        from speakerbench_plugins.dsp.energy import adaptive_speech
+
+        bounds = adaptive_speech(
+            signal.samples,
+            signal.sample_rate,
+            *_length_and_hop(self, signal.sample_rate),
+            self.smoothing_frames,
+            float(self.low_percentile),
+            float(self.high_percentile),
+            float(self.margin_db),
+            float(self.share),
+            self.shortest_frames,
+            self.gap_frames,
+            self.extension_frames,
+        )
+        return sb.Segments(bounds)
+
+
+@dataclass(frozen=True)
+class Energy(EnergyRule):
+    """Keep frames that are loud for this file.
+
+    Speech lies above the level at `low_percentile` by `share` of the way to `high_percentile`, and
+    by `margin_db` at least. Runs under `shortest_frames` are dropped, gaps of up to `gap_frames`
+    are filled, and each run grows by `extension_frames` on both sides.
+    """
+
+    name: ClassVar[str] = "energy"
+
+    def detect(self, audio: sb.Audio) -> sb.Segments:
+        return self.speech_in(audio)
+
+
+@dataclass(frozen=True)
+class EnergyFixed:
+    """Keep frames above `share` of the mean frame energy: the traditional baseline."""
+
+    name: ClassVar[str] = "energy_fixed"
+    share: float = 0.06
+    frame_ms: float = 20.0
+    hop_ms: float = 10.0
+
+    def __post_init__(self) -> None:
+        require_within(self, 0, 100, "share")
+        _check_framing(self)
+
+    def detect(self, audio: sb.Audio) -> sb.Segments:
+        from speakerbench_plugins.dsp.energy import frame_energies, run_seconds, runs_above
+
+        length, hop = _length_and_hop(self, audio.sample_rate)
+        energies = frame_energies(audio.samples, length, hop)
+        if not len(energies):
+            return sb.Segments()
+        runs = runs_above(energies, self.share * energies.mean(), 1, 0, 0)
+        return sb.Segments(run_seconds(runs, length, hop, len(audio.samples), audio.sample_rate))
+
+
+def _check_framing(vad: EnergyRule | EnergyFixed) -> None:
+    require_within(vad, 1, 1000, "frame_ms")
+    require_within(vad, 1, vad.frame_ms, "hop_ms")
+
+
+def _length_and_hop(vad: EnergyRule | EnergyFixed, sample_rate: int) -> tuple[int, int]:
+    framing = sb.Framing(vad.frame_ms, vad.hop_ms)
+    return framing.frame_samples(sample_rate), framing.hop_samples(sample_rate)
+
+
+@sb.hookimpl
+def speakerbench_vads() -> list[type[sb.Vad]]:
+    return [Energy, EnergyFixed]

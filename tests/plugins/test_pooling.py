@@ -1,0 +1,31 @@
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.dsp.pooling import Pooling
+
+
+def example(vectors):
+    features = sb.Features(vectors, np.arange(len(vectors)) * 0.01)
+    return sb.Example(model="a", audio=None, features=features)
+
+
+def test_chunks_hold_the_means_and_deviations_of_equal_parts():
+    frames = example(1e4 + np.random.default_rng(0).standard_normal((150, 3)))
+    pooling = Pooling.suited_to([frames], 0.45)
+    parts = frames.features.vectors.astype(float).reshape(3, 50, 3)
+    expected = np.hstack([parts.mean(1), parts.std(1)])
+    np.testing.assert_allclose(pooling.chunks(frames.features), expected)
+    whole = np.hstack([parts.mean((0, 1)), parts.std((0, 1))])
+    np.testing.assert_allclose(pooling.whole(frames.features), whole)
+
+
+def test_one_row_an_utterance_passes_as_it_is():
+    single = example([[1.0, 2.0]])
+    pooling = Pooling.suited_to([single], 0.5)
+    assert pooling.chunks(single.features).tolist() == [[1, 2]]
+    assert pooling.whole(single.features).tolist() == [1, 2]
+
+
+def test_a_probe_of_one_frame_is_as_wide_as_its_enrolment():
+    pooling = Pooling.suited_to([example(np.ones((9, 2)))], 0.5)
+    assert pooling.chunks(example([[1.0, 2.0]]).features).tolist() == [[1, 2, 0, 0]]
