@@ -1,0 +1,88 @@
+"""One display for a whole run, on standard error."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Protocol
+
+_SECONDS_BETWEEN_LINES = 10.0
+
+
+class Phase(Enum):
+    """Each with its usual share of a run's time."""
+
+    SURVEY = "Reading audio", 0.08
+    FIT = "Fitting methods", 0.02
+    ENROL = "Analysing enrolment", 0.05
+    TRAIN = "Training", 0.2
+    SCORE = "Scoring", 0.65
+
+
+class _Display(Protocol):
+    def __call__(self, text: str, share: float, is_new: bool) -> None: ...
+
+
+@dataclass
+class Progress:
+    """With no display, it is silent."""
+
+    display: _Display | None = None
+    started: float = field(default_factory=time.monotonic)
+    phase: Phase = Phase.SURVEY
+    phase_started: float = 0.0
+    done: int = 0
+    count: int = 0
+
+    def begin(self, phase: Phase, count: int) -> None:
+        self.phase, self.done, self.count, self.phase_started = phase, 0, count, time.monotonic()
+        self._show()
+
+    def advance(self) -> None:
+        self.done += 1
+        self._show()
+
+    def _show(self) -> None:
+        if not self.display or not self.count:
+            return
+        title, share = self.phase.value
+        phases = list(Phase)
+        before = sum(phase.value[1] for phase in phases[: phases.index(self.phase)])
+        reached = before + share * self.done / self.count
+        text = f"{title} {self.done}/{self.count}"
+        if self.done:
+            # The phase in hand is timed. Those to come are guessed from the pace so far.
+            now = time.monotonic()
+            left = (now - self.phase_started) * (self.count / self.done - 1)
+            left += (now + left - self.started) * (1 / (before + share) - 1)
+            minutes, seconds = divmod(max(0, round(left)), 60)
+            text += f", about {minutes}:{seconds:02} left"
+        self.display(text, reached, not self.done)
+
+
+@dataclass
+class _Lines:
+    printed: float = 0.0
+
+    def __call__(self, text: str, share: float, is_new: bool) -> None:
+        if is_new or time.monotonic() - self.printed > _SECONDS_BETWEEN_LINES:
+            self.printed = time.monotonic()
+            print(f"{share:4.0%} {text}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress(wanted: bool = True) -> Iterator[Progress]:
+    """A bar on a terminal, and plain lines elsewhere."""
+    if not wanted or not sys.stderr.isatty():
+        yield Progress(_Lines() if wanted else None)
+        return
+    from rich import console, progress
+
+    columns = progress.BarColumn(), progress.TaskProgressColumn(), "{task.description}"
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        row = bar.add_task("Planning", total=1)
+        yield Progress(
+            lambda text, share, is_new: bar.update(row, description=text, completed=share)
+        )
