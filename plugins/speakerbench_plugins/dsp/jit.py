@@ -1,15 +1,19 @@
 """Compiles kernels with numba and caches them safely."""
 
 import re
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+import platformdirs
 import xxhash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 _FOLDER = Path(__file__).parent
 # No "nnan" or "ninf": a kernel may meet infinities, and must pass NaN on for the harness to see.
@@ -31,17 +35,39 @@ def inline_kernel(function: Function) -> Function:
     return _compiled(function, inline="always")
 
 
+def read_only(array: Array) -> Array:
+    """A contiguous view that is not writeable. numba compiles anew for each other kind of array."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return cast(Array, view)
+
+
 def _compiled(function: Function, **options: object) -> Function:
     # numba watches only the file that defines a kernel, and misses an edit to one that it calls.
     # So the cache's folder is named after every file that the kernel may reach.
-    usual = numba.config.CACHE_DIR
+    usual, folder = numba.config.CACHE_DIR, _cache_folder()
     digest = _digest(Path(function.__code__.co_filename))
-    numba.config.CACHE_DIR = str(_FOLDER / "__pycache__" / f"numba-{digest}")
+    numba.config.CACHE_DIR = str(folder / f"numba-{digest}") if folder else usual
     try:
-        compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+        compile_ = numba.njit(cache=bool(folder), nogil=True, error_model="numpy", **options)
         return cast(Function, compile_(function))
     finally:
         numba.config.CACHE_DIR = usual
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """The first place that can be written to. With none, every process compiles for itself."""
+    chosen = [Path(numba.config.CACHE_DIR)] if numba.config.CACHE_DIR else []
+    users = platformdirs.user_cache_path("speakerbench") / "kernels"
+    for folder in (*chosen, _FOLDER / "__pycache__", users):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None
 
 
 @cache

@@ -1,0 +1,75 @@
+"""One Gaussian mixture for each speaker.
+
+Hosseinzadeh and Krishnan, "On the Use of Complementary Spectral Features for Speaker Recognition",
+2008, doi:10.1155/2008/258184.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.classifiers.one_each import fit_each
+from speakerbench_plugins.limits import require_within
+
+if TYPE_CHECKING:
+    from speakerbench_plugins.dsp.mixture import Mixture, MixtureBank
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihoods:
+    bank: "MixtureBank"
+
+    def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
+        return self.bank.log_likelihoods(probe.vectors, models)
+
+
+@dataclass(frozen=True)
+class MixtureRecipe:
+    """How a mixture is fitted."""
+
+    components: int = 24
+    variance_floor: float = 0.01
+    iterations: int = 100
+    tolerance: float = 1e-3
+    vectors_per_component: int = 5
+
+    def __post_init__(self) -> None:
+        require_within(self, 1, 4096, "components")
+        require_within(self, 0, 1e12, "variance_floor", "tolerance")
+        require_within(self, 0, 10_000, "iterations")
+        require_within(self, 1, 10_000, "vectors_per_component")
+
+    def mixture(self, vectors: sb.Float32, components: int, rng: np.random.Generator) -> "Mixture":
+        from speakerbench_plugins.dsp.mixture import fit_mixture
+
+        return fit_mixture(
+            vectors, components, rng, self.variance_floor, self.iterations, self.tolerance
+        )
+
+
+@dataclass(frozen=True)
+class Gmm(MixtureRecipe):
+    """One mixture of diagonal Gaussians a speaker, scored by the mean frame log-likelihood.
+
+    EM starts from k-means, and stops when the mean log-likelihood gains less than `tolerance`.
+    `variance_floor` is in the features' own units. A speaker with fewer than
+    `vectors_per_component` vectors for each component gets fewer components.
+    """
+
+    name: ClassVar[str] = "gmm"
+    scores: ClassVar[sb.ScoreKind] = "independent"
+
+    def train(self, training: sb.Training) -> Likelihoods:
+        from speakerbench_plugins.dsp.mixture import MixtureBank
+
+        mixtures = fit_each(
+            training, self.components, self.vectors_per_component, "components", self.mixture
+        )
+        return Likelihoods(MixtureBank.of(mixtures))
+
+
+@sb.hookimpl
+def speakerbench_classifiers() -> list[type[sb.Classifier]]:
+    return [Gmm]

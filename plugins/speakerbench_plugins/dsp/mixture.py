@@ -1,0 +1,220 @@
+"""Mixtures of diagonal Gaussians: k-means, EM, MAP adaptation and scoring."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.dsp import gaussians
+from speakerbench_plugins.dsp.jit import read_only
+from speakerbench_plugins.dsp.lanes import LANES, aligned_empty
+
+# Few enough that one tile's posteriors stay in the first-level cache.
+_BLOCKS_AT_ONCE = 32
+_HARD = 1e20
+# Below this share of a feature's whole variance, float32 sums of squares are rounding noise.
+_RESOLUTION = 1e-6
+_STARTING_STEPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """`weights[component]`, and `means` and `variances` as `[component, dimension]`."""
+
+    weights: sb.Float64
+    means: sb.Float64
+    variances: sb.Float64
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Each component's share of some frames, their weighted moments, and the mean likelihood."""
+
+    counts: sb.Float64
+    means: sb.Float64
+    variances: sb.Float64
+    log_likelihood: float
+
+
+@dataclass(frozen=True, eq=False)
+class MixtureBank:
+    """Mixtures laid out for scoring. A mixture's score owes nothing to the others in the bank."""
+
+    terms: sb.Float32
+    constants: sb.Float32
+
+    @classmethod
+    def of(cls, mixtures: Sequence[Mixture]) -> "MixtureBank":
+        tiles = math.ceil(max(len(mixture.weights) for mixture in mixtures) / gaussians.TILE)
+        shape = len(mixtures), tiles * gaussians.TILE
+        terms = np.zeros((*shape, mixtures[0].means.shape[1], 2), np.float32)
+        constants = np.full(shape, gaussians.NO_WEIGHT, np.float32)
+        for index, mixture in enumerate(mixtures):
+            gaussians.fill_terms(
+                mixture.weights, mixture.means, mixture.variances, terms[index], constants[index]
+            )
+        return cls(terms, constants)
+
+    @classmethod
+    def of_codebooks(cls, codebooks: Sequence[sb.Float64]) -> "MixtureBank":
+        """A bank in which a codeword's log-likelihood is minus its squared distance."""
+        bank = cls.of(
+            [Mixture(np.ones(len(words)), words, np.full(words.shape, 0.5)) for words in codebooks]
+        )
+        bank.constants[bank.constants > gaussians.NO_WEIGHT] = 0
+        return bank
+
+    def log_likelihoods(
+        self, vectors: sb.Float32, models: sb.Indices, best_only: bool = False
+    ) -> sb.Float64:
+        """The frames' mean log-likelihood under each of `models`, or under its best component."""
+        count, components, dimensions, _ = self.terms.shape
+        _require_dimensions(vectors, dimensions)
+        models = read_only(np.asarray(models, np.intp))
+        # The kernel checks no index.
+        if len(models) and models.view(np.uintp).max() >= count:
+            raise IndexError(f"the models are numbered from 0 to {count - 1}")
+        sums = np.zeros(len(models))
+        gaussians.sum_log_likelihoods(
+            *_in_blocks(vectors),
+            read_only(self.terms),
+            read_only(self.constants),
+            models,
+            best_only,
+            aligned_empty(1, components),
+            sums,
+        )
+        return sums / len(vectors)
+
+
+def fit_mixture(
+    vectors: sb.Float32,
+    components: int,
+    rng: np.random.Generator,
+    variance_floor: float = 0.01,
+    iterations: int = 100,
+    tolerance: float = 1e-3,
+) -> Mixture:
+    """EM from a k-means start, until the mean log-likelihood gains less than `tolerance`.
+
+    `variance_floor` is in the features' own units.
+    """
+    frames = _Frames(vectors)
+    floor = np.maximum(variance_floor / frames.spread**2, _RESOLUTION)
+
+    def maximised(found: Statistics) -> Mixture:
+        weights = found.counts / len(vectors)
+        return Mixture(weights, found.means, np.maximum(found.variances, floor))
+
+    mixture = maximised(frames.clusters(components, rng, _STARTING_STEPS, tolerance))
+    previous = -math.inf
+    for _ in range(iterations):
+        found = frames.statistics(mixture)
+        mixture = maximised(found)
+        if abs(found.log_likelihood - previous) < tolerance:
+            break
+        previous = found.log_likelihood
+    means, variances = frames.in_own_units(mixture.means), mixture.variances * frames.spread**2
+    return Mixture(mixture.weights, means, variances)
+
+
+def kmeans(
+    vectors: sb.Float32,
+    size: int,
+    rng: np.random.Generator,
+    iterations: int = 30,
+    tolerance: float = 1e-4,
+) -> sb.Float64:
+    """Centres that are near the vectors by Euclidean distance in the features' own units."""
+    frames = _Frames(vectors)
+    return frames.in_own_units(frames.clusters(size, rng, iterations, tolerance).means)
+
+
+def statistics(mixture: Mixture, vectors: sb.Float32) -> Statistics:
+    """The Baum-Welch statistics of the vectors under the mixture."""
+    _require_dimensions(vectors, mixture.means.shape[1])
+    frames = _Frames(vectors)
+    means, squared = (mixture.means - frames.centre) / frames.spread, frames.spread**2
+    found = frames.statistics(Mixture(mixture.weights, means, mixture.variances / squared))
+    return Statistics(
+        found.counts,
+        frames.in_own_units(found.means),
+        found.variances * squared,
+        found.log_likelihood - float(np.log(frames.spread).sum()),
+    )
+
+
+def adapt_means(background: Mixture, vectors: sb.Float32, relevance: float) -> Mixture:
+    """MAP adaptation: each mean moves towards its n frames by n / (n + `relevance`)."""
+    found = statistics(background, vectors)
+    pull = (found.counts / (found.counts + relevance))[:, None]
+    return replace(background, means=background.means + pull * (found.means - background.means))
+
+
+class _Frames:
+    """Vectors centred and scaled, so that float32 holds their squares whatever their units."""
+
+    def __init__(self, vectors: sb.Float32) -> None:
+        self.count = len(vectors)
+        self.blocks, self.present = _in_blocks(vectors)
+        self.centre, self.deviation = np.empty((2, vectors.shape[1]))
+        gaussians.standardise(self.blocks, self.present, self.centre, self.deviation)
+        self.spread = np.where(self.deviation > 0, self.deviation, 1.0)
+
+    def in_own_units(self, means: sb.Float64) -> sb.Float64:
+        return means * self.spread + self.centre
+
+    def statistics(self, mixture: Mixture) -> Statistics:
+        return self._accumulated(MixtureBank.of([mixture]), len(mixture.weights), 1.0)
+
+    def clusters(
+        self, size: int, rng: np.random.Generator, iterations: int, tolerance: float
+    ) -> Statistics:
+        """k-means, until the distortion falls by less than the share `tolerance`."""
+        scales = self.deviation / (self.deviation.max() or 1.0)
+        centres = np.empty((size, len(scales)))
+        draws = rng.random((size, gaussians.TILE))
+        gaussians.choose_seeds(self.blocks, self.present, scales, draws, centres)
+        bank, previous = MixtureBank.of_codebooks([centres]), -math.inf
+        bank.terms[..., 0] = scales
+        for _ in range(iterations):
+            bank.terms[0, :size, :, 1] = centres * -scales
+            found = self._accumulated(bank, size, _HARD)
+            if found.log_likelihood - previous <= tolerance * -found.log_likelihood:
+                break
+            centres, previous = found.means, found.log_likelihood
+        return found
+
+    def _accumulated(self, bank: MixtureBank, size: int, sharpness: float) -> Statistics:
+        _, padded, dimensions, _ = bank.terms.shape
+        counts, moments = np.zeros(padded), np.zeros((2, padded, dimensions))
+        shares = aligned_empty(_BLOCKS_AT_ONCE, padded)
+        likelihood = gaussians.accumulate(
+            self.blocks,
+            self.present,
+            bank.terms,
+            bank.constants,
+            sharpness,
+            shares,
+            counts,
+            moments,
+        )
+        # No share is quite 0, so a component that wins no frame takes the moments of them all.
+        means, squares = moments[:, :size] / counts[:size, None]
+        return Statistics(counts[:size], means, squares - means**2, likelihood / self.count)
+
+
+def _in_blocks(vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:
+    count = math.ceil(len(vectors) / LANES)
+    if not count:
+        raise ValueError("a mixture needs at least one vector")
+    blocks, present = aligned_empty(count, vectors.shape[1]), np.empty((count, LANES), np.float32)
+    gaussians.fill_blocks(read_only(np.asarray(vectors, np.float32)), blocks, present)
+    return blocks, present
+
+
+def _require_dimensions(vectors: sb.Float32, dimensions: int) -> None:
+    if vectors.shape[1] != dimensions:
+        raise ValueError(f"the model has {dimensions} features, and the vectors {vectors.shape[1]}")
