@@ -1,0 +1,73 @@
+"""A corpus with one folder for each speaker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import speakerbench as sb
+from speakerbench_datasets.listing import ROLES, audio_under, in_order, lookalike_speakers
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Audio as `speaker/*.wav` or `speaker/session/*.wav`, in any format.
+
+    Folders named `enrol` (or `train`), `test` and `background`, just above or just below the
+    speakers', give the split.
+    """
+
+    name: ClassVar[str] = "folder"
+    fallback: ClassVar[bool] = True
+    path: Path
+
+    @classmethod
+    def recognise(cls, path: Path) -> "Folder | None":
+        return cls(path) if path.is_dir() else None
+
+    def load(self) -> "sb.Corpus":
+        files = audio_under(self.path)
+        folders = [name.split("/")[:-1] for name, _ in files]
+        role_level = self._role_level(folders)
+        utterances, faults = [], []
+        for (name, path), levels in zip(files, folders, strict=True):
+            role = None if role_level is None else ROLES[levels.pop(role_level).lower()]
+            if not levels:
+                faults.append(
+                    f"{path} is not in a speaker's folder. Arrange the audio as speaker/*.wav, "
+                    "or list it in a manifest."
+                )
+                continue
+            session = "/".join(levels[1:])
+            utterances.append(
+                sb.Utterance(path, levels[0], session, role=role, id=name, origin=name)
+            )
+        ordered = in_order(utterances, faults)
+        if len({utterance.speaker for utterance in ordered}) == 1 and ordered[0].session:
+            raise sb.InputError(
+                f"{self.path} has one speaker, '{ordered[0].speaker}', and needs at least two. "
+                "If the speakers' folders are inside that one, name it as the dataset."
+            )
+        return sb.Corpus(ordered, caveats=lookalike_speakers(ordered))
+
+    def _role_level(self, folders: Sequence[Sequence[str]]) -> int | None:
+        """The depth of the folders that name the split, if there are any."""
+        for level in (0, 1):
+            names = {levels[level] if len(levels) > level else "" for levels in folders}
+            roles = {ROLES.get(name.lower()) for name in names}
+            if not {"enrol", "test"} <= roles:
+                continue
+            if None not in roles:
+                return level
+            if level == 0:
+                stray = min(name for name in names if name.lower() not in ROLES)
+                raise sb.InputError(
+                    f"{self.path} has folders for enrolment and test, and other audio in "
+                    f"{self.path / stray}. Move that away or into 'background', or use a manifest."
+                )
+        return None
+
+
+@sb.hookimpl
+def speakerbench_datasets() -> "list[type[sb.Dataset]]":
+    return [Folder]
