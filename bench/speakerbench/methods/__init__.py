@@ -1,0 +1,1 @@
+"""Finding methods, spelling them and calling them."""
