@@ -32,6 +32,8 @@ class SystemRecord(Record):
     """A fusion or an external system has no VAD or features, and its name as its classifier."""
     parameters: dict[str, float] = {}
     """Swept values by column name, such as `components`."""
+    met: tuple[str, ...] = ()
+    """The kinds of noise that it met in training, by corruptor name."""
 
 
 class ConditionRecord(Record):

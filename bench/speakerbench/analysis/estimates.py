@@ -1,0 +1,126 @@
+"""Intervals and paired tests with speakers as the unit.
+
+A rate's error is, to first order, a sum of one independent term for each speaker. Keeping those
+terms lets any mean or difference of cells have a standard error without going back to the scores.
+Unequal numbers of trials are handled as in Bell and McCaffrey (2002), "Bias reduction in standard
+errors for linear regression with multi-stage samples".
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from speakerbench.contracts.arrays import Float64
+
+Metric: TypeAlias = Literal["accuracy", "eer"]
+
+ALPHA = 0.05
+GOOD_DIRECTION: dict[Metric, int] = {"accuracy": 1, "eer": -1}
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    value: float
+    deviations: Float64
+    """Each speaker's part in the error. Their squares sum to the variance."""
+    degrees: float
+    """Of freedom: the speakers less one, or fewer where some have most of the trials."""
+    trials: float
+    """How many independent trials it would rest on, if speakers did not differ."""
+    cells: int = 1
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Difference(Interval):
+    p_value: float
+    standard_error: float
+    degrees: float
+
+
+def speaker_deviations(hits: Float64, trials: Float64) -> Float64:
+    """The deviations of the rate `hits.sum() / trials.sum()`, from each speaker's counts."""
+    total = trials.sum()
+    others = np.maximum(1 - trials / total, 1 / total)
+    return np.asarray((hits - hits.sum() / total * trials) / (total * np.sqrt(others)))
+
+
+def degrees_of_freedom(trials: Float64) -> float:
+    """Satterthwaite's, for speakers with these numbers of independent trials."""
+    share = trials[trials > 0] / trials.sum()
+    if len(share) < 2:
+        return 0.0
+    odds = share**2 / (1 - share)
+    return float(1 / ((share**2).sum() + odds.sum() ** 2 - (odds**2).sum()))
+
+
+def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    if len(estimates) == 1:
+        return estimates[0]
+    return Estimate(
+        # An exact sum, so that equal systems tie whatever the order of their cells.
+        value=math.fsum(e.value for e in estimates) / len(estimates),
+        deviations=np.mean([e.deviations for e in estimates], axis=0),
+        degrees=min(e.degrees for e in estimates),
+        trials=min(e.trials for e in estimates),
+        cells=sum(e.cells for e in estimates),
+    )
+
+
+@cache
+def t_quantile(degrees: float, probability: float) -> float:
+    return float(special.stdtrit(degrees, probability))
+
+
+def interval(estimate: Estimate) -> Interval:
+    """Wilson's interval on the number of independent trials that the speakers are worth."""
+    rate = estimate.value
+    if not estimate.degrees:
+        return Interval(rate, 0.0, 1.0)
+    variance = float(estimate.deviations @ estimate.deviations)
+    worth = estimate.trials
+    if variance > 0 and 0 < rate < 1:
+        worth = min(worth * estimate.cells, rate * (1 - rate) / variance)
+    spread = t_quantile(estimate.degrees, 1 - ALPHA / 2) ** 2 / worth
+    centre = (rate + spread / 2) / (1 + spread)
+    reach = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
+    return Interval(rate, max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach)))
+
+
+def difference(first: Estimate, second: Estimate) -> Difference:
+    """A two-sided paired t test over speakers."""
+    value = first.value - second.value
+    degrees = min(first.degrees, second.degrees)
+    if not degrees:
+        return Difference(value, -1.0, 1.0, 1.0, math.inf, degrees)
+    apart = first.deviations - second.deviations
+    # If each of a few speakers loses one trial they agree perfectly, yet that proves little. So the
+    # variance is at least that of the fewest changed trials which could make this difference.
+    trials = min(first.trials, second.trials) * max(first.cells, second.cells)
+    error = math.sqrt(max(float(apart @ apart), abs(value) / trials))
+    p_value = 2 * float(special.stdtr(degrees, -abs(value) / error)) if value else 1.0
+    reach = t_quantile(degrees, 1 - ALPHA / 2) * error
+    return Difference(
+        value, max(-1.0, value - reach), min(1.0, value + reach), p_value, error, degrees
+    )
+
+
+def holm(p_values: ArrayLike) -> Float64:
+    """Holm's (1979) step-down correction, in the order given."""
+    raw = np.asarray(p_values, np.float64)
+    order = np.argsort(raw, kind="stable")
+    corrected = np.empty_like(raw)
+    corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
+    return np.minimum(corrected, 1.0)
