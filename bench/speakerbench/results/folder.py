@@ -1,0 +1,195 @@
+"""A run on disk. Files are named by position, hold no pickle, and never lead outside the folder."""
+
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speakerbench.contracts.arrays import Float32
+from speakerbench.errors import InputError
+from speakerbench.results.consistency import record_faults, trials_faults
+from speakerbench.results.json_files import read_json, write_json
+from speakerbench.results.record import (
+    FORMAT_VERSION,
+    Cell,
+    Cost,
+    ProtocolRecord,
+    Record,
+    RunRecord,
+)
+from speakerbench.results.run import Run
+from speakerbench.results.summary import summarise
+from speakerbench.results.trials import Trials
+
+RECORD_FILE = "run.json"
+SUMMARY_FILE = "baseline.json"
+COSTS_FILE = "costs.json"
+SCORES_FOLDER = "scores"
+
+_TRIALS_ARRAYS = tuple(field.name for field in fields(Trials))
+# numpy and zipfile raise all of these for one damaged byte or another.
+_ARCHIVE_ERRORS = (
+    OSError, ValueError, KeyError, EOFError, MemoryError, OverflowError, RuntimeError, SyntaxError,
+    TypeError, TokenError, zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
+
+
+class _Costs(Record):
+    format: int = FORMAT_VERSION
+    costs: tuple[Cost, ...]
+
+
+def write_run(run: Run, folder: Path) -> None:
+    """Replace the folder's run. Of one that is not finished, only the record is written."""
+    record, scores = run.record, folder / SCORES_FOLDER
+    if not record.finished:
+        mark_unfinished(record, folder)
+        return
+    if scores.is_symlink():
+        raise InputError(f"{scores} is a link to another folder. Remove it, or write elsewhere.")
+    # An earlier run stays whole until all the scores are on disk, and may be their very source.
+    staging = folder / ".partial-scores"
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
+    try:
+        summary = summarise(run)
+        _write_arrays(run, staging)
+        mark_unfinished(record, folder)
+        scores.mkdir(exist_ok=True)
+        for old in [*scores.glob("cell-*.npz"), *scores.glob("trials-*.npz")]:
+            old.unlink()
+        for new in staging.iterdir():
+            new.replace(scores / new.name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+    write_json(folder / COSTS_FILE, _Costs(costs=run.costs))
+    write_json(folder / SUMMARY_FILE, summary)
+    write_json(folder / RECORD_FILE, record)
+
+
+def mark_unfinished(record: RunRecord, folder: Path) -> None:
+    """From now on nothing reads the folder as a result, nor finds an earlier run's summary."""
+    write_json(folder / RECORD_FILE, record.model_copy(update={"finished": False}))
+    (folder / SUMMARY_FILE).unlink(missing_ok=True)
+
+
+def read_record(folder: Path) -> RunRecord:
+    """The content of `run.json`, whether or not the run finished."""
+    if not folder.is_dir():
+        problem = "is a file" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {problem}. Give the folder that `speakerbench run` wrote.")
+    if not (folder / RECORD_FILE).exists():
+        raise InputError(f"{folder} is not a run's folder: it has no {RECORD_FILE}.")
+    return read_json(_inside(folder, RECORD_FILE), RunRecord)
+
+
+def read_run(folder: Path) -> Run:
+    """A cell's scores are read, and checked, each time that they are asked for."""
+    record = read_record(folder)
+    if not record.finished:
+        raise InputError(f"{folder} holds an unfinished run. Repeat its command to resume it.")
+    _refuse(folder / RECORD_FILE, record_faults(record))
+    # A notebook may change its working directory before it asks for scores.
+    folder = folder.absolute()
+    protocols = {protocol.label: protocol for protocol in record.protocols}
+    trials = {
+        protocol.label: _read_trials(_inside(folder, SCORES_FOLDER, _trials_name(n)), protocol)
+        for n, protocol in enumerate(record.protocols)
+    }
+    paths = {
+        (cell.protocol, cell.system, cell.condition): _inside(folder, SCORES_FOLDER, _cell_name(n))
+        for n, cell in enumerate(record.cells)
+        if cell.status == "ok"
+    }
+
+    def scores(cell: Cell) -> Float32:
+        path = paths[cell.protocol, cell.system, cell.condition]
+        return _read_scores(path, _identity(record, cell), protocols[cell.protocol].pairs)
+
+    has_costs = (folder / COSTS_FILE).exists()
+    costs = read_json(_inside(folder, COSTS_FILE), _Costs).costs if has_costs else ()
+    return Run(record, trials, scores, costs)
+
+
+def _trials_name(position: int) -> str:
+    return f"trials-{position}.npz"
+
+
+def _cell_name(position: int) -> str:
+    return f"cell-{position}.npz"
+
+
+def _identity(record: RunRecord, cell: Cell) -> NDArray[np.str_]:
+    trials = next(p.trials_fingerprint for p in record.protocols if p.label == cell.protocol)
+    return np.array([cell.protocol, cell.system, cell.condition, trials, str(record.seed)])
+
+
+def _write_arrays(run: Run, folder: Path) -> None:
+    for position, protocol in enumerate(run.record.protocols):
+        arrays = {name: getattr(run.trials[protocol.label], name) for name in _TRIALS_ARRAYS}
+        np.savez(folder / _trials_name(position), fingerprint=protocol.trials_fingerprint, **arrays)
+    for position, cell in enumerate(run.record.cells):
+        if cell.status == "ok":
+            scores = np.asarray(run.scores(cell), np.float32)
+            np.savez(folder / _cell_name(position), scores=scores, cell=_identity(run.record, cell))
+
+
+def _inside(folder: Path, *names: str) -> Path:
+    path = folder.joinpath(*names)
+    if not path.is_file():
+        raise InputError(f"{path} is missing. Get a whole copy, or run the experiment again.")
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{path} is a link that leads outside the run. Put the file in its place.")
+    return path
+
+
+def _refuse(path: Path, faults: Iterable[str]) -> None:
+    advice = "Get a whole copy, or run the experiment again."
+    if messages := [f"{path} is damaged: {fault}. {advice}" for fault in faults]:
+        raise InputError(*messages)
+
+
+def _read_arrays(path: Path, names: Sequence[str]) -> dict[str, NDArray[Any]]:
+    arrays = {}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            for name in names:
+                with archive.open(f"{name}.npy") as member:
+                    arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+                    # The checksum is tested only at the member's end.
+                    if member.read(1):
+                        raise ValueError(f"'{name}' is longer than its header says")
+    except _ARCHIVE_ERRORS as error:
+        _refuse(path, [str(error).rstrip(".") or "it ends early"])
+    return arrays
+
+
+def _read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
+    arrays: dict[str, Any] = _read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS))
+    if not np.array_equal(arrays.pop("fingerprint"), protocol.trials_fingerprint):
+        _refuse(path, ["it holds the trials of another protocol or run"])
+    flag = arrays.pop("identification")
+    if flag.shape or flag.dtype != np.bool_:
+        _refuse(path, ["'identification' is not one boolean"])
+    trials = Trials(**arrays, identification=bool(flag))
+    _refuse(path, trials_faults(trials, protocol))
+    return trials
+
+
+def _read_scores(path: Path, identity: NDArray[np.str_], pairs: int) -> Float32:
+    arrays = _read_arrays(path, ("cell", "scores"))
+    scores = arrays["scores"]
+    if not np.array_equal(arrays["cell"], identity):
+        _refuse(path, ["it holds the scores of another cell or run"])
+    if scores.shape != (pairs,) or scores.dtype != np.float32:
+        _refuse(path, [f"'scores' is not {pairs} 32-bit floats"])
+    if np.isnan(scores).any():
+        _refuse(path, ["a score is NaN"])
+    return scores

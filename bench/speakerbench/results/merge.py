@@ -1,0 +1,226 @@
+"""Several runs as one, where they met the same trials, audio and noise."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, count
+from typing import TypeAlias
+
+import numpy as np
+from pydantic import JsonValue
+
+from speakerbench.contracts.arrays import Float32
+from speakerbench.errors import InputError
+from speakerbench.results.comparability import other_noise, same_trials, shared_protocols
+from speakerbench.results.record import Cell, Cost, ProtocolRecord, RunRecord, SystemRecord
+from speakerbench.results.run import Run
+from speakerbench.results.trials import Trials
+
+_Place: TypeAlias = tuple[str, str]
+"""A merged protocol's label, and a condition's."""
+_Sources: TypeAlias = dict[_Place, tuple[Run, Cell]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Entrant:
+    """A system of the merged run."""
+
+    system: SystemRecord
+    first_name: str
+    sources: _Sources
+    costs: dict[str, Cost]
+
+
+def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
+    """Raises `InputError` naming each difference that forbids one ranking.
+
+    Systems of one name become one if their scores are the same wherever both have some. Otherwise
+    the later one gets its run's name, from `names` or the record, in brackets.
+    """
+    if not runs:
+        raise InputError("There is no run to report on. Give at least one run's folder.")
+    if len(runs) == 1:
+        return runs[0]
+    titles: list[str] = []
+    for name in names or [run.record.name for run in runs]:
+        titles.append(_unused(name, titles))
+    _check_comparable(dict(zip(titles, runs, strict=True)))
+
+    protocols: dict[str, ProtocolRecord] = {}
+    trials: dict[str, Trials] = {}
+    entrants: list[_Entrant] = []
+    for title, run in zip(titles, runs, strict=True):
+        labels = _add_protocols(run, protocols, trials)
+        _add_systems(run, title, labels, entrants)
+
+    sources = {
+        (protocol, entrant.system.name, condition): source
+        for label in protocols
+        for entrant in entrants
+        for (protocol, condition), source in entrant.sources.items()
+        if protocol == label
+    }
+    cells = tuple(
+        cell.model_copy(update={"protocol": protocol, "system": system})
+        for (protocol, system, _), (_, cell) in sources.items()
+    )
+
+    def scores(cell: Cell) -> Float32:
+        run, original = sources[cell.protocol, cell.system, cell.condition]
+        return run.scores(original)
+
+    parts = {"systems": tuple(e.system for e in entrants), "protocols": tuple(protocols.values())}
+    record = _joined([run.record for run in runs]).model_copy(update=parts | {"cells": cells})
+    return Run(record, trials, scores, tuple(cost for e in entrants for cost in e.costs.values()))
+
+
+def _check_comparable(runs: Mapping[str, Run]) -> None:
+    faults: list[str] = []
+    for first, second in combinations(runs, 2):
+        refusal = f"The runs {first!r} and {second!r} cannot share a ranking"
+        try:
+            faults += _faults(runs[first], runs[second], refusal)
+        except InputError as error:
+            faults += error.args
+    if not faults and not set.intersection(
+        *({c.label for c in r.record.conditions} for r in runs.values())
+    ):
+        listed = "; ".join(
+            f"{title!r} has {', '.join(c.label for c in run.record.conditions)}"
+            for title, run in runs.items()
+        )
+        faults.append(
+            f"The runs cannot share a ranking: their noise differs, for no condition is in all of "
+            f"them ({listed}). Run them under the same conditions."
+        )
+    if faults:
+        raise InputError(*faults)
+
+
+def _faults(first: Run, second: Run, refusal: str) -> list[str]:
+    one, two = first.record, second.record
+    shared = shared_protocols(one, two, refusal)
+    if one.sample_rate != two.sample_rate:
+        return [
+            f"{refusal}: their audio differs (sample rate {one.sample_rate} against "
+            f"{two.sample_rate}). Run both at one rate."
+        ]
+    differing: list[str] = []
+    for own in one.protocols:
+        if twin := shared.get(own.label):
+            if not np.array_equal(first.trials[own.label].target, second.trials[twin.label].target):
+                return [
+                    f"{refusal}: their trials differ in which pairs are targets. Run them again."
+                ]
+            scored = _scored_conditions(one, own) & _scored_conditions(two, twin)
+            differing += other_noise(own, twin, sorted(scored))
+    if not differing:
+        return []
+    if one.seed != two.seed:
+        cause = f"seed {one.seed} against {two.seed}). Run both with one seed."
+    else:
+        cause = "the seeds agree, so a corruptor or its recordings changed). Run both again."
+    return [f"{refusal}: their noise differs under {', '.join(dict.fromkeys(differing))} ({cause}"]
+
+
+def _scored_conditions(record: RunRecord, protocol: ProtocolRecord) -> set[str]:
+    return {c.condition for c in record.cells if c.protocol == protocol.label and c.status == "ok"}
+
+
+def _add_protocols(
+    run: Run, protocols: dict[str, ProtocolRecord], trials: dict[str, Trials]
+) -> dict[str, str]:
+    """Returns the merged label of each of the run's protocols."""
+    labels: dict[str, str] = {}
+    own_labels = {protocol.label for protocol in run.record.protocols}
+    for own in run.record.protocols:
+        free = [p for p in protocols.values() if p.label not in own_labels | set(labels.values())]
+        twin = protocols.get(own.label) or next((p for p in free if same_trials(own, p)), own)
+        scored = _scored_conditions(run.record, own)
+        protocols[twin.label] = twin.model_copy(
+            update={
+                "noise": twin.noise | {c: sketch for c, sketch in own.noise.items() if c in scored},
+                "notes": _distinct(twin.notes + own.notes),
+                "caveats": _distinct(twin.caveats + own.caveats),
+            }
+        )
+        trials.setdefault(twin.label, run.trials[own.label])
+        labels[own.label] = twin.label
+    return labels
+
+
+def _add_systems(run: Run, title: str, labels: Mapping[str, str], entrants: list[_Entrant]) -> None:
+    by_system: dict[str, _Sources] = {system.name: {} for system in run.record.systems}
+    for cell in run.record.cells:
+        by_system[cell.system][labels[cell.protocol], cell.condition] = run, cell
+    for system in run.record.systems:
+        sources = by_system[system.name]
+        namesakes = (e for e in entrants if e.first_name == system.name)
+        entrant = next((e for e in namesakes if _same_results(e.sources, sources)), None)
+        if entrant is None:
+            entrant = _Entrant(_kept_apart(system, title, entrants), system.name, {}, {})
+            entrants.append(entrant)
+        for place, source in sources.items():
+            entrant.sources.setdefault(place, source)
+        for cost in run.costs:
+            if cost.system == system.name and cost.protocol in labels:
+                changes = {"protocol": labels[cost.protocol], "system": entrant.system.name}
+                entrant.costs.setdefault(changes["protocol"], cost.model_copy(update=changes))
+
+
+def _same_results(first: _Sources, second: _Sources) -> bool:
+    shared = [(first[place], second[place]) for place in first if place in second]
+    return bool(shared) and all(
+        (one.status, one.score_norm) == (two.status, two.score_norm)
+        and (one.status != "ok" or np.array_equal(run.scores(one), other.scores(two)))
+        for (run, one), (other, two) in shared
+    )
+
+
+def _kept_apart(system: SystemRecord, title: str, entrants: Sequence[_Entrant]) -> SystemRecord:
+    taken = {entrant.system.name for entrant in entrants}
+    if system.name not in taken:
+        return system
+    # The grid has a system with these three methods already.
+    origin = "named" if system.origin == "grid" else system.origin
+    name = _unused(f"{system.name} [{title}]", taken)
+    return system.model_copy(update={"name": name, "origin": origin})
+
+
+def _joined(records: Sequence[RunRecord]) -> RunRecord:
+    """The first record, with what the others add to its description."""
+    labels = _distinct(c.label for r in records for c in r.conditions)
+    conditions = {c.label: c for r in reversed(records) for c in r.conditions}
+    methods: dict[str, JsonValue] = {}
+    for record in reversed(records):
+        for kind, described in record.methods.items():
+            known = methods.get(kind)
+            methods[kind] = described
+            if isinstance(known, dict) and isinstance(described, dict):
+                methods[kind] = known | described
+    return records[0].model_copy(
+        update={
+            "name": " + ".join(_distinct(r.name for r in records)),
+            "baseline": next((r.baseline for r in records if r.baseline), {}),
+            "command": "\n".join(_distinct(r.command for r in records)),
+            "credit": " ".join(_distinct(r.credit for r in records)),
+            "versions": {
+                package: ", ".join(_distinct(r.versions.get(package, "") for r in records))
+                for package in _distinct(package for r in records for package in r.versions)
+            },
+            "methods": methods,
+            "conditions": tuple(conditions[label] for label in labels),
+            **{
+                key: _distinct(text for r in records for text in getattr(r, key))
+                for key in ("caveats", "notes", "skipped_files")
+            },
+        }
+    )
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def _unused(name: str, taken: Iterable[str]) -> str:
+    used = set(taken)
+    return next(n for n in (name if k == 1 else f"{name} {k}" for k in count(1)) if n not in used)
