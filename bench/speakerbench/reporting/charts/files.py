@@ -1,0 +1,28 @@
+"""Save a chart."""
+
+from pathlib import Path
+
+from speakerbench.errors import InputError
+from speakerbench.reporting.charts.kinds import Chart
+from speakerbench.reporting.charts.layout import lay_out
+from speakerbench.reporting.charts.marks import Drawing
+from speakerbench.reporting.charts.svg import svg_file
+from speakerbench.storage.atomic import replacing
+
+
+def write_chart(chart: Chart, path: Path) -> None:
+    """As SVG, PDF or PNG, by the suffix of `path`."""
+    content = render(lay_out(chart).sheet(), path)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def render(sheet: Drawing, path: Path) -> bytes:
+    suffix = path.suffix.lower()
+    if suffix == ".svg":
+        return svg_file(sheet).encode()
+    if suffix not in (".pdf", ".png"):
+        raise InputError(f"{path}: a chart's file name must end in .svg, .pdf or .png.")
+    from speakerbench.reporting.charts.painter import paint
+
+    return paint(sheet, "pdf" if suffix == ".pdf" else "png")

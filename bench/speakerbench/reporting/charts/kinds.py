@@ -1,0 +1,101 @@
+"""What a chart shows, with nothing about where it goes on the paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`percent` and `probit` take fractions and print percentages."""
+
+    label: str
+    scale: Literal["linear", "percent", "log", "probit"] = "linear"
+    limits: tuple[float, float] | None = None
+    """Left to right, or bottom to top. By default they fit the data."""
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Points, with a band from `low` to `high`. A NaN leaves a gap."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    style: int | None = 0
+    """Picks a colour, marker and dash. None is grey, for a crowd that has no legend."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    series: Sequence[Series]
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """Plots side by side, which share their axes and legend."""
+
+    x: Axis
+    y: Axis
+    plots: Sequence[Plot]
+    joined: bool = True
+    """If false, the points stand alone and their intervals are bars."""
+    markers: bool = True
+
+
+@dataclass(frozen=True)
+class Estimate:
+    name: str
+    value: float
+    low: float
+    high: float
+    text: str = ""
+    """The value as it should be printed."""
+
+
+@dataclass(frozen=True)
+class IntervalChart:
+    """Estimates in titled groups, on one axis."""
+
+    axis: Axis
+    groups: Sequence[tuple[str, Sequence[Estimate]]]
+    reference: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class HeatChart:
+    """`values[row, column]` as shades. They are fractions, and NaN is a missing one."""
+
+    label: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: ArrayLike
+    limits: tuple[float, float] = (0.0, 1.0)
+    """The values of the palest and the darkest shade."""
+    row_title: str = ""
+    column_title: str = ""
+    blank_zeros: bool = False
+
+
+Chart: TypeAlias = LineChart | IntervalChart | HeatChart
+
+
+def confusion_chart(speakers: Sequence[str], counts: ArrayLike) -> HeatChart:
+    """Shade `counts[true, chosen]` by each row's share. A further last column is "no answer"."""
+    table = np.asarray(counts, dtype=np.float64)
+    shares = table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+    return HeatChart(
+        "Share of the speaker's probes (%)",
+        speakers,
+        [*speakers, "no answer"][: table.shape[1]],
+        shares,
+        row_title="True speaker",
+        column_title="Chosen speaker",
+        blank_zeros=True,
+    )
