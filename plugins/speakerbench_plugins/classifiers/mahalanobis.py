@@ -1,0 +1,123 @@
+"""The nearest speaker by Mahalanobis distance, with stepwise selection and pruning.
+
+Novikov and Trubitsyn, Journal of Science and Technology on Information Security, No 2.CS (10),
+2019. The outline is the paper's; the values are ours.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.limits import require_within
+
+if TYPE_CHECKING:
+    from speakerbench_plugins.dsp.discriminant import Discriminant
+    from speakerbench_plugins.dsp.pooling import Pooling
+
+# A spread this far below a column's size is float32 rounding.
+_ROUNDING = 1e-6
+# Likewise the spread of chunk means that mean normalisation has made zero, against the frames'.
+_NORMALISED_AWAY = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class MahalanobisModel:
+    pooling: Pooling
+    columns: sb.Indices
+    discriminant: Discriminant
+
+    def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
+        vector = self.pooling.chunks(probe).mean(0)[self.columns]
+        return -self.discriminant.squared_distances(vector, models)
+
+
+@dataclass(frozen=True)
+class Mahalanobis:
+    """Minus the squared distance to each speaker's mean, under one pooled covariance.
+
+    Frame features are first pooled to means and deviations over `chunk_seconds`. `select` drops
+    columns by backward stepwise discriminant analysis. `prune` drops misclassified enrolment
+    samples, keeping `keep_share` of each speaker's. `shrinkage` is the weight of the covariance's
+    diagonal; by default it is estimated where samples are few, and 0 otherwise.
+    """
+
+    name: ClassVar[str] = "mahalanobis"
+    select: bool = False
+    prune: bool = False
+    shrinkage: float | None = None
+    chunk_seconds: float = 0.25
+    select_quantile: float = 0.95
+    keep_share: float = 0.5
+
+    def __post_init__(self) -> None:
+        if self.shrinkage is not None:
+            require_within(self, 0, 1, "shrinkage")
+        require_within(self, 0.01, 3600, "chunk_seconds")
+        require_within(self, 0, 1, "select_quantile", "keep_share")
+
+    def train(self, training: sb.Training) -> MahalanobisModel:
+        from speakerbench_plugins.dsp.discriminant import fit_discriminant, prune_samples
+        from speakerbench_plugins.dsp.pooling import Pooling
+
+        pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
+        by_model = [
+            np.concatenate([pooling.chunks(example.features) for example in examples])
+            for examples in training.by_model()
+        ]
+        samples = np.concatenate(by_model)
+        labels = np.repeat(np.arange(len(by_model)), [len(rows) for rows in by_model])
+        columns, findings = _varying_columns(samples, pooling), []
+        if self.select:
+            columns, finding = self._selected(samples, labels, columns, pooling)
+            findings.append(finding)
+        samples = samples[:, columns]
+        if self.prune:
+            kept = prune_samples(samples, labels, self.shrinkage, self.keep_share)
+            findings.append(f"pruned {len(samples) - len(kept)} of {len(samples)} samples")
+            samples, labels = samples[kept], labels[kept]
+        discriminant = fit_discriminant(samples, labels, self.shrinkage)
+        right = int((discriminant.errors(samples, labels) < 0).sum())
+        findings.append(
+            f"classifies {right} of its {len(samples)} {'surviving ' * self.prune}training samples "
+            f"correctly ({right / len(samples):.1%}, which is not a held-out figure)"
+        )
+        training.note(f"{_subject(training)} {'; '.join(findings)}.")
+        return MahalanobisModel(pooling, columns, discriminant)
+
+    def _selected(
+        self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: Pooling
+    ) -> tuple[sb.Indices, str]:
+        from speakerbench_plugins.dsp.discriminant import select_columns
+
+        speakers, width = int(labels[-1]) + 1, samples.shape[1]
+        if speakers < 2 or len(samples) < speakers + len(columns):
+            return columns, "had too few samples or speakers to select columns"
+        chosen = select_columns(samples[:, columns], labels, self.shrinkage, self.select_quantile)
+        numbers = ", ".join(str(column + 1) for column in columns[chosen]) or "none"
+        layout = " (means, then deviations)" if pooling.chunk_frames else ""
+        return columns[chosen], f"kept columns {numbers} of {width}{layout}"
+
+
+def _varying_columns(samples: sb.Float64, pooling: Pooling) -> sb.Indices:
+    """Standardised, a column of rounding errors would weigh as much as any other."""
+    sizes = abs(samples).mean(0)
+    floors = _ROUNDING * sizes
+    if pooling.chunk_frames:
+        half = len(sizes) // 2
+        floors[:half] += _NORMALISED_AWAY * sizes[half:]
+    return np.flatnonzero(samples.std(0) > floors)
+
+
+def _subject(training: sb.Training) -> str:
+    """A text-dependent run trains once for each text."""
+    first, *others = {example.text for example in training.enrolment}
+    return f"For the text '{first}', the model" if first and not others else "The model"
+
+
+@sb.hookimpl
+def speakerbench_classifiers() -> list[type[sb.Classifier]]:
+    return [Mahalanobis]

@@ -1,0 +1,173 @@
+"""Autoregressive coefficients: x[n] ≈ a1·x[n−1] + … + ap·x[n−p], in float64.
+
+Every estimator starts from the p + 1 lagged products, and none passes over the samples again. For
+Burg's that is the recursion of Vos, "A Fast Implementation of Burg's Method", 2013.
+"""
+
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.dsp.jit import fast_kernel, kernel
+
+Estimator: TypeAlias = Literal["least_squares", "burg", "yule_walker"]
+
+_ESTIMATORS = get_args(Estimator)
+_LEAST_SQUARES, _BURG = 0, 1
+# A prediction error this far below the energy is rounding: higher orders have nothing to fit.
+_NEGLIGIBLE = 1e-13
+_NO_WINDOW = np.empty(0)
+
+
+def fit_samples(samples: sb.Float32, order: int, estimator: Estimator) -> sb.Float64:
+    """a1..ap of all the samples, less their mean. There must be more than `order` of them."""
+    return fit_frames(samples, len(samples), 1, order, estimator).ravel()
+
+
+def fit_frames(
+    samples: sb.Float32,
+    length: int,
+    hop: int,
+    order: int,
+    estimator: Estimator,
+    window: sb.Float64 = _NO_WINDOW,
+) -> sb.Float64:
+    """A row for each whole frame, less its mean and then windowed. Silence gives zeros."""
+    if length <= order:
+        raise ValueError(f"order {order} needs more than {length} samples")
+    return _fit_frames(samples, length, hop, order, _ESTIMATORS.index(estimator), window)
+
+
+@fast_kernel
+def _fit_frames(
+    samples: sb.Float32, length: int, hop: int, order: int, estimator: int, window: sb.Float64
+) -> sb.Float64:
+    rows = np.zeros((max(0, (len(samples) - length) // hop + 1), order))
+    frame, products = np.empty(length), np.empty(order + 1)
+    work = np.empty((order + 3, order + 2))
+    for index in range(len(rows)):
+        part, total = samples[index * hop : index * hop + length], 0.0
+        for i in range(length):
+            total += part[i]
+        # Rounded to the samples' precision, the mean of a constant is that constant.
+        mean = np.float64(np.float32(total / length))
+        for i in range(length):
+            frame[i] = part[i] - mean
+        for i in range(min(length, len(window))):
+            frame[i] *= window[i]
+        for lag in range(order + 1):
+            later, total = frame[lag:], 0.0
+            for i in range(len(later)):
+                total += frame[i] * later[i]
+            products[lag] = total
+        if products[0] == 0:
+            continue
+        if estimator == _LEAST_SQUARES:
+            _least_squares(frame, products, work, rows[index])
+        elif estimator == _BURG:
+            _burg(frame, products, work, rows[index])
+        else:
+            _levinson(products, rows[index])
+    return rows
+
+
+@kernel
+def _levinson(products: sb.Float64, a: sb.Float64) -> None:
+    error = products[0]
+    for m in range(len(a)):
+        if error <= _NEGLIGIBLE * products[0]:
+            return
+        unexplained = products[m + 1]
+        for i in range(m):
+            unexplained -= a[i] * products[m - i]
+        reflection = unexplained / error
+        _raise_order(a, m, reflection)
+        error *= 1 - reflection * reflection
+
+
+@kernel
+def _raise_order(a: sb.Float64, order: int, reflection: float) -> None:
+    for i in range((order + 1) // 2):
+        low, high = a[i], a[order - 1 - i]
+        a[i], a[order - 1 - i] = low - reflection * high, high - reflection * low
+    a[order] = reflection
+
+
+@kernel
+def _burg(x: sb.Float64, products: sb.Float64, work: sb.Float64, a: sb.Float64) -> None:
+    """`g` is the forward-and-backward covariance matrix times [1, −a]; `r` is its newest row."""
+    g, r, last = work[0], work[1], len(x) - 1
+    g[0], g[1] = 2 * products[0] - x[0] ** 2 - x[last] ** 2, 2 * products[1]
+    r[0] = g[1]
+    for m in range(len(a)):
+        cross, error = g[m + 1], g[0]
+        for i in range(m):
+            cross -= a[i] * g[m - i]
+            error -= a[i] * g[i + 1]
+        if error <= _NEGLIGIBLE * products[0]:
+            return
+        reflection = min(1.0, max(-1.0, cross / error))
+        _raise_order(a, m, reflection)
+        order = m + 1
+        if order == len(a):
+            return
+        for i in range(m, -1, -1):
+            r[i + 1] = r[i] - x[i] * x[order] - x[last - i] * x[last - order]
+        r[0] = newest = 2 * products[order + 1]
+        head, tail = x[order], x[last - order]
+        for i in range(order):
+            head -= a[i] * x[m - i]
+            tail -= a[i] * x[last - m + i]
+            newest -= a[i] * r[i + 1]
+        for i in range(order // 2 + 1):
+            low, high = g[i], g[order - i]
+            g[i], g[order - i] = low - reflection * high, high - reflection * low
+        for i in range(order + 1):
+            g[i] -= head * x[order - i] + tail * x[last - order + i]
+        g[order + 1] = newest
+
+
+@kernel
+def _least_squares(x: sb.Float64, products: sb.Float64, sums: sb.Float64, a: sb.Float64) -> None:
+    """The covariance method: `sums[i, j]` is Σ x[n−i]·x[n−j] from n = p on, for i ≤ j."""
+    order, count = len(a), len(x)
+    for lag in range(order + 1):
+        total = products[lag]
+        for n in range(lag, order):
+            total -= x[n] * x[n - lag]
+        for i in range(order + 1 - lag):
+            sums[i, i + lag] = total
+            if i + lag < order:
+                total += x[order - 1 - i] * x[order - 1 - i - lag]
+                total -= x[count - 1 - i] * x[count - 1 - i - lag]
+    # Symmetric elimination. A lag that the earlier ones already explain keeps a coefficient of 0.
+    floor = _NEGLIGIBLE * products[0]
+    for i in range(1, order + 1):
+        if sums[i, i] > floor:
+            for j in range(i + 1, order + 1):
+                factor = sums[i, j] / sums[i, i]
+                sums[0, j] -= factor * sums[0, i]
+                for k in range(j, order + 1):
+                    sums[j, k] -= factor * sums[i, k]
+    for i in range(order, 0, -1):
+        if sums[i, i] > floor:
+            total = sums[0, i]
+            for j in range(i + 1, order + 1):
+                total -= sums[i, j] * a[j - 1]
+            a[i - 1] = total / sums[i, i]
+
+
+@kernel
+def model_cepstra(coefficients: sb.Float64, count: int) -> sb.Float32:
+    """c1..c`count` of the all-pole filter of each row."""
+    rows, order = coefficients.shape
+    cepstra, weighted = np.empty((rows, count), np.float32), np.empty(count)
+    for row in range(rows):
+        for n in range(count):
+            total = (n + 1) * coefficients[row, n] if n < order else 0.0
+            for k in range(max(0, n - order), n):
+                total += weighted[k] * coefficients[row, n - 1 - k]
+            weighted[n] = total
+            cepstra[row, n] = total / (n + 1)
+    return cepstra

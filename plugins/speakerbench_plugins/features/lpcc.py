@@ -1,0 +1,62 @@
+"""Linear-prediction cepstra.
+
+Atal, "Effectiveness of linear prediction characteristics of the speech wave for automatic speaker
+identification and verification", J. Acoust. Soc. Am., 1974. The default values are ours.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.features.ar import require_room
+from speakerbench_plugins.limits import require_within
+
+
+@dataclass(frozen=True)
+class Lpcc:
+    """Cepstra of each frame's all-pole model, less their mean over the speech, and their deltas."""
+
+    name: ClassVar[str] = "lpcc"
+    order: int = 12
+    coefficients: int = 14
+    deltas: int = 1
+    subtract_mean: bool = True
+    frame_ms: float = 30.0
+    hop_ms: float = 15.0
+    preemphasis: float = 0.97
+
+    def __post_init__(self) -> None:
+        require_within(self, 1, 256, "order", "coefficients")
+        require_within(self, 0, 2, "deltas")
+        require_within(self, 1, 1000, "frame_ms", "hop_ms")
+        require_within(self, 0, 1, "preemphasis")
+
+    def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
+        from speakerbench_plugins.dsp.cepstra import speech_rows
+
+        framing = sb.Framing(self.frame_ms, self.hop_ms)
+        vectors = audio.memo(self, lambda: self._vectors(audio, framing))
+        times = framing.times(len(vectors), audio.sample_rate)
+        return speech_rows(vectors, times, speech, range(self.coefficients * self.subtract_mean))
+
+    def _vectors(self, audio: sb.Audio, framing: sb.Framing) -> sb.Float32:
+        from speakerbench_plugins.dsp.autoregression import fit_frames, model_cepstra
+        from speakerbench_plugins.dsp.cepstra import with_deltas
+        from speakerbench_plugins.dsp.jit import read_only
+
+        rate = audio.sample_rate
+        length, hop = framing.frame_samples(rate), framing.hop_samples(rate)
+        require_room(self.order, length, "frame_ms")
+        samples = audio.samples.copy()
+        samples[1:] -= np.float32(self.preemphasis) * audio.samples[:-1]
+        models = fit_frames(
+            read_only(samples), length, hop, self.order, "yule_walker", np.hamming(length)
+        )
+        return with_deltas(model_cepstra(models, self.coefficients), self.deltas)
+
+
+@sb.hookimpl
+def speakerbench_features() -> list[type[sb.FeatureExtractor]]:
+    return [Lpcc]
