@@ -29,6 +29,9 @@ def load_file(path: Path) -> ModuleType:
     """Run a plugin file afresh, so that its classes travel to workers with their code."""
     import cloudpickle
 
+    from speakerbench.methods.travel import let_cached_functions_travel
+
+    let_cached_functions_travel()
     for stale in _siblings:
         if sys.modules.get(stale.__name__) is stale:
             if stale.__name__ in cloudpickle.list_registry_pickle_by_value():

@@ -19,6 +19,7 @@ from speakerbench.methods.labels import spell
 from speakerbench.methods.parameters import Parameter, construct, declared, values_of
 from speakerbench.methods.registry import Registry, package_of, same_definition
 from speakerbench.methods.syntax import Call, Chain, Swept
+from speakerbench.methods.travel import let_cached_functions_travel
 
 _LITERALS = {"true": True, "false": False, "none": None}
 _LONGEST_QUOTE = 120
@@ -45,6 +46,7 @@ def choices(spec: Any, kind: Kind, registry: Registry, base: Path) -> list[Choic
 
     Paths are found from `base`. Raises `InputError`.
     """
+    let_cached_functions_travel()
     found: dict[str, Choice] = {}
     faults: dict[str, None] = {}
     try:

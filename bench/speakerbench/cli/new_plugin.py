@@ -1,0 +1,23 @@
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from speakerbench.reporting.escape import printable
+
+
+def command(
+    name: Annotated[str, typer.Argument(help="The new method's name, such as my_vad.")],
+    kind: Annotated[str, typer.Option(help="vad, features, corruptor, classifier or dataset.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder to write. By default, one called NAME.")
+    ] = None,
+) -> None:
+    """Write an installable plugin package, with its test."""
+    from speakerbench.scaffolding import write_plugin
+
+    package = write_plugin(name, kind, out)
+    print(printable(f"Wrote {package.folder}. The method is in {package.source}. Next:"))
+    for step in (f"cd {shlex.quote(str(package.folder))}", *package.commands):
+        print(f"  {printable(step)}")
