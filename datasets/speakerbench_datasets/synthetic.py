@@ -18,7 +18,7 @@ _CAVEAT = (
 )
 _MOST_WORDS = 2_000_000
 # How far a voice moves, as a share of the spread between speakers.
-_SESSION_SPREAD = 0.3
+_SESSION_SPREAD = 0.36
 _TAKE_SPREAD = 0.2
 _WAV_HEADER_BYTES = 44
 

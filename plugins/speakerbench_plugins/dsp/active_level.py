@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import kernel
+from speakerbench_plugins.dsp.jit import kernel, read_only
 
 _SMOOTHING_SECONDS = 0.03
 _HANGOVER_SECONDS = 0.2
@@ -22,7 +22,8 @@ def active_power(samples: sb.Float32, sample_rate: int) -> float:
         return 0.0
     thresholds = math.sqrt(energy / len(samples)) * _THRESHOLDS_OVER_RMS
     decay = math.exp(-1 / (_SMOOTHING_SECONDS * sample_rate))
-    active = _active_samples(samples, thresholds, decay, math.ceil(_HANGOVER_SECONDS * sample_rate))
+    hangover = math.ceil(_HANGOVER_SECONDS * sample_rate)
+    active = _active_samples(read_only(samples), thresholds, decay, hangover)
     reached = active > 0
     if not reached.any():
         return energy / len(samples)

@@ -1,0 +1,173 @@
+"""Babble: several people talking at once.
+
+A test condition of Hosseinzadeh and Krishnan, "On the Use of Complementary Spectral Features for
+Speaker Recognition", 2008, doi:10.1155/2008/258184. How it is mixed is our choice.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.corruptors.recordings import (
+    DrawsOnRecordings,
+    Portions,
+    looped,
+    read_starts,
+    spread_over,
+)
+from speakerbench_plugins.corruptors.snr import Level, add_noise, at_unit_power, check_snr
+from speakerbench_plugins.dsp import voices
+from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.stamps import Stamp
+
+_MOST_VOICES = 32
+_TAPE_SECONDS = 150.0
+_SYNTHETIC_WORDS = 7
+
+
+@dataclass(frozen=True, eq=False)
+class _Tapes:
+    """Voices at equal power, end to end: one tape for probes and another for enrolment."""
+
+    probes: sb.Float32
+    enrolment: sb.Float32
+
+    @classmethod
+    def of(cls, speech: Sequence[sb.Float32], sample_rate: int) -> "_Tapes":
+        share = round(_TAPE_SECONDS * sample_rate / len(speech))
+        portions = Portions.of([voice - voice.mean() for voice in speech], longest=share)
+        return cls(
+            np.concatenate([at_unit_power(voice) for voice in portions.probes]),
+            np.concatenate([at_unit_power(voice) for voice in portions.enrolment]),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Babble that has its voices. Each talker plays the tape from another place."""
+
+    name: ClassVar[str] = "babble"
+    snr: float | None
+    level: Level
+    talkers: int
+    tape: sb.Float32
+    enrolment_tape: sb.Float32
+    tape_rate_hz: int
+
+    def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
+        tape = sb.Audio(self.tape, self.tape_rate_hz).resampled(audio.sample_rate).samples
+        # Spaced round the tape, so that no two talkers are one voice in step with itself.
+        turns = (np.arange(self.talkers) + rng.random(self.talkers) / 2) / self.talkers
+        noise = np.zeros_like(audio.samples)
+        for turn in (turns + rng.random()) % 1:
+            noise += looped(tape, int(turn * len(tape)), len(noise))
+        return add_noise(audio, noise, self.snr, self.level)
+
+    def for_enrolment(self) -> sb.Corruptor:
+        return replace(self, tape=self.enrolment_tape)
+
+
+@dataclass(frozen=True)
+class Babble(DrawsOnRecordings):
+    """Add `talkers` people speaking at once, at `snr` dB (10 if left out).
+
+    The voices come from `folder` or the free `set` if one is named, else from the corpus's
+    background speakers, else from a synthesiser. The report says which.
+    """
+
+    name: ClassVar[str] = "babble"
+    learns_from: ClassVar[str] = "background"
+    snr: float | None = None
+    level: Level = "file"
+    talkers: int = 6
+    folder: Path | None = None
+    set: str | None = None
+
+    def __post_init__(self) -> None:
+        check_snr(self.snr, self.level)
+        require_within(self, 1, 100, "talkers")
+        self._check_source()
+
+    def fit(self, material: sb.Material) -> Crowd:
+        rate = material.sample_rate
+        if self._source:
+            source = f"the folder '{self.folder.name}'" if self.folder else f"the set {self.set}"
+            material.note(
+                f"Babble is mixed from the recordings in {source}. They carry no speaker labels, "
+                "so it is not checked that they hold no enrolled or test speaker."
+            )
+        elif speech := _background_speech(material.background, rate):
+            material.note(f"Babble is mixed from background speakers ({len(speech)} of them).")
+            return self._crowd(_Tapes.of(speech, rate), rate)
+        else:
+            material.note(
+                "Babble is mixed from synthetic voices, as the corpus has no background speech."
+            )
+        return self._without_background(rate)
+
+    def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
+        return self._without_background(audio.sample_rate).corrupt(audio, rng)
+
+    def for_enrolment(self) -> sb.Corruptor:
+        return _EnrolmentBabble(self)
+
+    def _without_background(self, rate: int) -> Crowd:
+        tapes = _recorded_tapes(self._files, rate) if self._source else _synthetic_tapes(rate)
+        return self._crowd(tapes, rate)
+
+    def _crowd(self, tapes: _Tapes, rate: int) -> Crowd:
+        return Crowd(self.snr, self.level, self.talkers, tapes.probes, tapes.enrolment, rate)
+
+
+@dataclass(frozen=True)
+class _EnrolmentBabble:
+    name: ClassVar[str] = Babble.name
+    babble: Babble
+
+    def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
+        crowd = self.babble._without_background(audio.sample_rate)
+        return crowd.for_enrolment().corrupt(audio, rng)
+
+
+def _background_speech(background: Sequence[sb.Recording], sample_rate: int) -> list[sb.Float32]:
+    """Each speaker's share of the tape. No more recordings are read than fill it."""
+    by_speaker: dict[str, list[sb.Recording]] = {}
+    for recording in background:
+        by_speaker.setdefault(recording.model, []).append(recording)
+    speakers, speech = spread_over(list(by_speaker.values()), _MOST_VOICES), []
+    for recordings in speakers:
+        share = round(_TAPE_SECONDS * sample_rate / len(speakers))
+        voice = np.empty(0, np.float32)
+        for recording in recordings:
+            if len(voice) < share:
+                more = recording.audio().resampled(sample_rate).samples[: share - len(voice)]
+                voice = np.concatenate((voice, at_unit_power(more)))
+        if len(voice) and np.ptp(voice):
+            speech.append(voice)
+    return speech
+
+
+@lru_cache(maxsize=8)
+def _recorded_tapes(files: tuple[Stamp, ...], sample_rate: int) -> _Tapes:
+    return _Tapes.of(read_starts(spread_over(files, _MOST_VOICES), sample_rate), sample_rate)
+
+
+@lru_cache(maxsize=4)
+def _synthetic_tapes(sample_rate: int) -> _Tapes:
+    spoken_rate, speech = 8000 if sample_rate <= 8000 else 16000, []
+    # A spawned stream is never that of a speaker of the synthetic corpus, whatever its seed.
+    for rng in np.random.default_rng(0).spawn(_MOST_VOICES):
+        voice, words = voices.Voice.drawn(rng), rng.choice(voices.WORDS, _SYNTHETIC_WORDS).tolist()
+        spoken = voices.speak(voices.Script.timed(words, voice, spoken_rate, rng), voice, rng)
+        speech.append(sb.Audio(spoken, spoken_rate).resampled(sample_rate).samples)
+    return _Tapes.of(speech, sample_rate)
+
+
+@sb.hookimpl
+def speakerbench_corruptors() -> list[type[sb.Corruptor]]:
+    return [Babble]

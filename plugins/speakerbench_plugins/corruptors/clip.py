@@ -1,0 +1,33 @@
+"""Hard clipping, as from an overdriven microphone."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.limits import require_within
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Flatten the loudest `share` of the samples, 0.1 being a tenth. Exact zeros do not count."""
+
+    name: ClassVar[str] = "clip"
+    share: float = 0.1
+
+    def __post_init__(self) -> None:
+        require_within(self, 0, 1, "share")
+
+    def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
+        sizes = np.abs(audio.samples[audio.samples != 0])
+        if not len(sizes):
+            return audio
+        last_kept = max(0, len(sizes) - 1 - round(self.share * len(sizes)))
+        ceiling = np.partition(sizes, last_kept)[last_kept]
+        return audio.with_samples(audio.samples.clip(-ceiling, ceiling))
+
+
+@sb.hookimpl
+def speakerbench_corruptors() -> list[type[sb.Corruptor]]:
+    return [Clip]

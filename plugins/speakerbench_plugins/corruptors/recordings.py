@@ -1,0 +1,115 @@
+"""The recordings that a condition draws on: a bounded choice, read once in each process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins import noise_sets
+from speakerbench_plugins.stamps import Stamp
+
+T = TypeVar("T")
+
+_MOST_FILES = 120
+_MOST_SECONDS = 600.0
+_CHECKING_RATE_HZ = 8000
+_SILENT_BLOCK_SAMPLES = 80
+
+
+class DrawsOnRecordings:
+    """The part of a corruptor that finds the audio of its `folder` or its free `set`."""
+
+    name: ClassVar[str]
+    folder: Path | None
+    set: str | None
+
+    def _check_source(self) -> None:
+        if self.folder is not None and self.set is not None:
+            raise ValueError("give a folder or a set, not both")
+        if self.set is not None and self.set not in noise_sets.NAMES:
+            raise ValueError(f"set must be one of {', '.join(noise_sets.NAMES)}, not {self.set!r}")
+
+    @property
+    def _source(self) -> Path | str | None:
+        return self.folder or self.set
+
+    def check(self) -> None:
+        # One object may serve several runs, between which its files may change.
+        vars(self).pop("_files", None)
+        if self._source:
+            read_starts(self._files, _CHECKING_RATE_HZ)
+
+    @cached_property
+    def _files(self) -> tuple[Stamp, ...]:
+        if self.folder is None:
+            paths = noise_sets.recordings(str(self.set))
+        else:
+            paths = sb.find_audio(self.folder) if self.folder.is_dir() else [self.folder]
+        if not paths:
+            raise sb.InputError(
+                f"{self.name}: {self._source} holds no audio. Name a folder of recordings."
+            )
+        return tuple(map(Stamp.of, spread_over(paths, _MOST_FILES)))
+
+
+def spread_over(items: Sequence[T], most: int) -> list[T]:
+    """At most so many of the items, evenly spaced."""
+    count = min(len(items), most)
+    return [items[i * len(items) // count] for i in range(count)]
+
+
+def read_starts(files: Sequence[Stamp], sample_rate: int) -> list[sb.Float32]:
+    """The start of each file, for an equal share of ten minutes. Reports every bad file at once."""
+    starts, faults = [], []
+    for path in (file.path for file in files):
+        try:
+            seconds = min(sb.audio_seconds(path), _MOST_SECONDS / len(files))
+            samples = sb.read_audio(path, 0.0, seconds, sample_rate).samples
+        except sb.InputError as error:
+            faults += error.args
+            continue
+        if len(samples) and np.ptp(samples):
+            starts.append(samples)
+        else:
+            faults.append(f"{path} is silent for its first {seconds:g} s. Trim it or remove it.")
+    if faults:
+        raise sb.InputError(*faults)
+    return starts
+
+
+@dataclass(frozen=True, eq=False)
+class Portions:
+    """Sounds cut in two, so that enrolment never hears a sample that a probe hears."""
+
+    probes: tuple[sb.Float32, ...]
+    enrolment: tuple[sb.Float32, ...]
+
+    @classmethod
+    def of(cls, sounds: Sequence[sb.Float32], longest: int | None = None) -> "Portions":
+        """Probes get the first two thirds of each sound, and enrolment the rest."""
+        audible = (_without_silence(sound)[:longest] for sound in sounds)
+        cut = [np.split(sound, [len(sound) * 2 // 3]) for sound in audible]
+        return cls(tuple(first for first, _ in cut), tuple(last for _, last in cut))
+
+
+@lru_cache(maxsize=32)
+def portions_of(files: tuple[Stamp, ...], sample_rate: int) -> Portions:
+    return Portions.of(read_starts(files, sample_rate))
+
+
+def _without_silence(sound: sb.Float32) -> sb.Float32:
+    """No gain brings digital silence to an SNR, and recordings are often padded with it."""
+    starts = np.arange(0, len(sound), _SILENT_BLOCK_SAMPLES)
+    moving = np.maximum.reduceat(sound, starts) > np.minimum.reduceat(sound, starts)
+    return sound[moving.repeat(_SILENT_BLOCK_SAMPLES)[: len(sound)]]
+
+
+def looped(sound: sb.Float32, start: int, count: int) -> sb.Float32:
+    """So many samples from `start`, going round to the beginning as often as needed."""
+    if start + count <= len(sound):
+        return sound[start : start + count]
+    return np.concatenate((sound[start:], np.resize(sound, start + count - len(sound))))
