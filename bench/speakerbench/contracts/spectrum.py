@@ -31,17 +31,33 @@ class Framing:
     def hop_samples(self, sample_rate: int) -> int:
         return max(1, round(self.hop_ms * sample_rate / 1000))
 
+    def fft_samples(self, sample_rate: int) -> int:
+        return max(self.fft_size or 0, self.frame_samples(sample_rate))
+
+    def count(self, length: int, sample_rate: int) -> int:
+        """How many whole frames `length` samples hold."""
+        spare = length - self.frame_samples(sample_rate)
+        return max(0, spare // self.hop_samples(sample_rate) + 1)
+
     def frames(self, samples: Float32, sample_rate: int) -> Float32:
         """A view of the raw frames, one a row, with no window or pre-emphasis."""
-        length, hop = self.frame_samples(sample_rate), self.hop_samples(sample_rate)
-        count = max(0, (len(samples) - length) // hop + 1)
+        shape = self.count(len(samples), sample_rate), self.frame_samples(sample_rate)
         step = samples.strides[0]
-        return as_strided(samples, (count, length), (hop * step, step), writeable=False)
+        strides = self.hop_samples(sample_rate) * step, step
+        return as_strided(samples, shape, strides, writeable=False)
 
     def times(self, count: int, sample_rate: int) -> Float64:
         """The centres of the first `count` frames, in seconds."""
-        starts = np.arange(count, dtype=np.float64) * self.hop_samples(sample_rate)
-        return (starts + self.frame_samples(sample_rate) / 2) / sample_rate
+        middle, hop = self.frame_samples(sample_rate) / 2, self.hop_samples(sample_rate)
+        return np.arange(middle, middle + count * hop, hop, dtype=np.float64) / sample_rate
+
+    def weights(self, sample_rate: int) -> Float32:
+        """The window, in its periodic form."""
+        return _periodic_window(self.window, self.frame_samples(sample_rate))
+
+    def frequencies(self, sample_rate: int) -> Float64:
+        """Each bin's frequency in hertz."""
+        return _frequencies(self.fft_samples(sample_rate), sample_rate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +68,10 @@ class Spectrum:
     times: Float64
     frequencies: Float64
 
+    def __post_init__(self) -> None:
+        for shared in (self.power, self.times, self.frequencies):
+            shared.setflags(write=False)
+
 
 def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) -> Spectrum:
     from scipy.fft import rfft
@@ -61,20 +81,15 @@ def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) ->
         emphasised[1:] -= np.float32(framing.preemphasis) * samples[:-1]
         samples = emphasised
     frames = framing.frames(samples, sample_rate)
-    count, length = frames.shape
-    size = max(framing.fft_size or 0, length)
-    window = _periodic_window(framing.window, length)
+    count, size = len(frames), framing.fft_samples(sample_rate)
+    window = framing.weights(sample_rate)
     power = np.empty((count, size // 2 + 1), np.float32)
     for start in range(0, count, _BLOCK_FRAMES):
         block = slice(start, start + _BLOCK_FRAMES)
         parts = rfft(frames[block] * window, size, overwrite_x=True).view(np.float32)
         np.square(parts, out=parts)
         np.add(parts[:, 0::2], parts[:, 1::2], out=power[block])
-    return Spectrum(
-        read_only(power, np.float32),
-        read_only(framing.times(count, sample_rate), np.float64),
-        _frequencies(size, sample_rate),
-    )
+    return Spectrum(power, framing.times(count, sample_rate), framing.frequencies(sample_rate))
 
 
 @cache

@@ -1,7 +1,6 @@
 """What the classifiers that learn one model from each speaker's own vectors have in common."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -26,8 +25,7 @@ def fit_each(
     """
     draw = int(training.rng.integers(2**63))
     fitted, reduced = [], {}
-    for model, examples in zip(training.models, training.by_model(), strict=True):
-        vectors = np.concatenate([example.features.vectors for example in examples])
+    for model, vectors in zip(training.models, training.vectors_by_model(), strict=True):
         afforded = affordable(size, len(vectors), vectors_each)
         fitted.append(fit(vectors, afforded, np.random.default_rng([draw, len(vectors)])))
         if afforded < size:

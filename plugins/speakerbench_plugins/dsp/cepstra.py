@@ -1,12 +1,15 @@
 """From a power spectrum to cepstra, their deltas, and the rows that hold speech."""
 
+import math
 from functools import cache
 from typing import Literal
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel, read_only
+from speakerbench_plugins.dsp.blocks import fill_blocks
+from speakerbench_plugins.dsp.jit import fast_kernel, inline_kernel, kernel, read_only
+from speakerbench_plugins.dsp.lanes import LANES, fma, load, log2, spread, store
 
 _FLOOR = 1e-10
 _SMALLEST = 1e-30
@@ -55,11 +58,16 @@ def relative_power(power: sb.Float32, floor: float) -> sb.Float32:
 
 def cepstra(power: sb.Float32, filters: sb.Float32, first: int, last: int) -> sb.Float32:
     """c`first` to c`last` of each frame. c0 is relative to the mean level of all the frames."""
-    return relative_log(power @ filters) @ cosine_basis(filters.shape[1], first, last)
+    if power.shape[1] != len(filters):
+        raise ValueError(f"the spectrum has {power.shape[1]} bins, and the filters {len(filters)}")
+    basis = cosine_basis(filters.shape[1], first, last)
+    return _cepstra(read_only(power), read_only(filters), basis)
 
 
 def with_deltas(vectors: sb.Float32, orders: int = 1, width: int = 5) -> sb.Float32:
     """The vectors, then their slopes over `width` frames, then those slopes' slopes, and so on."""
+    if not orders:
+        return vectors
     count, size = vectors.shape
     layers = np.empty((count, orders + 1, size), np.float32)
     layer = np.ascontiguousarray(vectors, np.float32)
@@ -76,10 +84,68 @@ def speech_rows(
 ) -> sb.Features:
     """The rows in the speech, with the columns `centred` less their mean over those rows."""
     keep = speech.contains(times)
+    if not centred and keep.all():
+        return sb.Features(vectors, times)
     rows = vectors.compress(keep, axis=0)
     if len(rows) and centred:
         _centre(rows, centred.start, centred.stop)
     return sb.Features(rows, times[keep])
+
+
+@kernel
+def _filter_energies(power: sb.Float32, filters: sb.Float32) -> tuple[sb.Float32, float]:
+    """`energies[block, filter, lane]`, and their sum."""
+    bins, bands = filters.shape
+    # A filter is 0 outside a few bins.
+    reach = np.empty((bands, 2), np.intp)
+    for band in range(bands):
+        low, high = 0, bins
+        while low < high and filters[low, band] == 0:
+            low += 1
+        while low < high and filters[high - 1, band] == 0:
+            high -= 1
+        reach[band, 0], reach[band, 1] = low, high
+    energies = np.empty((math.ceil(len(power) / LANES), bands, LANES), np.float32)
+    frames, whole = np.empty((1, bins, LANES), np.float32), 0.0
+    for block in range(len(energies)):
+        fill_blocks(power, block * LANES, frames)
+        sums = spread(0.0)
+        for band in range(bands):
+            energy = spread(0.0)
+            for index in range(reach[band, 0], reach[band, 1]):
+                energy = fma(load(frames, (0, index)), filters[np.uintp(index), band], energy)
+            store(energies, (block, band), energy)
+            sums = sums + energy
+        store(frames, (0, 0), sums)
+        for lane in range(min(LANES, len(power) - block * LANES)):
+            whole += frames[0, 0, lane]
+    return energies, whole
+
+
+@kernel
+def _cepstra(power: sb.Float32, filters: sb.Float32, basis: sb.Float32) -> sb.Float32:
+    count, (bands, size) = len(power), basis.shape
+    energies, whole = _filter_energies(power, filters)
+    gain = _gain(whole, count * bands)
+    found, columns = np.empty((count, size), np.float32), np.empty((size, LANES), np.float32)
+    for block in range(len(energies)):
+        for band in range(bands):
+            relative = fma(load(energies, (block, band)), gain, _FLOOR)
+            store(energies, (block, band), log2(relative) * math.log(2.0))
+        for order in range(size):
+            coefficient = spread(0.0)
+            for band in range(bands):
+                coefficient = fma(load(energies, (block, band)), basis[band, order], coefficient)
+            store(columns, (order,), coefficient)
+        for lane in range(min(LANES, count - block * LANES)):
+            for order in range(size):
+                found[np.uintp(block * LANES + lane), order] = columns[order, lane]
+    return found
+
+
+@inline_kernel
+def _gain(whole: float, count: int) -> np.float32:
+    return np.float32(1 / max(whole / max(count, 1), _SMALLEST))
 
 
 @fast_kernel
@@ -87,7 +153,7 @@ def _to_relative(values: sb.Float32, floor: float) -> None:
     level = 0.0
     for index in range(len(values)):
         level += values[index]
-    gain = np.float32(1 / max(level / max(len(values), 1), _SMALLEST))
+    gain = _gain(level, len(values))
     for index in range(len(values)):
         values[index] = values[index] * gain + np.float32(floor)
 

@@ -33,17 +33,6 @@ _LN2 = math.log(2)
 
 
 @kernel
-def fill_blocks(vectors: sb.Float32, blocks: sb.Float32, present: sb.Float32) -> None:
-    count, dimensions = vectors.shape
-    for block in range(len(blocks)):
-        for lane in range(LANES):
-            frame = np.uintp(min(block * LANES + lane, count - 1))
-            present[block, lane] = block * LANES + lane < count
-            for dimension in range(dimensions):
-                blocks[block, dimension, lane] = vectors[frame, dimension]
-
-
-@kernel
 def standardise(
     blocks: sb.Float32, present: sb.Float32, means: sb.Float64, deviations: sb.Float64
 ) -> None:
@@ -217,7 +206,7 @@ def choose_seeds(
     draws: sb.Float64,
     seeds: sb.Float64,
 ) -> None:
-    """Greedy k-means++: of `TILE` frames drawn by squared distance, keep the one that helps most."""
+    """Greedy k-means++: of `TILE` frames drawn by squared distance, keep the most helpful."""
     dimensions = blocks.shape[1]
     terms = np.empty((1, TILE, dimensions, 2), np.float32)
     # One row for each candidate, and a last for the distances to the seeds so far.

@@ -8,8 +8,9 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.dsp import gaussians
+from speakerbench_plugins.dsp.blocks import in_blocks
 from speakerbench_plugins.dsp.jit import read_only
-from speakerbench_plugins.dsp.lanes import LANES, aligned_empty
+from speakerbench_plugins.dsp.lanes import aligned_empty
 
 # Few enough that one tile's posteriors stay in the first-level cache.
 _BLOCKS_AT_ONCE = 32
@@ -78,7 +79,7 @@ class MixtureBank:
             raise IndexError(f"the models are numbered from 0 to {count - 1}")
         sums = np.zeros(len(models))
         gaussians.sum_log_likelihoods(
-            *_in_blocks(vectors),
+            *in_blocks(vectors),
             read_only(self.terms),
             read_only(self.constants),
             models,
@@ -158,7 +159,7 @@ class _Frames:
 
     def __init__(self, vectors: sb.Float32) -> None:
         self.count = len(vectors)
-        self.blocks, self.present = _in_blocks(vectors)
+        self.blocks, self.present = in_blocks(vectors)
         self.centre, self.deviation = np.empty((2, vectors.shape[1]))
         gaussians.standardise(self.blocks, self.present, self.centre, self.deviation)
         self.spread = np.where(self.deviation > 0, self.deviation, 1.0)
@@ -204,15 +205,6 @@ class _Frames:
         # No share is quite 0, so a component that wins no frame takes the moments of them all.
         means, squares = moments[:, :size] / counts[:size, None]
         return Statistics(counts[:size], means, squares - means**2, likelihood / self.count)
-
-
-def _in_blocks(vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:
-    count = math.ceil(len(vectors) / LANES)
-    if not count:
-        raise ValueError("a mixture needs at least one vector")
-    blocks, present = aligned_empty(count, vectors.shape[1]), np.empty((count, LANES), np.float32)
-    gaussians.fill_blocks(read_only(np.asarray(vectors, np.float32)), blocks, present)
-    return blocks, present
 
 
 def _require_dimensions(vectors: sb.Float32, dimensions: int) -> None:

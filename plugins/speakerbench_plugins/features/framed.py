@@ -24,3 +24,8 @@ class Framed:
     @property
     def framing(self) -> sb.Framing:
         return sb.Framing(self.frame_ms, self.hop_ms, self.preemphasis, fft_size=self.fft_size)
+
+    def spectrum(self, audio: sb.Audio) -> sb.Spectrum:
+        from speakerbench_plugins.dsp.fourier import spectrum_of
+
+        return spectrum_of(audio, self.framing)

@@ -54,7 +54,7 @@ class Mfcc(Framed):
     def _every_frame(self, audio: sb.Audio) -> tuple[sb.Float32, sb.Float64]:
         from speakerbench_plugins.dsp.cepstra import with_deltas
 
-        spectrum = audio.spectrum(self.framing)
+        spectrum = self.spectrum(audio)
         statics = self._statics(audio, spectrum)
         return with_deltas(statics, self.deltas, self.delta_frames), spectrum.times
 

@@ -39,10 +39,9 @@ class Subband(Framed, ABC):
     def _every_frame(self, audio: sb.Audio) -> sb.Features:
         from speakerbench_plugins.dsp.bands import Bands
 
-        framing = self.framing
-        spectrum = audio.spectrum(framing)
+        spectrum = self.spectrum(audio)
         bands = audio.memo(
-            (Bands, framing, self.edges_hz), lambda: Bands.of(spectrum, self.edges_hz)
+            (Bands, self.framing, self.edges_hz), lambda: Bands.of(spectrum, self.edges_hz)
         )
         return sb.Features(self.measure(bands), spectrum.times)
 
