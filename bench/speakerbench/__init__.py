@@ -39,11 +39,17 @@ if TYPE_CHECKING:
     from speakerbench.contracts.training import Training as Training
     from speakerbench.errors import InputError as InputError
     from speakerbench.errors import NotApplicable as NotApplicable
+    from speakerbench.errors import suggestion as suggestion
+    from speakerbench.files.audio import audio_seconds as audio_seconds
     from speakerbench.files.audio import find_audio as find_audio
     from speakerbench.files.audio import read_audio as read_audio
     from speakerbench.files.downloads import Download as Download
+    from speakerbench.files.labels import read_phones as read_phones
+    from speakerbench.files.tables import Table as Table
+    from speakerbench.files.tables import parse_number as parse_number
     from speakerbench.files.tables import read_lines as read_lines
     from speakerbench.files.tables import read_table as read_table
+    from speakerbench.files.tables import read_text as read_text
     from speakerbench.files.trial_lists import read_trial_list as read_trial_list
     from speakerbench.gate import assert_no_regression as assert_no_regression
     from speakerbench.hookspecs import API_VERSION as API_VERSION
@@ -62,10 +68,11 @@ _NAMES_BY_MODULE = {
     "contracts.segments": "Segments",
     "contracts.spectrum": "Framing Spectrum",
     "contracts.training": "Example Material Recording Training",
-    "errors": "InputError NotApplicable",
-    "files.audio": "find_audio read_audio",
+    "errors": "InputError NotApplicable suggestion",
+    "files.audio": "audio_seconds find_audio read_audio",
     "files.downloads": "Download",
-    "files.tables": "read_lines read_table",
+    "files.labels": "read_phones",
+    "files.tables": "Table parse_number read_lines read_table read_text",
     "files.trial_lists": "read_trial_list",
     "gate": "assert_no_regression",
     "hookspecs": "API_VERSION hookimpl",

@@ -1,7 +1,7 @@
 """The exceptions that users and plugins meet."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MOST_FAULTS_SHOWN = 50
 
@@ -34,3 +34,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
     listed = f"Choose from: {', '.join(choices)}."
     return f"Did you mean '{nearest[0]}'? {listed}" if nearest else listed
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """The first few names, and a count of the rest."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

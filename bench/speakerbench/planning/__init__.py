@@ -1,1 +1,1 @@
-"""From an experiment and a corpus to the trials and cells that a run will score."""
+"""From an experiment to its cells and trials, before any method runs."""

@@ -1,1 +1,1 @@
-"""The tasks of a run, and the workers that carry them out."""
+"""The work of a run: small, stateless tasks whose results are addressed by content."""

@@ -1,12 +1,12 @@
 """Hands tasks to workers, and carries on past a plugin that kills one."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
-from speakerbench.results.record import Fault
+from speakerbench.running.guard import Setback
 from speakerbench.running.progress import Phase, Progress
 from speakerbench.running.workers import Crash, Workers
 from speakerbench.storage.keys import Key
@@ -24,7 +24,7 @@ class Task(Generic[T]):
     def __call__(self) -> T:
         raise NotImplementedError
 
-    def without(self, steps: Iterable[Key]) -> Self | None:
+    def without(self, steps: Set[Key]) -> Self | None:
         """This task less whatever passes through these steps, or None if nothing is left."""
         return self
 
@@ -33,8 +33,8 @@ class Task(Generic[T]):
 class Dispatcher:
     workers: Workers
     progress: Progress
-    fatal: dict[Key, Fault] = field(default_factory=dict)
-    """The steps that crash or hang a worker."""
+    fatal: dict[Key, Setback] = field(default_factory=dict)
+    """The steps that nothing can get past, such as those that crash or hang a worker."""
 
     def run(self, phase: Phase, tasks: Iterable[Task[T]], count: int) -> Iterator[T]:
         """The results, in any order. A few of the `count` tasks are under way at a time."""
@@ -47,7 +47,7 @@ class Dispatcher:
                 entry = again.popleft() if again else next(waiting, None)
                 if entry is None:
                     break
-                task = entry[0].without(self.fatal) if self.fatal else entry[0]
+                task = entry[0].without(self.fatal.keys()) if self.fatal else entry[0]
                 if task is None:
                     self.progress.advance()
                 else:

@@ -4,11 +4,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from typing import Protocol
 
 _SECONDS_BETWEEN_LINES = 10.0
+# The first tasks of a phase wait for workers to start and for kernels to load.
+_WARM_UP_TASKS = 2
 
 
 class Phase(Enum):
@@ -30,18 +32,19 @@ class Progress:
     """With no display, it is silent."""
 
     display: _Display | None = None
-    started: float = field(default_factory=time.monotonic)
     phase: Phase = Phase.SURVEY
-    phase_started: float = 0.0
+    warmed_up: float = 0.0
     done: int = 0
     count: int = 0
 
     def begin(self, phase: Phase, count: int) -> None:
-        self.phase, self.done, self.count, self.phase_started = phase, 0, count, time.monotonic()
+        self.phase, self.done, self.count = phase, 0, count
         self._show()
 
     def advance(self) -> None:
         self.done += 1
+        if self.done == _WARM_UP_TASKS:
+            self.warmed_up = time.monotonic()
         self._show()
 
     def _show(self) -> None:
@@ -52,11 +55,10 @@ class Progress:
         before = sum(phase.value[1] for phase in phases[: phases.index(self.phase)])
         reached = before + share * self.done / self.count
         text = f"{title} {self.done}/{self.count}"
-        if self.done:
-            # The phase in hand is timed. Those to come are guessed from the pace so far.
-            now = time.monotonic()
-            left = (now - self.phase_started) * (self.count / self.done - 1)
-            left += (now + left - self.started) * (1 / (before + share) - 1)
+        if self.done > _WARM_UP_TASKS:
+            # The phase in hand is timed. Those to come are guessed from its pace.
+            pace = (time.monotonic() - self.warmed_up) / (self.done - _WARM_UP_TASKS)
+            left = pace * self.count * (1 - reached) / share
             minutes, seconds = divmod(max(0, round(left)), 60)
             text += f", about {minutes}:{seconds:02} left"
         self.display(text, reached, not self.done)

@@ -43,6 +43,8 @@ class Supervision:
     timeout: float | None = None
     """Seconds allowed for one call into a plugin."""
     environment: Mapping[str, str] = field(default_factory=dict)
+    idle_seconds: float | None = None
+    """After this long without a task, a worker ends."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,7 @@ class _Process:
         self.log = supervision.scratch / f"worker-{uuid.uuid4().hex}.log"
         self.pool = ProcessPoolExecutor(
             max_workers=1,
+            timeout=supervision.idle_seconds,
             initializer=_begin_service,
             initargs=(os.getpid(), self.log, supervision.timeout),
             env=_ONE_THREAD | _KEEP_FREED_MEMORY | dict(supervision.environment),

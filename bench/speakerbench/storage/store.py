@@ -96,3 +96,10 @@ def _checksum(key: Key, data: bytes | memoryview) -> bytes:
     digest = xxhash.xxh3_128(key.encode())
     digest.update(data)
     return digest.digest()
+
+
+def spelt_size(size_bytes: float) -> str:
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6)):
+        if size_bytes >= 0.9995 * scale:
+            return f"{size_bytes / scale:.3g} {unit}"
+    return f"{size_bytes / 1e3:.3g} kB"

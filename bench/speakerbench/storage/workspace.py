@@ -15,7 +15,7 @@ from speakerbench.storage.store import Store
 
 # Writing a result and reading it back from a slow or shared disk.
 _STORAGE_BYTES_PER_SECOND = 20e6
-_HELD_BYTES = 400 * 10**6
+HELD_BYTES = 400 * 10**6
 
 _held: dict[Path, tuple[Any, int]] = {}
 
@@ -74,7 +74,7 @@ class Workspace:
         if path not in _held:
             pickled = path.read_bytes()
             _held[path] = pickle.loads(pickled), len(pickled)
-            while len(_held) > 1 and sum(size for _, size in _held.values()) > _HELD_BYTES:
+            while len(_held) > 1 and sum(size for _, size in _held.values()) > HELD_BYTES:
                 largest = max(list(_held)[:-1], key=lambda other: _held[other][1])
                 del _held[largest]
         return _held[path][0]

@@ -1,0 +1,30 @@
+# Needs Python 3.11 or later and make. Everything else is installed into .venv.
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+SOURCES := bench plugins datasets tests docs
+
+.PHONY: demo test lint bench reports baseline
+
+demo: .venv/installed-base
+	$(BIN)/speakerbench run
+
+test: lint
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: .venv/installed-test
+	$(BIN)/ruff check $(SOURCES)
+	$(BIN)/ruff format --check $(SOURCES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-bench
+	$(BIN)/python -m tests.speed $(ARGS)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/installed-%: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--editable '.$(if $(filter base,$*),,[$*])'
+	touch $@

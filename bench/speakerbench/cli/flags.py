@@ -1,0 +1,61 @@
+"""Flags that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import typer
+
+from speakerbench.errors import InputError
+
+
+def _specs(flag: str, what: str) -> Any:
+    return typer.Option(flag, metavar="SPEC", help=f"{what}. Repeatable.")
+
+
+ExperimentFile: TypeAlias = Annotated[
+    str | None, typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or a study's name.")
+]
+Dataset: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option("--dataset", metavar="DATASET", help="A folder, a manifest or a dataset spec."),
+]
+Vads: TypeAlias = Annotated[list[str] | None, _specs("--vad", "A voice detector")]
+FeatureSets: TypeAlias = Annotated[list[str] | None, _specs("--features", "A feature set")]
+Classifiers: TypeAlias = Annotated[list[str] | None, _specs("--classifier", "A classifier")]
+Conditions: TypeAlias = Annotated[list[str] | None, _specs("--condition", "A noise or channel")]
+EnrolConditions: TypeAlias = Annotated[
+    list[str] | None, _specs("--enrol-condition", "A noise or channel for enrolment")
+]
+ProtocolKeys: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option("--protocol", metavar="KEY=VALUE", help="Such as test_seconds=7. Repeatable."),
+]
+Seed: TypeAlias = Annotated[int | None, typer.Option(help="Of all randomness. By default 0.")]
+SampleRate: TypeAlias = Annotated[int | None, typer.Option(help="In hertz. By default 8000.")]
+Plugins: TypeAlias = Annotated[
+    list[Path] | None, typer.Option("--plugin", help="A Python file of methods. Repeatable.")
+]
+Jobs: TypeAlias = Annotated[
+    int | None, typer.Option(help="Worker processes. By default all cores.")
+]
+Overwrite: TypeAlias = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what the output folder holds.")
+]
+SkipBadFiles: TypeAlias = Annotated[
+    bool, typer.Option("--skip-bad-files", help="Go on without unreadable audio, and list it.")
+]
+
+
+def protocol_keys(assignments: list[str] | None) -> dict[str, Any] | None:
+    """Each value is read as TOML, or else stands as text."""
+    keys = {}
+    for assignment in assignments or ():
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--protocol {assignment}: write KEY=VALUE, as in test_seconds=7")
+        try:
+            keys[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            keys[key] = text
+    return keys or None

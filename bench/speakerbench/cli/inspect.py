@@ -1,0 +1,31 @@
+"""`speakerbench inspect`."""
+
+from typing import Annotated
+
+import typer
+
+from speakerbench.cli import flags
+
+
+def command(
+    dataset: Annotated[str, typer.Argument(help="A folder, a manifest or a dataset spec.")],
+    protocol: flags.ProtocolKeys = None,
+    seed: flags.Seed = None,
+    plugins: flags.Plugins = None,
+    jobs: flags.Jobs = None,
+) -> None:
+    """Show a corpus's speakers, split, bad files and leaks.
+
+    Exits with 2 if a run would refuse the corpus.
+    """
+    from speakerbench.experiment import load_experiment
+    from speakerbench.methods.registry import Registry
+    from speakerbench.planning.grid import resolve_grid
+    from speakerbench.planning.inspection import describe_corpus, inspect
+    from speakerbench.running.session import Options
+
+    keys = {"dataset": dataset, "seed": seed, "protocol": flags.protocol_keys(protocol)}
+    grid = resolve_grid(load_experiment(None, keys), Registry.load(plugins or ()))
+    plan = inspect(grid, Options(jobs=jobs, skip_bad_files=True))
+    print(describe_corpus(grid, plan))
+    raise typer.Exit(2 if plan.faults or plan.survey.bad_files else 0)

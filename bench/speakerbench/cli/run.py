@@ -1,0 +1,84 @@
+"""`speakerbench run`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from speakerbench.cli import flags
+from speakerbench.errors import InputError
+
+
+def command(
+    experiment: flags.ExperimentFile = None,
+    dataset: flags.Dataset = None,
+    vads: flags.Vads = None,
+    features: flags.FeatureSets = None,
+    classifiers: flags.Classifiers = None,
+    conditions: flags.Conditions = None,
+    enrol_conditions: flags.EnrolConditions = None,
+    protocol: flags.ProtocolKeys = None,
+    seed: flags.Seed = None,
+    sample_rate: flags.SampleRate = None,
+    name: Annotated[str | None, typer.Option(help="The report's title.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder. By default runs/NAME.")
+    ] = None,
+    overwrite: flags.Overwrite = False,
+    jobs: flags.Jobs = None,
+    cache: Annotated[Path | None, typer.Option(help="The cache's folder.")] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Use no cache.")] = False,
+    plugins: flags.Plugins = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    skip_bad_files: flags.SkipBadFiles = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print cells, memory, disk.")] = False,
+) -> None:
+    """Score every combination of methods. Bare, it runs the offline demo.
+
+    Flags stand in for the experiment file, or override it.
+    """
+    from speakerbench.experiment import load_experiment
+    from speakerbench.methods.registry import Registry
+    from speakerbench.planning.grid import resolve_grid
+    from speakerbench.running.benchmark import benchmark
+    from speakerbench.running.session import Options
+
+    if cache and no_cache:
+        raise InputError("give --cache or --no-cache, not both")
+    options = Options(
+        out, overwrite, jobs, cache or not no_cache, tuple(plugins or ()), timeout, scheduler,
+        skip_bad_files,
+    )  # fmt: skip
+    keys = {
+        "name": name, "vads": vads, "features": features, "classifiers": classifiers,
+        "conditions": conditions, "enrol_conditions": enrol_conditions, "seed": seed,
+        "sample_rate": sample_rate, "protocol": flags.protocol_keys(protocol),
+    }  # fmt: skip
+    registry = Registry.load(options.plugins)
+    for failure in registry.failures:
+        print(f"warning: {failure}", file=sys.stderr)
+    datasets: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]
+    grids = [
+        resolve_grid(load_experiment(experiment, {"dataset": each} | keys), registry)
+        for each in datasets
+    ]
+    has_faults = False
+    for number, grid in enumerate(grids, 1):
+        print(f"Dataset: {grid.dataset.label}", file=sys.stderr)
+        if dry_run:
+            from speakerbench.planning.estimate import estimate
+
+            print(estimate(grid, jobs, skip_bad_files))
+            continue
+        # Corpora cannot share a ranking, so each has a run of its own.
+        folder = out / f"dataset-{number}" if out and len(grids) > 1 else out
+        finished = benchmark(grid, replace(options, out=folder))
+        from speakerbench.reporting.terminal import print_ranking
+
+        print_ranking(finished.analysis)
+        print(f"\nReport: {finished.folder / 'report.html'}")
+        has_faults |= any(cell.faults for cell in finished.analysis.record.cells)
+    raise typer.Exit(1 if has_faults else 0)

@@ -1,0 +1,116 @@
+"""Finds the same audio on both sides of a trial."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import numpy as np
+
+from speakerbench.contracts.arrays import Float32
+from speakerbench.planning.clips import Clip, Source, Take
+from speakerbench.planning.protocol import Protocol, Round
+
+# A lossy or resampled copy correlates above this, and two recordings of speech never do.
+_COPY_CORRELATION = 0.98
+_PADDING_SECONDS = 0.25
+_TOUCHING_SECONDS = 1e-3
+_BLOCK = 1024
+
+
+def leaks(protocols: Iterable[Protocol], sample_rate: int) -> list[str]:
+    """One sentence for each pair of files."""
+    rounds = [each for protocol in protocols for each in protocol.rounds]
+    taught = _sources(take for each in rounds for take in (*each.enrolment, *each.background))
+    tested = _sources(take for each in rounds for take in each.probes)
+    twins = {
+        (one, other): why
+        for why, found in (
+            ("hold copies of the same audio", _copies(taught, tested, sample_rate)),
+            ("are overlapping parts of the same audio file", _overlaps(taught, tested)),
+            ("hold the same audio", _identical(taught, tested)),
+        )
+        for one, other in found
+    }
+    faults = [fault for each in rounds for fault in _within(each, twins)]
+    return sorted(set(faults))
+
+
+def _within(each: Round, twins: dict[tuple[Source, Source], str]) -> Iterator[str]:
+    background = set(_sources(each.background))
+    models: dict[Source, list[int]] = {}
+    for position, model in enumerate(each.models):
+        for source in _sources(model.takes):
+            models.setdefault(source, []).append(position)
+    probes = {p.source: n for n, probe in enumerate(each.probes) for p in probe.clip.pieces}
+    for (one, other), why in twins.items():
+        if other not in probes:
+            continue
+        met = each.models_of(probes[other])
+        # Outside a trial list, one utterance is on both sides only where it was cut, with a gap.
+        paired = one is not other if met is None else np.isin(models.get(one, []), met).any()
+        if one in background or (one in models and paired):
+            side = "background" if one in background else "enrolment"
+            yield f"leak: {one.described} in {side} and {other.described} in test {why}"
+    speakers = {take.speaker for take in (*each.enrolment, *each.probes)}
+    for speaker in speakers & {take.speaker for take in each.background}:
+        yield f"leak: the background speaker {speaker} is also enrolled or tested"
+
+
+def _sources(takes: Iterable[Take]) -> list[Source]:
+    """Silence is like all other silence, and gives no speaker away."""
+    found = {id(piece.source): piece.source for take in takes for piece in take.clip.pieces}
+    return [source for source in found.values() if not source.silent]
+
+
+def _identical(taught: list[Source], tested: list[Source]) -> Iterator[tuple[Source, Source]]:
+    by_content: dict[str, list[Source]] = {}
+    for source in taught:
+        by_content.setdefault(source.content, []).append(source)
+    return ((one, other) for other in tested for one in by_content.get(other.content, ()))
+
+
+def _overlaps(taught: list[Source], tested: list[Source]) -> Iterator[tuple[Source, Source]]:
+    by_file: dict[str, list[Source]] = {}
+    for source in taught:
+        by_file.setdefault(source.file, []).append(source)
+    for other in tested:
+        for one in by_file.get(other.file, ()):
+            end = min(one.end or np.inf, other.end or np.inf)
+            if end - max(one.start, other.start) > _TOUCHING_SECONDS:
+                yield one, other
+
+
+def _copies(
+    taught: list[Source], tested: list[Source], sample_rate: int
+) -> Iterator[tuple[Source, Source]]:
+    """The same waveform at another level or rate, or through a lossy codec."""
+    taught, tested = (
+        sorted((source for source in side if source.sketch), key=lambda source: source.samples)
+        for side in (taught, tested)
+    )
+    if not taught or not tested:
+        return
+    lengths, known = np.array([source.samples for source in taught]), _directions(taught)
+    slack = _PADDING_SECONDS * sample_rate
+    is_tone = cache(lambda source: _is_steady_tone(Clip.whole(source).load(sample_rate).samples))
+    for start in range(0, len(tested), _BLOCK):
+        block = tested[start : start + _BLOCK]
+        low, high = lengths.searchsorted([block[0].samples - slack, block[-1].samples + slack])
+        alike = np.abs(_directions(block) @ known[low:high].T) > _COPY_CORRELATION
+        for row, column in zip(*alike.nonzero(), strict=True):
+            one, other = taught[low + column], block[row]
+            near = abs(one.samples - other.samples) <= slack
+            if near and one.content != other.content and not is_tone(other):
+                yield one, other
+
+
+def _directions(sources: list[Source]) -> Float32:
+    sketches = np.frombuffer(b"".join(source.sketch for source in sources), np.float32)
+    rows = sketches.reshape(len(sources), -1)
+    directions: Float32 = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+    return directions
+
+
+def _is_steady_tone(samples: Float32) -> bool:
+    """Hum and test tones correlate without being copies. Their power is in a few lines."""
+    power = np.sort(np.abs(np.fft.rfft(samples * np.hanning(len(samples)))) ** 2)[::-1]
+    return bool(power[:100].sum() > 0.97 * power.sum())

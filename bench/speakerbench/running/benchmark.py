@@ -1,0 +1,90 @@
+"""A whole run, from a grid to its folder."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from speakerbench.errors import InputError
+from speakerbench.methods.fingerprint import Fingerprints
+from speakerbench.planning.grid import Grid
+from speakerbench.planning.plan import Plan, load_corpus
+from speakerbench.results.folder import RECORD_FILE, mark_unfinished, write_run
+from speakerbench.results.record import RunRecord
+from speakerbench.results.run import Run
+from speakerbench.running.claim import claimed, conflict, default_folder
+from speakerbench.running.describe import describe
+from speakerbench.running.ledger import Ledger
+from speakerbench.running.outcome import Outcome
+from speakerbench.running.runner import Runner
+from speakerbench.running.session import Options, open_session
+
+if TYPE_CHECKING:
+    from speakerbench.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: Path
+    analysis: "Analysis"
+    """Its scores were in scratch files: read the folder for more than it already holds."""
+
+
+def benchmark(grid: Grid, options: Options) -> Finished:
+    fingerprints = Fingerprints()
+    record = describe(grid, fingerprints, options.plugins, options.skip_bad_files)
+    folder = options.out or default_folder(record)
+    _spare(folder, record, options)
+    corpus = load_corpus(grid)
+    with claimed(folder) as work, tempfile.TemporaryFile(dir=work) as spill:
+        with open_session(grid, options, work, fingerprints) as session:
+            plan = session.plan(corpus)
+            plan.require_sound(options.skip_bad_files)
+            record = with_plan(record, plan)
+            _spare(folder, record, options)
+            # An earlier run stays readable until this one has all that replaces it.
+            if not (folder / RECORD_FILE).exists():
+                mark_unfinished(record, folder)
+            session.graph.add(plan.protocols)
+            runner = Runner(session.graph, session.dispatcher, Ledger(spill))
+            runner.run()
+        run = _assembled(record, plan, runner)
+        from speakerbench.reporting.publish import publish
+
+        mark_unfinished(record, folder)
+        analysis = publish(run, folder)
+        write_run(run, folder)
+    return Finished(folder, analysis)
+
+
+def with_plan(record: RunRecord, plan: Plan) -> RunRecord:
+    known = {
+        "credit": plan.corpus.credit,
+        "caveats": tuple(plan.corpus.caveats),
+        "skipped_files": tuple(plan.survey.bad_files),
+        "protocols": tuple(protocol.record() for protocol in plan.protocols),
+    }
+    return record.model_copy(update=known)
+
+
+def _spare(folder: Path, record: RunRecord, options: Options) -> None:
+    if not options.overwrite and (reason := conflict(folder, record)):
+        raise InputError(reason)
+
+
+def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
+    outcomes = {protocol.label: Outcome(runner, protocol) for protocol in plan.protocols}
+    done = {
+        "finished": True,
+        "protocols": tuple(
+            protocol.model_copy(update={"noise": outcomes[protocol.label].noise()})
+            for protocol in record.protocols
+        ),
+        "cells": tuple(cell for outcome in outcomes.values() for cell in outcome.cells.values()),
+    }
+    return Run(
+        record.model_copy(update=done),
+        {protocol.label: protocol.trials() for protocol in plan.protocols},
+        lambda cell: outcomes[cell.protocol].scores(cell.system, cell.condition),
+        tuple(cost for outcome in outcomes.values() for cost in outcome.costs()),
+    )
