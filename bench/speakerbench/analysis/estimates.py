@@ -9,7 +9,6 @@ errors for linear regression with multi-stage samples".
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -22,6 +21,10 @@ Metric: TypeAlias = Literal["accuracy", "eer"]
 
 ALPHA = 0.05
 GOOD_DIRECTION: dict[Metric, int] = {"accuracy": 1, "eer": -1}
+
+_NORMAL = float(special.ndtri(1 - ALPHA / 2))
+# Between two trials of one speaker. It matters only until the sample has errors of its own to show.
+_USUAL_CORRELATION = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,24 +82,42 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     )
 
 
-@cache
 def t_quantile(degrees: float, probability: float) -> float:
     return float(special.stdtrit(degrees, probability))
 
 
 def interval(estimate: Estimate) -> Interval:
-    """Wilson's interval on the number of independent trials that the speakers are worth."""
-    rate = estimate.value
+    """Wilson's interval, widened by the design effect: how far speakers inflate the variance.
+
+    Near 0 or 1 the rarer outcome comes in clumps, from a few speakers. A sample that lacks them
+    looks both too good and too certain, and one that has them looks uncertain enough already. So
+    the bound towards one half allows for a clump not yet seen, and trusts the variance only as far
+    as there are clumps to show it. The other bound has less of Student's allowance.
+    """
+    rate, trials = estimate.value, estimate.trials
     if not estimate.degrees:
         return Interval(rate, 0.0, 1.0)
+    rare = min(rate, 1 - rate)
     variance = float(estimate.deviations @ estimate.deviations)
-    worth = estimate.trials
-    if variance > 0 and 0 < rate < 1:
-        worth = min(worth * estimate.cells, rate * (1 - rate) / variance)
-    spread = t_quantile(estimate.degrees, 1 - ALPHA / 2) ** 2 / worth
-    centre = (rate + spread / 2) / (1 + spread)
-    reach = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
-    return Interval(rate, max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach)))
+    effect = variance * trials / (rare * (1 - rare)) if rare else 0.0
+    clumps = rare * trials / max(effect, 1.0)
+    usual = 1 + _USUAL_CORRELATION * max(trials / (estimate.degrees + 1) - 1, 0.0)
+    feared = max(effect, (clumps * effect + usual) / (clumps + 1))
+
+    student = t_quantile(estimate.degrees, 1 - ALPHA / 2)
+    milder = _NORMAL + (student - _NORMAL) * 4 * rare * (1 - rare)
+    independent = _NORMAL**2 / estimate.cells
+    near = _wilson(rare, max(milder**2 * effect, independent) / trials)[0]
+    wary = t_quantile(min(estimate.degrees, 2 * clumps + 4), 1 - ALPHA / 2)
+    far = _wilson(rare, max(wary**2 * feared, independent) / trials)[1]
+    low, high = (near, far) if rate < 0.5 else (1 - far, 1 - near)
+    return Interval(rate, max(0.0, min(rate, low)), min(1.0, max(rate, high)))
+
+
+def _wilson(rate: float, spread: float) -> tuple[float, float]:
+    """`spread` is the squared quantile over the number of independent trials."""
+    reach = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4)
+    return (rate + spread / 2 - reach) / (1 + spread), (rate + spread / 2 + reach) / (1 + spread)
 
 
 def difference(first: Estimate, second: Estimate) -> Difference:

@@ -47,8 +47,11 @@ class Verifier:
         alarms += (1 - part) * _by_speaker(self.trials, other & (scores == edge))
 
         deviations = weight * speaker_deviations(misses.astype(np.float64), self.targets)
-        # Each of these trials is in two speakers' counts, which halves the deviations.
-        deviations += (1 - weight) * 2 * speaker_deviations(alarms, self.nontargets)
+        # Each of these trials is in two speakers' counts. That halves the deviations, and doubles
+        # each speaker's pull on the overall rate.
+        share = np.minimum(self.nontargets / self.nontargets.sum(), 1 / 3)
+        scale = 2 * np.sqrt((1 - share) / (1 - 2 * share))
+        deviations += (1 - weight) * scale * speaker_deviations(alarms, self.nontargets)
         trials = 4 / (1 / len(roc.targets) + 1 / len(roc.nontargets))
         return Estimate(eer, deviations, self.degrees, trials)
 

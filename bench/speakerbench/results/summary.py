@@ -52,6 +52,10 @@ class CellSummary(Record):
     score_norm: ScoreNorm
     metrics: dict[Metric, MetricSummary]
 
+    def shape(self) -> dict[Metric, int]:
+        """The speakers in each metric. Cells on the same trials agree in this."""
+        return {metric: len(found.deviations) for metric, found in self.metrics.items()}
+
 
 class Summary(Record):
     format: int = FORMAT_VERSION
@@ -100,7 +104,7 @@ def read_summary(path: Path) -> Summary:
     shapes: dict[str, dict[Metric, int]] = {}
     for cell in summary.cells:
         name = f"the cell of {cell.system!r} under {cell.condition!r}"
-        shape = {metric: len(found.deviations) for metric, found in cell.metrics.items()}
+        shape = cell.shape()
         if cell.protocol not in protocols or cell.system not in systems:
             faults.append(f"{name} names a protocol or system that is not listed")
         elif cell.status == "ok" and shapes.setdefault(cell.protocol, shape) != shape:

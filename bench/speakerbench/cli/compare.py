@@ -1,0 +1,52 @@
+"""`speakerbench compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from speakerbench.errors import InputError
+from speakerbench.storage.atomic import write_text
+
+
+def command(
+    base: Annotated[Path, typer.Argument(help="The run to hold to: its folder or baseline.json.")],
+    new: Annotated[Path, typer.Argument(help="The run to check: its folder or baseline.json.")],
+    metric: Annotated[
+        list[str] | None, typer.Option(help="accuracy or eer. Both are tested unless you choose.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="A drop up to this fraction passes.  [default: 0.005, half a point]"),
+    ] = None,
+    match: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW",
+            help="Compare a system, method or condition with one of another name.",
+        ),
+    ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(help="Write a Markdown summary for a pull request here.")
+    ] = None,
+    junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
+) -> None:
+    """Exit with 1 if NEW is worse than BASE on the same trials, or lacks one of its cells."""
+    from speakerbench.gate import TOLERANCE, compare
+    from speakerbench.gate.rendering import as_junit, as_markdown, as_text
+
+    taken = [base.resolve(), new.resolve()]
+    for path in filter(None, (markdown, junit)):
+        if path.resolve() in taken or path.is_dir():
+            raise InputError(
+                f"{path} is a folder, an input or the other output. Name another file."
+            )
+        taken.append(path.resolve())
+    tolerance = TOLERANCE if tolerance is None else tolerance
+    verdict = compare(base, new, metric=metric or (), tolerance=tolerance, match=match or ())
+    print(as_text(verdict))
+    if markdown:
+        write_text(markdown, as_markdown(verdict))
+    if junit:
+        write_text(junit, as_junit(verdict))
+    raise typer.Exit(0 if verdict.passed else 1)
