@@ -1,0 +1,104 @@
+"""The `robust` system's features: denoised cepstra, and the harmonics that rise above noise.
+
+Spectral subtraction is from Boll, "Suppression of Acoustic Noise in Speech Using Spectral
+Subtraction", 1979. The rest is ours.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.limits import require_within
+
+COEFFICIENTS = 18
+CEPSTRAL_COLUMNS = 2 * (COEFFICIENTS + 1)
+"""c0 to c18 and their deltas, which come first in each row."""
+
+_FILTERS = 32
+_LOW_HZ, _HIGH_HZ = 60.0, 3900.0
+# The mel scale turns logarithmic at 700 Hz. Speakers differ more higher up than words do.
+_MEL_KNEE_HZ, _KNEE_HZ = 700.0, 2000.0
+_LEAST_SHARE_LEFT = 0.2
+# 50 to 1225 Hz, at 25 Hz a bin.
+_HARMONIC_BINS = slice(2, 50)
+_ENVELOPE_BINS = 5.0
+_VALLEY_FLOOR = 0.1
+
+
+@dataclass(frozen=True)
+class RobustFeatures:
+    """Denoised cepstra with their deltas, and the low harmonics. Part of `robust`.
+
+    Each band loses `subtraction` times its 10th percentile, and is floored `floor_db` below the
+    speech. The cepstra keep their mean. `harmonics` adds the spectrum's ripple up to 1.2 kHz.
+    """
+
+    name: ClassVar[str] = "robust"
+    sample_rate: ClassVar[int] = 8000
+    subtraction: float = 3.0
+    floor_db: float = 35.0
+    harmonics: bool = True
+
+    def __post_init__(self) -> None:
+        require_within(self, 0, 100, "subtraction", "floor_db")
+
+    def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
+        from speakerbench_plugins.dsp.voice_band import FRAMING, voice_power
+
+        spectrum = audio.spectrum(FRAMING)
+        keep = speech.contains(spectrum.times)
+        if not keep.any():
+            return sb.Features.empty()
+        level = voice_power(audio)[keep].mean()
+        if not level > 0:
+            return sb.Features.empty()
+        power = spectrum.power / level
+        columns = [self._cepstra(power, float(spectrum.frequencies[1]))[keep]]
+        if self.harmonics:
+            columns.append(_ripple(power[keep, _HARMONIC_BINS]))
+        return sb.Features(np.concatenate(columns, axis=1), spectrum.times[keep])
+
+    def _cepstra(self, power: sb.Float32, bin_hz: float) -> sb.Float32:
+        from speakerbench_plugins.dsp.cepstra import cosine_basis, with_deltas
+
+        bands = power @ _filters(power.shape[1], bin_hz)
+        if self.subtraction:
+            noise = np.sort(bands, axis=0)[len(bands) // 10]
+            bands = np.maximum(bands - self.subtraction * noise, _LEAST_SHARE_LEFT * bands)
+        bands += 10 ** (-self.floor_db / 10)
+        return with_deltas(np.log(bands, out=bands) @ cosine_basis(_FILTERS, 0, COEFFICIENTS))
+
+
+def _ripple(power: sb.Float32) -> sb.Float32:
+    """The log of each bin over its neighbourhood, which a smooth channel leaves as it is."""
+    envelope = power @ _smoothing(power.shape[1]) + 1e-10
+    return np.asarray(np.log(power / envelope + _VALLEY_FLOOR), np.float32)
+
+
+@cache
+def _filters(bins: int, bin_hz: float) -> sb.Float32:
+    from speakerbench_plugins.dsp.cepstra import triangular_filters
+
+    # Mel filters on a shrunk frequency axis have their knee further up the real one.
+    shrink = _MEL_KNEE_HZ / _KNEE_HZ
+    weights = triangular_filters(
+        bins, bin_hz * shrink, _FILTERS, _LOW_HZ * shrink, _HIGH_HZ * shrink
+    )
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+
+@cache
+def _smoothing(bins: int) -> sb.Float32:
+    places = np.arange(bins) / _ENVELOPE_BINS
+    weights = np.exp(-0.5 * np.subtract.outer(places, places) ** 2)
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+
+@sb.hookimpl
+def speakerbench_features() -> list[type[sb.FeatureExtractor]]:
+    return [RobustFeatures]
