@@ -48,9 +48,10 @@ class RobustFeatures:
         require_within(self, 0, 100, "subtraction", "floor_db")
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
+        from speakerbench_plugins.dsp.fourier import spectrum_of
         from speakerbench_plugins.dsp.voice_band import FRAMING, voice_power
 
-        spectrum = audio.spectrum(FRAMING)
+        spectrum = spectrum_of(audio, FRAMING)
         keep = speech.contains(spectrum.times)
         if not keep.any():
             return sb.Features.empty()

@@ -31,6 +31,7 @@ class RobustVad:
         require_within(self, 0, 100, "margin_db", "range_db")
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
+        from speakerbench_plugins.dsp.fourier import spectrum_of
         from speakerbench_plugins.dsp.voice_band import FRAMING, voice_power
 
         power = voice_power(audio)
@@ -43,7 +44,7 @@ class RobustVad:
             loud / 10 ** (_ALWAYS_KEPT_DB / 10),
         )
         hop = FRAMING.hop_samples(audio.sample_rate) / audio.sample_rate
-        first_centre = float(audio.spectrum(FRAMING).times[0])
+        first_centre = float(spectrum_of(audio, FRAMING).times[0])
         return sb.Segments.from_frames(power > threshold, hop, first_centre - hop / 2)
 
 
