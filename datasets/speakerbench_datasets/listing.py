@@ -1,11 +1,13 @@
 """What every reader does with the names that it finds."""
 
+import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from heapq import nsmallest
 from itertools import pairwise
 from operator import attrgetter
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import speakerbench as sb
 
@@ -16,6 +18,8 @@ ROLES: "dict[str, sb.Role]" = {
     **dict.fromkeys(("test", "testing", "probe", "eval", "evaluation"), "test"),
     **dict.fromkeys(("background", "ubm"), "background"),
 }
+
+DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 def composed(name: str) -> str:
@@ -30,6 +34,20 @@ def audio_under(folder: Path) -> list[tuple[str, Path]]:
     if not found:
         raise sb.InputError(f"{folder} holds no audio files. Check the path.")
     return found
+
+
+def working_folder(listed_in: Path, paths: Iterable[str]) -> Path:
+    """The folder that a recipe's relative paths start from.
+
+    Recipes run in a folder above their lists, so this is the nearest that holds one of the first
+    few files, and otherwise the current folder.
+    """
+    first = nsmallest(10, (path for path in paths if not PurePath(path).anchor))
+    listed_in = listed_in.resolve()
+    for folder in (listed_in, *listed_in.parents, Path.cwd()):
+        if any(os.path.lexists(folder / path) for path in first):
+            return folder
+    return listed_in
 
 
 def in_order(

@@ -19,7 +19,7 @@ LONGEST_UTTERANCE_HOURS = 4
 # Lists round their times, so the last part of a recording often ends just after it.
 _OVERSHOOT_SECONDS = 0.1
 _LOWEST_RATE_HZ = 1000
-_AUDIO_SUFFIXES = (
+AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".wv1", ".wv2"),
     *(".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64"),
     *(".m4a", ".mp4", ".aac", ".3gp", ".amr", ".wma", ".webm", ".mka", ".wv", ".shn"),
@@ -77,7 +77,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
             continue
         if entry.is_dir():
             yield from _walk(folder / entry.name, ancestors | {real})
-        elif entry.name.lower().endswith(_AUDIO_SUFFIXES):
+        elif entry.name.lower().endswith(AUDIO_SUFFIXES):
             yield folder / entry.name
 
 

@@ -32,8 +32,8 @@ class FfmpegFile:
     def __init__(self, path: Path) -> None:
         if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
             raise InputError(
-                f"{path} cannot be decoded by soundfile. ffmpeg reads more, such as M4A and "
-                "shorten-compressed SPHERE: install ffmpeg, or convert the file to WAV or FLAC."
+                f"{path} cannot be decoded by soundfile. ffmpeg reads M4A, shorten-compressed "
+                "SPHERE, MP3 with no length tag and more: install it, or convert the file to FLAC."
             )
         self._path = path
         status = path.stat()

@@ -58,6 +58,8 @@ def read_pairs(path: Path, value: Headings, widths: range, example: str) -> Pair
     faults = []
     for number, line in zip(numbers, lines, strict=True):
         row = line.split() if separator is None and '"' not in line else _split(line, separator)
+        if separator == "\t" and (len(row) != width or not all(row)):
+            row = line.split()
         if len(row) != width or not all(row):
             faults.append(
                 f"{path.name}, line {number}: expected {width} columns, as in {example}, and found "
@@ -88,8 +90,14 @@ def _layout(lines: Sequence[str], widths: range) -> tuple[str | None, int]:
         width = Counter(len(_split(line, separator)) for line in sample).most_common(1)[0][0]
         if width in widths:
             layouts.append((separator, width))
-    # Spaces split names too, so they win only over a separator that leaves too few columns.
+    # One tab parts two names that may hold spaces, unless a label follows or leads.
+    if ("\t", 2) in layouts and not any(share_of_labels(ends) == 1 for ends in _ends(sample)):
+        return "\t", 2
     return max(layouts, key=lambda layout: min(layout[1], 3), default=(None, 3))
+
+
+def _ends(lines: Sequence[str]) -> list[list[str]]:
+    return [[line.split()[at] for line in lines] for at in (0, -1)]
 
 
 def _split(line: str, separator: str | None) -> list[str]:

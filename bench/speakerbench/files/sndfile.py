@@ -10,6 +10,7 @@ import soundfile
 from speakerbench.contracts.arrays import Float32
 from speakerbench.errors import InputError
 
+_MP3_RUN_UP_SECONDS = 2
 _UNKNOWN_FRAMES = 2**63 - 1
 # What sox, arecord and ffmpeg put for a size when they write to a pipe.
 _UNKNOWN_SIZES = (range(0x7FFFE000, 0x80000100), range(0xFFFFFF00, 0x100000100))
@@ -33,7 +34,7 @@ class SndFile:
             raise UnsupportedFormat from error
         self.sample_rate: int = self._file.samplerate
         self.frames: int = self._file.frames
-        if self.frames == _UNKNOWN_FRAMES:
+        if self.frames == _UNKNOWN_FRAMES or (self._file.format == "MP3" and not _is_tagged(path)):
             self.close()
             raise UnsupportedFormat
         if self._promises_more():
@@ -41,12 +42,11 @@ class SndFile:
             raise cut_short(path)
 
     def read(self, first: int, count: int) -> Float32:
+        early = self._run_up(first) if first else 0
         try:
-            if first and self._file.seekable():
-                self._file.seek(first)
-            elif first:
-                self._file.read(first, "int16")
-            frames: Float32 = self._file.read(count, "float32", always_2d=True)
+            if first > early:
+                self._file.seek(first - early)
+            frames: Float32 = self._file.read(early + count, "float32", always_2d=True)[early:]
         except soundfile.SoundFileError as error:
             raise cut_short(self._path) from error
         if len(frames) < count:
@@ -55,6 +55,14 @@ class SndFile:
 
     def close(self) -> None:
         self._file.close()
+
+    def _run_up(self, first: int) -> int:
+        """How many frames to decode before `first`. An MP3 frame borrows bits from earlier ones."""
+        if not self._file.seekable():
+            return first
+        return (
+            min(first, _MP3_RUN_UP_SECONDS * self.sample_rate) if self._file.format == "MP3" else 0
+        )
 
     def _promises_more(self) -> bool:
         """Whether the header counts audio that the file lacks."""
@@ -75,6 +83,16 @@ class SndFile:
             return False
         said, found = int(sizes[1]), int(sizes[2])
         return said > found + 1 and not any(said in unknown for unknown in _UNKNOWN_SIZES)
+
+
+def _is_tagged(mp3: Path) -> bool:
+    """Without a length tag libsndfile guesses from the first frame, and stops at its guess."""
+    with mp3.open("rb") as file:
+        head = file.read(10)
+        id3_bytes = sum(byte << 7 * at for at, byte in enumerate(reversed(head[6:]))) + 10
+        file.seek(id3_bytes if head.startswith(b"ID3") else 0)
+        first_frame = file.read(64)
+    return b"Xing" in first_frame or b"Info" in first_frame
 
 
 def cut_short(path: Path) -> InputError:

@@ -120,11 +120,11 @@ def find_table(path: Path, text: str, required: Headings, optional: Headings) ->
     for index, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]):
         for separator in _SEPARATORS:
             cells = next(_rows([line[:10_000].lstrip("#")], separator), [])
-            # A title may well hold the headings among its words.
-            if separator == " " and len(line.split()) > len(required) + len(optional):
-                continue
             headings = [_plain(cell) for cell in cells]
             places = _places(headings, {**required, **optional})
+            # A title may well hold the headings among its words.
+            if separator == " " and len(places) < len(cells):
+                continue
             if required.keys() <= places.keys():
                 if twice := [name for name, at in places.items() if headings[at] in headings[:at]]:
                     raise InputError(

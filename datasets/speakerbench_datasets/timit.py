@@ -1,0 +1,73 @@
+"""TIMIT: ten read sentences from each of 630 speakers, with phone labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import speakerbench as sb
+from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.listing import in_order
+
+_CREDIT = (
+    "TIMIT Acoustic-Phonetic Continuous Speech Corpus. Garofolo et al., 1993, LDC93S1. "
+    "Licensed by the Linguistic Data Consortium."
+)
+_LAYOUT = Layout(
+    "TIMIT",
+    "TRAIN/DR1/FCJF0/SA1.WAV",
+    r"(?P<speaker>[MF][A-Z]{3}\d)/(?P<sentence>S[AIX]\d+)",
+)
+
+
+@dataclass(frozen=True)
+class Timit:
+    """Your copy of TIMIT, or any folder within it. Its `.PHN` files are the speech labels.
+
+    TRAIN and TEST hold different speakers, so all are pooled and split afresh. An utterance's
+    text is its sentence's code, such as SA1.
+    """
+
+    name: ClassVar[str] = "timit"
+    path: Path
+
+    @classmethod
+    def recognise(cls, path: Path) -> "Timit | None":
+        return cls(path) if _LAYOUT.is_seen_in(path) else None
+
+    def load(self) -> "sb.Corpus":
+        files = _LAYOUT.files(self.path)
+        paths = {path for _, path, _ in files}
+        utterances, faults = [], []
+        for fields, path, name in files:
+            # Some copies keep a converted SA1.WAV.wav beside each SA1.WAV.
+            if path.with_suffix("") in paths:
+                continue
+            speaker, sentence = fields["speaker"].upper(), fields["sentence"].upper()
+            try:
+                speech = _speech(path.with_name(fields["sentence"]))
+            except sb.InputError as error:
+                faults += error.args
+                continue
+            utterances.append(
+                sb.Utterance(
+                    path,
+                    speaker,
+                    text=sentence,
+                    id=f"{speaker}_{sentence}",
+                    origin=name,
+                    speech=speech,
+                )
+            )
+        return sb.Corpus(in_order(utterances, faults), credit=_CREDIT)
+
+
+def _speech(stem: Path) -> "sb.Segments | None":
+    for suffix in (".PHN", ".phn"):
+        if (phones := stem.with_suffix(suffix)).exists():
+            return sb.read_phones(phones)
+    return None
+
+
+@sb.hookimpl
+def speakerbench_datasets() -> "list[type[sb.Dataset]]":
+    return [Timit]

@@ -1,0 +1,51 @@
+"""VIVOS: read Vietnamese from 65 speakers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import speakerbench as sb
+from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.listing import in_order
+
+_CREDIT = (
+    "VIVOS. Luong and Vu, 'A non-expert Kaldi recipe for Vietnamese speech recognition system', "
+    "2016. CC BY-NC-SA 4.0."
+)
+_LAYOUT = Layout(
+    "VIVOS", "waves/VIVOSSPK01/VIVOSSPK01_R001.wav", r"(?P<speaker>VIVOS(?:SPK|DEV)\d+)_\w+"
+)
+DOWNLOAD = sb.Download(
+    "vivos",
+    "https://zenodo.org/record/7068130/files/vivos.tar.gz",
+    "sha256:147477f7a7702cbafc2ee3808d1c142989d0dbc8d9fce8e07d5f329d5119e4ca",
+    _CREDIT,
+    1_474_408_300,
+)
+
+
+@dataclass(frozen=True)
+class Vivos:
+    """Read Vietnamese, for non-commercial use. With no `path`, it downloads the corpus.
+
+    Its train and test folders hold different speakers, so all are pooled and split afresh.
+    """
+
+    name: ClassVar[str] = "vivos"
+    path: Path | None = None
+
+    @classmethod
+    def recognise(cls, path: Path) -> "Vivos | None":
+        return cls(path) if _LAYOUT.is_seen_in(path) else None
+
+    def load(self) -> "sb.Corpus":
+        utterances = (
+            sb.Utterance(path, fields["speaker"].upper(), id=path.stem, origin=name)
+            for fields, path, name in _LAYOUT.files(self.path or DOWNLOAD.fetch())
+        )
+        return sb.Corpus(in_order(utterances), credit=_CREDIT)
+
+
+@sb.hookimpl
+def speakerbench_datasets() -> "list[type[sb.Dataset]]":
+    return [Vivos]
