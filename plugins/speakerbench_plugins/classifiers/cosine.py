@@ -12,7 +12,6 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.classifiers.background import background_examples
-from speakerbench_plugins.classifiers.mahalanobis import _varying_columns
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
@@ -85,7 +84,7 @@ class Cosine:
             return Embedding(pooling, np.zeros(len(identity)), identity)
         learner = "The LDA projection" if self.lda else "The centring and scaling"
         samples, labels = _labelled_chunks(background_examples(training, learner), pooling)
-        columns = _varying_columns(samples, pooling)
+        columns = pooling.varying_columns(samples)
         if self.lda:
             projection = identity[:, columns] @ self._discriminants(samples[:, columns], labels)
         else:

@@ -18,11 +18,6 @@ if TYPE_CHECKING:
     from speakerbench_plugins.dsp.discriminant import Discriminant
     from speakerbench_plugins.dsp.pooling import Pooling
 
-# A spread this far below a column's size is float32 rounding.
-_ROUNDING = 1e-6
-# Likewise the spread of chunk means that mean normalisation has made zero, against the frames'.
-_NORMALISED_AWAY = 1e-3
-
 
 @dataclass(frozen=True, eq=False)
 class MahalanobisModel:
@@ -70,7 +65,7 @@ class Mahalanobis:
         ]
         samples = np.concatenate(by_model)
         labels = np.repeat(np.arange(len(by_model)), [len(rows) for rows in by_model])
-        columns, findings = _varying_columns(samples, pooling), []
+        columns, findings = pooling.varying_columns(samples), []
         if self.select:
             columns, finding = self._selected(samples, labels, columns, pooling)
             findings.append(finding)
@@ -100,16 +95,6 @@ class Mahalanobis:
         numbers = ", ".join(str(column + 1) for column in columns[chosen]) or "none"
         layout = " (means, then deviations)" if pooling.chunk_frames else ""
         return columns[chosen], f"kept columns {numbers} of {width}{layout}"
-
-
-def _varying_columns(samples: sb.Float64, pooling: Pooling) -> sb.Indices:
-    """Standardised, a column of rounding errors would weigh as much as any other."""
-    sizes = abs(samples).mean(0)
-    floors = _ROUNDING * sizes
-    if pooling.chunk_frames:
-        half = len(sizes) // 2
-        floors[:half] += _NORMALISED_AWAY * sizes[half:]
-    return np.flatnonzero(samples.std(0) > floors)
 
 
 def _subject(training: sb.Training) -> str:

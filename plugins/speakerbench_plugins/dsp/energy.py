@@ -53,7 +53,7 @@ def adaptive_threshold(
     if len(ordered) == 0 or not ordered[0] > 0:
         return np.inf
     quiet_db, loud_db = _percentile_db(ordered, low), _percentile_db(ordered, high)
-    return 10.0 ** ((quiet_db + max(margin_db, share * (loud_db - quiet_db))) / 10)
+    return float(10.0 ** ((quiet_db + max(margin_db, share * (loud_db - quiet_db))) / 10))
 
 
 @inline_kernel

@@ -8,6 +8,11 @@ import numpy as np
 import speakerbench as sb
 from speakerbench_plugins.dsp.jit import fast_kernel
 
+# A spread this far below a column's size is float32 rounding.
+_ROUNDING = 1e-6
+# Likewise the spread of chunk means that mean normalisation has made zero, against the frames'.
+_NORMALISED_AWAY = 1e-3
+
 
 @dataclass(frozen=True)
 class Pooling:
@@ -38,6 +43,15 @@ class Pooling:
         """One vector for the whole utterance."""
         moments = _moments(features.vectors, 1)
         return moments[0, : None if self.chunk_frames else features.vectors.shape[1]]
+
+    def varying_columns(self, samples: sb.Float64) -> sb.Indices:
+        """Those with more than rounding errors, which standardised would weigh as much as any."""
+        sizes = abs(samples).mean(0)
+        floors = _ROUNDING * sizes
+        if self.chunk_frames:
+            half = len(sizes) // 2
+            floors[:half] += _NORMALISED_AWAY * sizes[half:]
+        return np.flatnonzero(samples.std(0) > floors)
 
 
 @fast_kernel
