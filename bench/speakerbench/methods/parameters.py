@@ -88,14 +88,17 @@ class Parameter:
 def declared(cls: type) -> dict[str, Parameter]:
     """The parameters of a method class, in order."""
     return {
-        field.name: Parameter(
-            field.name,
-            _hint(cls, field.name, field.type),
-            field.default if field.default_factory is MISSING else field.default_factory(),
-        )
+        field.name: Parameter(field.name, _hint(cls, field.name, field.type), _default(field))
         for field in dataclasses.fields(cls)
         if field.init
     }
+
+
+def _default(field: dataclasses.Field[Any]) -> Any:
+    # A class that was pickled by value holds a copy of MISSING, so `is` would not know it.
+    if callable(field.default_factory):
+        return field.default_factory()
+    return MISSING if isinstance(field.default, type(MISSING)) else field.default
 
 
 def values_of(method: Any) -> list[tuple[Parameter, Any]]:
