@@ -79,9 +79,10 @@ def run(
     Raises `InputError` for bad input. A plugin that fails raises nothing: see `table.status`.
     """
     if isinstance(experiment, Mapping):
-        experiment, keys = None, {**experiment, **keys}
+        source, keys = None, {**experiment, **keys}
+    else:
+        source = None if experiment is None else Path(experiment)
     files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
-    source = None if experiment is None else Path(experiment)
     grid = resolve_grid(load_experiment(source, keys), Registry.load(files))
     folder = Path(tempfile.mkdtemp(prefix="speakerbench-") if out is None else out).absolute()
     options = Options(

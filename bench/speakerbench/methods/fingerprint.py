@@ -172,5 +172,5 @@ def _roots(name: str) -> tuple[Path, ...]:
         return ()
     if spec is None:
         return ()
-    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
-    return tuple(Path(place) for place in places if place)
+    places = spec.submodule_search_locations or [spec.has_location and spec.origin]
+    return tuple(Path(place) for place in places if isinstance(place, str))

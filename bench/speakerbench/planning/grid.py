@@ -76,11 +76,12 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     if cells > MOST_CELLS:
         reader.faults.append(f"the grid has {cells:,} cells, and the limit is {MOST_CELLS:,}")
         raise InputError(*reader.faults)
-    systems = [System(" / ".join(s.label for s in stages), *stages) for stages in product(*axes)]
+    systems = [System(f"{v.label} / {f.label} / {c.label}", v, f, c) for v, f, c in product(*axes)]
     for named in experiment.systems:
         stages = [reader.single(getattr(named, kind), kind, "systems") for kind, _, _ in _STAGES]
         if all(stages):
-            systems.append(System(named.name, *(stage[0] for stage in stages), is_named=True))
+            (vad,), (features,), (classifier,) = stages
+            systems.append(System(named.name, vad, features, classifier, is_named=True))
     dataset = reader.collecting(
         lambda: choose_dataset(experiment.dataset, registry, experiment.base("dataset"))
     )

@@ -144,7 +144,7 @@ def _described(takes: list[Take], setting: Setting) -> str:
 
 
 def _caveats(rounds: list[Round]) -> tuple[str, ...]:
-    tested, shared, unlabelled, cut = set(), set(), set(), set()
+    tested, shared, unlabelled, cut = (set[str]() for _ in range(4))
     for each in rounds:
         sessions = {(take.speaker, take.session) for take in each.enrolment}
         files = {(t.speaker, t.clip.pieces[0].source.file) for t in each.enrolment}

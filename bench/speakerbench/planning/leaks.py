@@ -50,8 +50,7 @@ def _within(each: Round, twins: dict[tuple[Source, Source], str]) -> Iterator[st
         if one in background or (one in models and paired):
             side = "background" if one in background else "enrolment"
             yield f"leak: {one.described} in {side} and {other.described} in test {why}"
-    speakers = {take.speaker for take in (*each.enrolment, *each.probes)}
-    for speaker in speakers & {take.speaker for take in each.background}:
+    for speaker in each.speakers & {take.speaker for take in each.background}:
         yield f"leak: the background speaker {speaker} is also enrolled or tested"
 
 

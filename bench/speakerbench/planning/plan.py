@@ -64,7 +64,7 @@ def make_plan(
         utterances = [utterances[u] for u in used]
     survey = look(utterances)
     takes = list(survey.takes.values())
-    protocols, faults = [], []
+    protocols, faults = [], list[str]()
     for setting in grid.settings:
         try:
             protocols.append(

@@ -44,6 +44,11 @@ class Round:
     def enrolment(self) -> list[Take]:
         return [take for model in self.models for take in model.takes]
 
+    @property
+    def speakers(self) -> set[str]:
+        """Those who enrol or are tested."""
+        return {model.speaker for model in self.models} | {take.speaker for take in self.probes}
+
     @cached_property
     def starts(self) -> Indices:
         """The position of each probe's first pair, and then the number of pairs."""
@@ -73,7 +78,7 @@ class Protocol:
     def trials(self) -> Trials:
         models = [model for each in self.rounds for model in each.models]
         probes = [probe for each in self.rounds for probe in each.probes]
-        speakers = sorted({held.speaker for held in (*models, *probes)})
+        speakers = sorted(set[str]().union(*(each.speakers for each in self.rounds)))
         position = {speaker: index for index, speaker in enumerate(speakers)}
         model_speaker = np.array([position[model.speaker] for model in models], np.int32)
         probe_speaker = np.array([position[probe.speaker] for probe in probes], np.int32)
@@ -119,7 +124,7 @@ def by_content(takes: list[Take]) -> tuple[Take, ...]:
 
 
 def _content(each: Round) -> Key:
-    speakers = sorted({held.speaker for held in (*each.models, *each.probes)})
+    speakers = sorted(each.speakers)
     number = {speaker: position for position, speaker in enumerate(speakers)}
     return key_of(
         *(key_of(number[m.speaker], *(take.clip.key for take in m.takes)) for m in each.models),

@@ -71,7 +71,8 @@ def split(
 
 def probes_of(takes: list[Take], samples: int) -> list[Take]:
     """Join and cut takes into probes of exactly this length. A shorter remainder is left."""
-    probes, pieces, held = [], [], 0
+    probes: list[Take] = []
+    pieces, held = [], 0
     for take in takes:
         (piece,) = take.clip.pieces
         first = piece.first

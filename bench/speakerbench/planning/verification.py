@@ -34,7 +34,7 @@ def listed_utterances(utterances: Sequence[Utterance], trials: TrialList) -> dic
         for tail in tails.intersection("/".join(parts[start:]) for start in range(len(parts))):
             loose.setdefault(tail, []).append(position)
     probes = {trials.names[position] for position in np.unique(trials.test)}
-    found, unknown, ambiguous = {}, [], []
+    found, unknown, ambiguous = {}, list[str](), list[str]()
     for name in trials.names:
         if name in speakers and name not in probes:
             found[name] = speakers[name]

@@ -125,7 +125,7 @@ def _method(method: Any, fingerprints: Fingerprints) -> dict[str, Any]:
 
 
 def _without_folders(value: Any, paths: list[Path]) -> Any:
-    """The label has each path as it was typed. Where that led on this machine is nobody's affair."""
+    """The label has each path as it was typed. Where it led on this machine is private."""
     if isinstance(value, dict):
         return {name: _without_folders(item, paths) for name, item in value.items()}
     if isinstance(value, list):

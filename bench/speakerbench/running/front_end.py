@@ -174,9 +174,9 @@ class BatchAnalysis:
         column = Column([], [])
         with guard.step(step, label):
             for position, inputs in enumerate(zip(*upstream, strict=True)):
-                outcome = next((each for each in inputs if isinstance(each, Setback)), None)
+                result: Any = next((each for each in inputs if isinstance(each, Setback)), None)
                 call = partial(metered, step, partial(compute, position))
-                result = outcome or guard.attempt(label, call)
+                result = result or guard.attempt(label, call)
                 value, charges = (result, {}) if isinstance(result, Setback) else result
                 column.values.append(value)
                 column.charges.append(charges)

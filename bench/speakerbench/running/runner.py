@@ -48,11 +48,10 @@ class Runner:
                 self.learnt[key] = known
         needed = {job.recipe.key for job in jobs} | (recipes.keys() - self.learnt.keys())
         training = [recipe for key, recipe in recipes.items() if key in needed]
-        steps = set[Key]().union(
-            *(each.steps for each in (*jobs, *training, *(lack.treatment for lack in lacks)))
-        )
+        steps = {step for job in jobs for step in job.steps}
+        steps.update(*(r.steps for r in training), *(lack.treatment.steps for lack in lacks))
         fits = [fit for key, fit in graph.fits.items() if key in steps or key not in self.learnt]
-        for key in {each.lesson for each in (*fits, *training)}:
+        for key in {fit.lesson for fit in fits} | {recipe.lesson for recipe in training}:
             workspace.send(key, parcel(graph.lessons[key]))
 
         self._learn(self.dispatcher.run(Phase.FIT, fits, len(fits)))

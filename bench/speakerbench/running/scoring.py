@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from speakerbench.contracts.arrays import Float32, Indices
+from speakerbench.contracts.arrays import Float32, Float64, Indices
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.planning.clips import Batch
@@ -129,9 +129,9 @@ class Score(Task[Findings]):
             scorer: Scorer = self.workspace.receive(job.recipe.key)
             for clip, models in zip(request.clips, request.models, strict=True):
                 probe, started = column.values[clip], time.process_time()
-                outcome = _misfit(probe, scorer, job) or guard.attempt(
-                    label, partial(scorer.score, probe, models)
-                )
+                outcome: Float64 | Setback | None = _misfit(probe, scorer, job)
+                if outcome is None:
+                    outcome = guard.attempt(label, partial(scorer.score, probe, models))
                 if isinstance(outcome, Inapplicable):
                     return outcome
                 if isinstance(outcome, Fault):

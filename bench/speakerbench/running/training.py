@@ -1,9 +1,9 @@
 """One classifier, trained on one lesson through one front end."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from speakerbench.running.lessons import Lesson, Member, notes_key
 from speakerbench.running.normalisation import POOLED, Scorer, normalisation, pooled_speech
 from speakerbench.storage.keys import Key, generator, key_of
 from speakerbench.storage.workspace import Workspace, parcel
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Train(Task[tuple[Key, Summary | Setback]]):
         if isinstance(classifier, Setback):
             return key, classifier
         stored = workspace.fetch(key, type(classifier))
-        outcome = stored or self._trained(classifier)
+        outcome: tuple[Scorer, Summary] | Setback = stored or self._trained(classifier)
         if isinstance(outcome, Setback):
             return key, outcome
         scorer, summary = outcome
@@ -83,7 +85,7 @@ class Train(Task[tuple[Key, Summary | Setback]]):
     def without(self, steps: Set[Key]) -> Self | None:
         return self if steps.isdisjoint(self.recipe.steps) else None
 
-    def _guarded(self, call: Any) -> Any:
+    def _guarded(self, call: Callable[[], T]) -> T | Setback:
         with guard.step(self.recipe.key, self.recipe.classifier.label):
             return guard.attempt(self.recipe.classifier.label, call)
 
@@ -95,11 +97,7 @@ class Train(Task[tuple[Key, Summary | Setback]]):
         widths = {e.features.vectors.shape[1] for e in (*examples.enrolment, *examples.background)}
         if len(widths) > 1:
             return width_fault(self.recipe.front_ends[0], min(widths), max(widths))
-        outcome: tuple[Scorer, Summary] | Setback
-        outcome = self._guarded(
-            lambda: self._train(classifier, lesson, examples, max(widths or [0]))
-        )
-        return outcome
+        return self._guarded(lambda: self._train(classifier, lesson, examples, max(widths or [0])))
 
     def _train(
         self, classifier: Any, lesson: Lesson, examples: _Examples, width: int

@@ -93,7 +93,7 @@ def _find(module: str, name: str, owner: type | None) -> type | None:
     return found if isinstance(found, type) and _is_plain(found) else None
 
 
-def _is_plain(kind: type) -> bool:
+def _is_plain(kind: Any) -> bool:
     """Whether its attributes are all that there is to an instance."""
     if kind.__new__ is not object.__new__ or hasattr(kind, "__del__"):
         return False

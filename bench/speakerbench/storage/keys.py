@@ -36,7 +36,7 @@ def array_key(values: np.ndarray[Any, Any]) -> Key:
 
 def file_key(path: Path | str) -> Key:
     with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, cast(Callable[[], Any], xxhash.xxh3_128)).hexdigest()
+        return str(hashlib.file_digest(file, cast(Callable[[], Any], xxhash.xxh3_128)).hexdigest())
 
 
 def generator(*parts: str | int) -> np.random.Generator:
