@@ -54,7 +54,7 @@ class Noise(DrawsOnRecordings):
     def _add_one_of(
         self, sounds: Sequence[sb.Float32], audio: sb.Audio, rng: np.random.Generator
     ) -> sb.Audio:
-        sound, count = sounds[rng.integers(len(sounds))], len(audio.samples)
+        sound, count = sounds[int(rng.integers(len(sounds)))], len(audio.samples)
         # A start that needs no loop, where there is one: the seam of a loop is a click.
         starts = len(sound) - count + 1 if len(sound) >= count else len(sound)
         stretch = looped(sound, int(rng.random() * starts), count)

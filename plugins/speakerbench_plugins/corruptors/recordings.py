@@ -64,7 +64,8 @@ def spread_over(items: Sequence[T], most: int) -> list[T]:
 
 def read_starts(files: Sequence[Stamp], sample_rate: int) -> list[sb.Float32]:
     """The start of each file, for an equal share of ten minutes. Reports every bad file at once."""
-    starts, faults = [], []
+    starts: list[sb.Float32] = []
+    faults: list[str] = []
     for path in (file.path for file in files):
         try:
             seconds = min(sb.audio_seconds(path), _MOST_SECONDS / len(files))
