@@ -11,9 +11,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 import speakerbench as sb
@@ -21,8 +21,10 @@ from speakerbench_plugins.dsp.jit import inline_kernel
 
 Lanes: TypeAlias = Any
 
+# The features that numba files its cache under, so that no kernel meets arrays of another width.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Two registers wide, so that four running sums fill the processor's pipelines.
-LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+LANES = 32 if "+avx512f" in _FEATURES else 16
 SQUARE = LANES // 2
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)

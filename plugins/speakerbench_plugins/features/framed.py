@@ -1,9 +1,12 @@
 """The parameters that spectral features share."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import speakerbench as sb
 from speakerbench_plugins.limits import require_within
+
+_framing = cache(sb.Framing)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +26,7 @@ class Framed:
 
     @property
     def framing(self) -> sb.Framing:
-        return sb.Framing(self.frame_ms, self.hop_ms, self.preemphasis, fft_size=self.fft_size)
+        return _framing(self.frame_ms, self.hop_ms, self.preemphasis, "hamming", self.fft_size)
 
     def spectrum(self, audio: sb.Audio) -> sb.Spectrum:
         from speakerbench_plugins.dsp.fourier import spectrum_of

@@ -1,0 +1,50 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from speakerbench_plugins.dsp import jit
+
+INNER = "from copied.dsp.jit import kernel\n@kernel\ndef inner():\n    return {}\n"
+OUTER = """
+from copied.dsp.inner import inner
+from copied.dsp.jit import kernel
+@kernel
+def outer():
+    return inner()
+"""
+CALL = "from copied.dsp.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+
+
+@pytest.fixture
+def install(tmp_path):
+    folder = tmp_path / "copied" / "dsp"
+    folder.mkdir(parents=True)
+    shutil.copy(jit.__file__, folder)
+    (folder / "inner.py").write_text(INNER.format(1))
+    (folder / "outer.py").write_text(OUTER)
+    return folder
+
+
+def value_and_hits(install):
+    root = install.parent.parent
+    home = {"HOME": str(root / "home"), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
+    command = [sys.executable, "-B", "-c", CALL]
+    return subprocess.check_output(command, cwd=root, env=os.environ | home, text=True).split()
+
+
+def test_a_read_only_install_caches_for_the_user_and_sees_an_edit_to_a_called_kernel(install):
+    # A file in the folder's place stops root too, which permissions do not.
+    (install / "__pycache__").touch()
+    assert value_and_hits(install) == ["1", "0"]
+    assert value_and_hits(install) == ["1", "1"]
+    (install / "inner.py").write_text(INNER.format(2))
+    assert value_and_hits(install) == ["2", "0"]
+
+
+def test_with_nowhere_to_write_kernels_still_run(install, tmp_path):
+    (install / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    assert value_and_hits(install) == ["1", "0"]
