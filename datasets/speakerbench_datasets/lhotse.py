@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -73,7 +74,7 @@ def _manifests(path: Path) -> list[Path]:
     )
     files = [file for file in files if file.name.endswith(_SUFFIXES)]
     return [file for file in files if "supervisions" in file.name] or [
-        file for file in files if "cuts" in file.name
+        file for file in files if "cuts" in re.split(r"[\W_]", file.name)
     ]
 
 
@@ -128,7 +129,7 @@ def _supervisions(path: Path, faults: list[str]) -> Iterator[_Supervision]:
 
 
 def _recordings(path: Path, faults: list[str]) -> dict[str, Any]:
-    recordings = {}
+    recordings: dict[str, Any] = {}
     for entry, origin in _entries(path):
         if not (isinstance(entry, dict) and isinstance(entry.get("id"), str)):
             faults.append(f"{origin} is not a recording with an id.")

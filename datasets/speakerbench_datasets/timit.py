@@ -37,7 +37,8 @@ class Timit:
     def load(self) -> "sb.Corpus":
         files = _LAYOUT.files(self.path)
         paths = {path for _, path, _ in files}
-        utterances, faults = [], []
+        utterances = []
+        faults: list[str] = []
         for fields, path, name in files:
             # Some copies keep a converted SA1.WAV.wav beside each SA1.WAV.
             if path.with_suffix("") in paths:

@@ -144,7 +144,7 @@ def test_scores_join_trials_by_key(write, truth, trial_line, score_line, random)
     "text",
     [
         "a c -1,5\na b 2,25\n",
-        "a;c;−1,5\na;b;2,25\n",
+        "a;c;−1,5\n./a;.\\b;2,25\n",
         "score,test,enrol,system\n-1.5,c,a,x\n2.25,b,a,x\n",
         "a c -1.5\nb c 9\nx y 1\nx z 1\na b 225e-2\n",
     ],
@@ -204,6 +204,7 @@ def test_labels_tell_files_apart_or_say_that_they_cannot(write):
     files = [Path("/ann/1.wav"), Path("/bob/1.wav")]
     labels = read_speech_labels(write("path,start,end\nann/1.wav,0,1\nbob/1.wav,,\n", "a.csv"))
     assert labels.match(files) == {files[0]: Segments([(0, 1)]), files[1]: Segments()}
+    assert labels.unused(files[:1]) == ["bob/1"]
     with pytest.raises(InputError, match="fit both"):
         read_speech_labels(write("path,start,end\n1.wav,0,1\n", "a.csv")).match(files)
 
@@ -215,6 +216,7 @@ def test_labels_tell_files_apart_or_say_that_they_cannot(write):
         ("a.rttm", "SPEAKER take 2 1 5 1 <NA> <NA> x <NA> <NA>", "line 1"),
         ("a.rttm", "", "no speech labels"),
         ("a.csv", "path,start,end\nm,2,1", "line 2"),
+        ("a.csv", "path,start,end\nm,1,2\nTotal,1,2", "line 3 is a row of totals"),
         ("a.csv", "path,start,end\nm,2,", "line 2 has no end"),
         ("a.csv", "path,start,end\nm,0,nan", "line 2: end 'nan' is not a time"),
         ("a.csv", "path,start,end,label\nm,0,1,dog", "line 2: the label is 'dog'"),

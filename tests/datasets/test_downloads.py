@@ -122,7 +122,7 @@ def test_offline_the_message_says_what_to_fetch_and_where_to_put_it(server, data
 
 
 @pytest.mark.parametrize("name", ["../../../out.wav", "{}/out.wav", "a\\..\\..\\out.wav", "C:out"])
-@pytest.mark.parametrize(("pack", "file"), [(tarred, "toy.tar.gz"), (zipped, "toy.zip")])
+@pytest.mark.parametrize(("pack", "file"), [(tarred, "toy.tar.gz"), (zipped, "toy.whl")])
 def test_no_member_is_written_outside(server, data, tmp_path, name, pack, file):
     download = served(server, pack("a.wav", name.format(tmp_path)), replace(TOY, url=file))
     with pytest.raises(sb.InputError, match="outside its folder"):

@@ -121,7 +121,9 @@ def test_row_order_and_the_corpus_place_change_nothing(tmp_path_factory, rows):
 
 
 def test_a_folder_gives_speakers_and_sessions(tmp_path):
-    lay_out(tmp_path, ["Zoë B/1.WAV", "007/mon/1.flac", "007/._1.wav", "007/1.txt", ".DS_Store"])
+    lay_out(
+        tmp_path, ["Zoë B/1.WAV", "007/mon/1.flac", "007/._1.wav", "007/1.txt", "shortcuts.json"]
+    )
     assert claims(tmp_path) == []
     assert fields(Folder.recognise(tmp_path).load(), "id", "speaker", "session", "role") == [
         ("007/mon/1.flac", "007", "mon", None),

@@ -62,6 +62,10 @@ class SpeechLabels:
             raise InputError(*faults)
         return {paths[0]: self.recordings[name] for name, paths in fitting.items()}
 
+    def unused(self, audio: Iterable[Path]) -> list[str]:
+        """The names that fit none of these files: other recordings, slips or stray rows."""
+        return sorted(self.recordings.keys() - set(map(self._name_for, audio)))
+
     def _name_for(self, audio: Path) -> str | None:
         parts = _recording(audio.absolute().as_posix()).split("/")
         endings = ("/".join(parts[first:]) for first in range(len(parts)))
@@ -138,7 +142,9 @@ def _table_rows(path: Path, faults: list[str]) -> Iterator[_Row]:
     for row, (start, end) in enumerate(times):
         name, is_speech = table.columns["path"][row], _IS_SPEECH.get(labels[row].lower())
         blanks = [column for column in ("path", "start", closing) if not table.columns[column][row]]
-        if blanks == ["start", closing]:
+        if name.lower() in ("total", "sum") and row == len(table.lines) - 1:
+            faults.append(f"{table.origin(row)} is a row of totals, not of speech. Remove it.")
+        elif blanks == ["start", closing] and any(map(str.isalnum, name)):
             yield name, 0.0, 0.0
         elif blanks:
             faults.append(f"{table.origin(row)} has no {blanks[0]}. Fill it in.")

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ _PAIR: Headings = {
     ),
 }
 _LINES_SAMPLED = 25
+_CELLS_SAMPLED = 5000
 
 TARGET_WORDS = {
     **dict.fromkeys(("1", "1.0", "target", "tgt", "true", "same", "genuine", "yes"), True),
@@ -76,9 +77,9 @@ def plain_name(name: str) -> str:
     return name.replace("\\", "/").removeprefix("./")
 
 
-def share_of_labels(cells: Iterable[str]) -> float:
-    """The fraction of these cells that say target or non-target."""
-    counts = Counter(cells)
+def share_of_labels(cells: Sequence[str]) -> float:
+    """The fraction of these cells that say target or non-target, from a sample if they are many."""
+    counts = Counter(cells[:: len(cells) // _CELLS_SAMPLED + 1])
     return sum(n for cell, n in counts.items() if cell.lower() in TARGET_WORDS) / counts.total()
 
 

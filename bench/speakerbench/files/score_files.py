@@ -1,6 +1,7 @@
 """Read another toolkit's scores, and join them to a trial list by the names in each pair."""
 
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -37,17 +38,19 @@ def read_scores(path: Path, trials: TrialList) -> Float64:
     scores = np.fromiter(map(parse_number, cells), np.float64, len(cells))
     faults = [
         f"{path.name}, line {pairs.lines[row]}: the score '{cells[row]}' is not a finite number."
-        for row in np.flatnonzero(~np.isfinite(scores))
+        for row in np.flatnonzero(~np.isfinite(scores)).tolist()
     ]
     keys = _keys(codes[first], codes[first + 1], len(position))
     scored, first_row, pair_of = np.unique(keys, return_index=True, return_inverse=True)
+    repeated = (first_row[pair_of] != np.arange(len(keys))) & (keys >= 0)
     faults += [
         f"{path.name}, line {pairs.lines[row]} scores the pair of line "
         f"{pairs.lines[first_row[pair_of[row]]]} again. Remove one."
-        for row in np.flatnonzero((first_row[pair_of] != np.arange(len(keys))) & (keys >= 0))
+        for row in np.flatnonzero(repeated).tolist()
     ]
     found = np.minimum(scored.searchsorted(wanted), len(scored) - 1)
-    faults += [_unscored(path, trials, trial) for trial in np.flatnonzero(scored[found] != wanted)]
+    missing = np.flatnonzero(scored[found] != wanted).tolist()
+    faults += [_unscored(path, trials, trial) for trial in missing]
     if faults:
         raise InputError(*faults)
     return scores[first_row[found]]
@@ -55,8 +58,11 @@ def read_scores(path: Path, trials: TrialList) -> Float64:
 
 def _codes(column: Sequence[str], position: Mapping[str, int]) -> Indices:
     """Where each cell stands among the trials' names, or -1."""
-    code = {cell: position.get(cell, position.get(plain_name(cell), -1)) for cell in set(column)}
-    return np.fromiter(map(code.__getitem__, column), np.intp, len(column))
+    codes = np.fromiter(map(position.get, column, repeat(-1)), np.intp, len(column))
+    for row in np.flatnonzero(codes < 0).tolist():
+        if "\\" in column[row] or "./" in column[row]:
+            codes[row] = position.get(plain_name(column[row]), -1)
+    return codes
 
 
 def _keys(enrol: Indices, test: Indices, names: int) -> Indices:

@@ -1,0 +1,103 @@
+"""How a corpus is saved does not change what it scores."""
+
+import csv
+import json
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import soundfile
+
+import speakerbench as sb
+
+RATE = 8000
+
+
+@pytest.fixture(scope="module")
+def speech(corpora):
+    """Four utterances from each of 20 speakers, as 16-bit samples, by name."""
+    folder = corpora / "speechocean762"
+    by_speaker = defaultdict(list)
+    with (folder / "manifest.csv").open() as file:
+        for row in csv.DictReader(file):
+            by_speaker[row["speaker"]].append(folder / row["path"])
+    return {
+        (speaker, f"{speaker}-{take}"): soundfile.read(path, dtype="int16")[0]
+        for speaker in sorted(by_speaker)[:20]
+        for take, path in enumerate(by_speaker[speaker][:4])
+    }
+
+
+def as_folder(speech, folder, container="WAV", coding="PCM_16", suffix="wav", channels=1):
+    for (speaker, name), samples in speech.items():
+        (folder / speaker).mkdir(exist_ok=True)
+        frames = np.repeat(samples[:, None] / 32_768, channels, axis=1)
+        soundfile.write(
+            folder / speaker / f"{name}.{suffix}", frames, RATE, coding, format=container
+        )
+    return folder
+
+
+def as_kaldi(speech, folder):
+    as_folder(speech, folder)
+    (folder / "wav.scp").write_text("".join(f"{n} {s}/{n}.wav\n" for s, n in speech))
+    (folder / "utt2spk").write_text("".join(f"{n} {s}\n" for s, n in speech))
+    return folder
+
+
+def as_lhotse(speech, folder):
+    as_folder(speech, folder)
+    with (folder / "cuts.jsonl").open("w") as file:
+        for (speaker, name), samples in speech.items():
+            whole = {"id": name, "start": 0, "duration": len(samples) / RATE}
+            source = {"type": "file", "channels": [0], "source": f"{speaker}/{name}.wav"}
+            cut = whole | {
+                "recording": whole | {"sources": [source]},
+                "supervisions": [whole | {"speaker": speaker}],
+            }
+            print(json.dumps(cut), file=file)
+    return folder
+
+
+def scored(dataset):
+    results = sb.run(
+        dataset=dataset,
+        vads=["energy"],
+        features=["mfcc"],
+        classifiers=["gmm(components=4)"],
+        conditions=["clean"],
+        jobs=1,
+    )
+    (row,) = results.table.itertuples()
+    return row
+
+
+@pytest.fixture(scope="module")
+def reference(speech, tmp_path_factory):
+    row = scored(as_folder(speech, tmp_path_factory.mktemp("reference")))
+    assert row.trials >= 20
+    assert row.accuracy > 0.5
+    return row
+
+
+@pytest.mark.parametrize(
+    ("save", "options", "layout"),
+    [
+        (as_folder, {"coding": "PCM_24"}, "folder"),
+        (as_folder, {"coding": "PCM_32"}, "folder"),
+        (as_folder, {"coding": "FLOAT"}, "folder"),
+        (as_folder, {"container": "FLAC", "suffix": "flac"}, "folder"),
+        (as_folder, {"container": "NIST", "suffix": "WAV"}, "folder"),
+        (as_folder, {"channels": 2}, "folder"),
+        (as_kaldi, {}, "kaldi"),
+        (as_lhotse, {}, "lhotse"),
+    ],
+)
+def test_every_way_of_saving_scores_alike(speech, reference, tmp_path, save, options, layout):
+    row = scored(save(speech, tmp_path, **options))
+    assert row.dataset.startswith(layout)
+    assert (row.trials, row.accuracy, row.eer) == (
+        reference.trials,
+        reference.accuracy,
+        reference.eer,
+    )
