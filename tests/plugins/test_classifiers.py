@@ -23,7 +23,8 @@ from speakerbench_plugins.classifiers.sklearn import Sklearn
 from speakerbench_plugins.classifiers.vq import Lvq, Vq
 from speakerbench_plugins.features.mfcc import Mfcc
 
-OURS = [Gmm(4), GmmUbm(8), Vq(4), Lvq(4), Cosine(), Cosine(lda=True)]
+# These voices do not overlap, so a larger background model would give each its own components.
+OURS = [Gmm(4), GmmUbm(1), Vq(4), Lvq(4), Cosine(), Cosine(lda=True)]
 ALL = [*OURS, Sklearn()]
 
 
