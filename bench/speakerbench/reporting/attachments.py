@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from importlib import metadata, resources
+from importlib import resources
 from pathlib import Path
 
 from speakerbench.reporting.charts.files import render
@@ -31,8 +31,8 @@ def write_attachments(
     A file that is up to date is left alone. One that an earlier report wrote and this one lacks is
     removed, unless someone has changed it since.
     """
-    painter = resources.files("speakerbench.reporting.charts").joinpath("painter.py").read_text()
-    painter += metadata.version("matplotlib")
+    code = resources.files("speakerbench.reporting.charts")
+    painter = "".join(code.joinpath(name).read_text("utf-8") for name in ("pdf.py", "font.py"))
     wanted: dict[str, tuple[str, Drawing | None]] = {}
     for name, sheet in figures.items():
         svg = svg_file(sheet)

@@ -14,6 +14,8 @@ from speakerbench.reporting.tables import Table
 class Paragraph:
     text: str
     style: Literal["plain", "caption", "caveat", "answer", "heading"] = "plain"
+    names: Sequence[str] = ()
+    """Phrases of the text that the page sets in bold."""
 
 
 @dataclass(frozen=True)

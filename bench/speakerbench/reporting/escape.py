@@ -12,10 +12,11 @@ _MARKDOWN_SYNTAX = re.compile(
     r"""[\\`*\[\]<>|&~$\#]
     | (?<![^\W_])_ | _(?![^\W_])    # inside a word, as in gmm_ubm, it is no emphasis
     | :(?=\S) | (?<=www)\.          # emoji and bare links
-    | ^[-+=] | (?<=^\d)[.)] | (?<=^\d\d)[.)]    # lists and headings
+    | ^[-+](?![\d.])                # lists and rules
     """,
     re.VERBOSE,
 )
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _MENTION = re.compile(r"@(?=\w)")
 
 _LATEX_SYMBOLS = {
@@ -60,7 +61,7 @@ def printable_lines(text: str) -> str:
 def markdown(text: str) -> str:
     """For a paragraph, heading or table cell. It makes no markup, link or mention."""
     escaped = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text).strip())
-    return _MENTION.sub("@&#8288;", escaped)
+    return _MENTION.sub("@&#8288;", _NUMBERED.sub(r"\1\\\2", escaped))
 
 
 def markdown_block(text: str, language: str = "text") -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache, partial
 from importlib import resources
 
@@ -11,7 +12,7 @@ from markupsafe import Markup
 import speakerbench
 from speakerbench.reporting.charts.kinds import HeatChart
 from speakerbench.reporting.charts.svg import svg_element
-from speakerbench.reporting.document import Document, shown_in
+from speakerbench.reporting.document import Document, Paragraph, shown_in
 from speakerbench.reporting.escape import printable, printable_lines
 
 
@@ -41,10 +42,24 @@ def _template() -> jinja2.Template:
         "shown": partial(shown_in, "page"),
         "kind": lambda block: type(block).__name__,
         "lines": lambda text: Markup.escape(printable_lines(text)),
+        "emphasised": _emphasised,
+        "breakable": lambda text: Markup("<wbr>").join(re.split("(?=[(+])", printable(text))),
         "svg": lambda drawing, label="": Markup(svg_element(drawing, label)),
     }
     environment.tests["heat"] = lambda chart: isinstance(chart, HeatChart)
     return environment.from_string(_asset("page.html"))
+
+
+def _emphasised(paragraph: Paragraph) -> Markup:
+    names = [name for name in paragraph.names if name and name in paragraph.text]
+    if not names:
+        return Markup.escape(printable(paragraph.text))
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pieces = re.split(rf"(?<!\S)({either})(?=[ ,.:]|$)", paragraph.text)
+    return Markup().join(
+        Markup("<strong>{}</strong>" if at % 2 else "{}").format(printable(piece))
+        for at, piece in enumerate(pieces)
+    )
 
 
 def _asset(name: str) -> str:

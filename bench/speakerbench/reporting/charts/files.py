@@ -21,8 +21,12 @@ def render(sheet: Drawing, path: Path) -> bytes:
     suffix = path.suffix.lower()
     if suffix == ".svg":
         return svg_file(sheet).encode()
-    if suffix not in (".pdf", ".png"):
-        raise InputError(f"{path}: a chart's file name must end in .svg, .pdf or .png.")
-    from speakerbench.reporting.charts.painter import paint
+    if suffix == ".pdf":
+        from speakerbench.reporting.charts.pdf import pdf_file
 
-    return paint(sheet, "pdf" if suffix == ".pdf" else "png")
+        return pdf_file(sheet)
+    if suffix == ".png":
+        from speakerbench.reporting.charts.png import png_file
+
+        return png_file(sheet)
+    raise InputError(f"{path}: a chart's file name must end in .svg, .pdf or .png.")

@@ -60,8 +60,9 @@ def _plot(chart: LineChart, plot: Plot, frame: _Frame) -> Iterator[Mark]:
     yield from _axes(frame)
     # The first style is painted last, over the others.
     ordered = sorted(plot.series, key=lambda one: -np.inf if one.style is None else -one.style)
+    named = sum(one.style is not None for one in ordered)
     for series in ordered:
-        yield from _intervals(chart, series, frame)
+        yield from _intervals(chart, series, frame, opacity=0.15 if named <= 3 else 0.06)
     for series in ordered:
         yield from _points(chart, series, frame)
 
@@ -79,7 +80,7 @@ def _axes(frame: _Frame) -> Iterator[Mark]:
     yield Text(14, (top + bottom) / 2, fitted(frame.y.axis.label, bottom), "middle", angle=90)
 
 
-def _intervals(chart: LineChart, series: Series, frame: _Frame) -> Iterator[Mark]:
+def _intervals(chart: LineChart, series: Series, frame: _Frame, opacity: float) -> Iterator[Mark]:
     if series.low is None or series.high is None or series.style is None:
         return
     colour = style_of(series.style).colour
@@ -88,7 +89,7 @@ def _intervals(chart: LineChart, series: Series, frame: _Frame) -> Iterator[Mark
     highs = _stretches(x, frame.y.place(series.high, frame.bottom, frame.top))
     for low, high in zip(lows, highs, strict=True):
         if chart.joined and len(low) > 1:
-            yield Shape([*low, *high[::-1]], fill=colour, opacity=0.11, series=series.name)
+            yield Shape([*low, *high[::-1]], fill=colour, opacity=opacity, series=series.name)
         else:
             for bar in zip(low, high, strict=True):
                 yield Shape(bar, colour, width=1.4, opacity=0.6, series=series.name)
@@ -99,7 +100,9 @@ def _points(chart: LineChart, series: Series, frame: _Frame) -> Iterator[Mark]:
     x = frame.x.place(series.x, frame.left, frame.right)
     y = frame.y.place(series.y, frame.bottom, frame.top)
     if chart.joined:
-        for line in _stretches(x, y):
+        # A curve that leaves the frame stops at its edge, and does not run along it.
+        inside = np.pad(frame.x.holds(series.x) & frame.y.holds(series.y), 1)
+        for line in _stretches(x, np.where(inside[:-2] | inside[1:-1] | inside[2:], y, np.nan)):
             width, opacity = (1.8, 1.0) if named else (0.9, 0.6)
             yield Shape(line, style.colour, None, width, style.dash, opacity, name, tip=name)
     if not chart.joined or (chart.markers and named):

@@ -1,7 +1,7 @@
 """Shapes and text, placed in CSS pixels from the top left."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -54,6 +54,14 @@ class Drawing:
     width: float
     height: float
     marks: Sequence["Mark"]
+
+    def flattened(self, x: float = 0, y: float = 0) -> Iterator[tuple[float, float, Shape | Text]]:
+        """Each shape and text in painting order, after the origin that it is measured from."""
+        for mark in self.marks:
+            if isinstance(mark, Placed):
+                yield from mark.drawing.flattened(x + mark.x, y + mark.y)
+            else:
+                yield x, y, mark
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from speakerbench.contracts.arrays import Float64
+from speakerbench.contracts.arrays import Float64, Mask
 from speakerbench.reporting.charts.kinds import Axis
 
 _PROBIT_TICKS = (0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
@@ -27,6 +27,10 @@ class Scale:
         first, last = self._warp(np.array(self.limits, dtype=np.float64))
         positions: Float64 = start + (self._warp(inside) - first) / (last - first) * (end - start)
         return positions
+
+    def holds(self, values: ArrayLike) -> Mask:
+        numbers = np.array(values, np.float64, ndmin=1)
+        return (numbers >= min(self.limits) - 1e-6) & (numbers <= max(self.limits) + 1e-6)
 
     def text(self, value: float) -> str:
         shown = 100 * value if self.axis.scale in ("percent", "probit") else value

@@ -69,7 +69,11 @@ def det_curves(view: ProtocolView) -> list[Block]:
         caption += f" These are the first {len(view.styles)} systems."
     if len(scored) > len(labels):
         caption += " The conditions are the leader's easiest, median and hardest."
-    limits = (0.0001 if view.protocol.pairs > 100_000 else 0.001, 0.9)
+    eers = [view.cells[system, label]["eer"] for system in view.styles for label in labels]
+    if 0 in eers:
+        caption += " A system with an EER of zero has no curve."
+    hard = any(eer > 0.2 for eer in eers)
+    limits = (0.0001 if view.protocol.pairs > 100_000 else 0.001, 0.9 if hard else 0.5)
     x, y = Axis("False alarms (%)", "probit", limits), Axis("Misses (%)", "probit", limits)
     return [Figure(LineChart(x, y, plots, markers=False), view.file_name("det"), caption)]
 

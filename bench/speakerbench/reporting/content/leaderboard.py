@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from speakerbench.analysis import POOLED
+from speakerbench.analysis.grid import CLEAN
 from speakerbench.reporting.content.view import MOST_ROWS, ProtocolView, Row
 from speakerbench.reporting.document import Block, Either, Listing, Paragraph
 from speakerbench.reporting.tables import Column, Entry, Table
@@ -102,7 +103,7 @@ def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
     leader = view.ranked[0]
     if not math.isnan(leader["clean"] + leader["noisy"]):
         fields += [
-            (Column("Clean", True, "", upward), lambda row: rate_entry(row["clean"])),
+            (Column("Clean", True, "", upward), lambda row: _clean(view, row)),
             (
                 Column("Noisy", True, "The mean over every other condition", upward),
                 lambda row: rate_entry(row["noisy"]),
@@ -123,6 +124,11 @@ def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
 
 def _rank(row: Row, places: dict[str, int]) -> Entry:
     return Entry(BLANK) if pd.isna(row["rank"]) else Entry(str(row["rank"]), places[row["system"]])
+
+
+def _clean(view: ProtocolView, row: Row) -> Entry:
+    failed = view.cells[row["system"], CLEAN]["status"] == "failed"
+    return Entry("failed") if failed else rate_entry(row["clean"])
 
 
 def _eer(row: Row) -> Entry:

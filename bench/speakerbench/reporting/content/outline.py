@@ -40,8 +40,9 @@ def facts(record: RunRecord) -> str:
 
 
 def opening(record: RunRecord, views: Sequence[ProtocolView]) -> list[Block]:
+    tops = [row["system"] for view in views for row in view.rivals if row["tied"]]
     blocks: list[Block] = [
-        Paragraph(answer(views[0]) if len(views) == 1 else overall_answer(views), "answer"),
+        Paragraph(answer(views[0]) if len(views) == 1 else overall_answer(views), "answer", tops),
         *(Paragraph(caution, "caveat") for caution in cautions(record, views)),
     ]
     return [*blocks, protocols.protocol_table(views)] if len(views) > 1 else blocks

@@ -78,7 +78,9 @@ class ProtocolView:
     @cached_property
     def styles(self) -> Mapping[str, int]:
         """The systems that charts name. Each keeps its colour from one chart to the next."""
-        return {row["system"]: at for at, row in enumerate(self.ranked[: len(STYLES)])}
+        best = {row["system"] for row in self.ranked[: len(STYLES)]}
+        named = (name for name in self.analysis.leaderboard["system"].unique() if name in best)
+        return {name: at for at, name in enumerate(named)}
 
     def rows(self, frame: pd.DataFrame) -> Sequence[Row]:
         return frame[frame["protocol"] == self.protocol.label].to_dict("records")

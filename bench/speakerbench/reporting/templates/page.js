@@ -27,14 +27,15 @@ function sortBy(heading) {
 function filter(controls) {
   const words = controls.querySelector("[type=search]").value.toLowerCase().split(/\s+/);
   const leadersOnly = controls.querySelector("[type=checkbox]")?.checked;
-  const rows = all("tr[data-name]", controls.closest("section"));
+  const rows = all("tr[data-name]", controls.nextElementSibling);
   for (const row of rows) {
     const name = row.dataset.name.toLowerCase();
     const found = words.every((word) => name.includes(word));
     row.hidden = !found || Boolean(leadersOnly && !("leading" in row.dataset));
   }
   const shown = rows.filter((row) => !row.hidden).length;
-  controls.querySelector("output").value = `${shown} of ${rows.length} shown`;
+  const total = `${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
+  controls.querySelector("output").value = shown < rows.length ? `${shown} of ${total}` : total;
 }
 
 function highlight(figure, name) {
@@ -52,7 +53,10 @@ for (const heading of all("th:has(button)")) {
 }
 for (const controls of all(".controls")) {
   controls.hidden = false;
-  if (controls.querySelector("output")) controls.addEventListener("input", () => filter(controls));
+}
+for (const controls of all(".controls:has(output)")) {
+  controls.addEventListener("input", () => filter(controls));
+  filter(controls);
 }
 for (const figure of all("figure")) {
   figure.addEventListener("pointerover", (event) =>
