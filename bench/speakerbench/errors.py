@@ -31,9 +31,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     choices = sorted(known)
     if not choices:
         return "There are none."
-    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.5)
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5)
     listed = f"Choose from: {', '.join(choices)}."
-    return f"Did you mean '{nearest[0]}'? {listed}" if nearest else listed
+    return f"Did you mean '{by_lower_case[nearest[0]]}'? {listed}" if nearest else listed
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:
