@@ -1,9 +1,11 @@
 """Seeded runs of any size, with no audio. One speaker's trials are correlated, as in real ones."""
 
 import itertools
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -41,7 +43,7 @@ def fake_trials(speakers=12, probes_each=10, unknown=0, identification=True) -> 
 
 
 def fake_scores(trials: Trials, skill: float, people_seed, noise_seed) -> np.ndarray:
-    """Non-targets are standard normal, and targets lie `skill` above them.
+    """Non-targets are about standard normal, and targets lie `skill` above them.
 
     `people_seed` draws what lasts: who is easy, who sounds like anyone, which two sound alike,
     which probe is poor. `noise_seed` draws the rest, some of which is again shared by a speaker.
@@ -56,6 +58,12 @@ def fake_scores(trials: Trials, skill: float, people_seed, noise_seed) -> np.nda
     chance = 0.886 * (0.8 * people.standard_normal(pairs) + 0.6 * noise.standard_normal(pairs))
     scores = chance + np.where(trials.target, skill + ease[voice], likeness[voice, model])
     return scores.astype(np.float32)
+
+
+def skill_for_eer(eer: float) -> float:
+    """The skill at which `fake_scores` has this EER over all possible speakers."""
+    spreads = math.hypot(0.886, 0.5, 0.15) + math.hypot(0.886, 0.3, 0.25, 0.25)
+    return -NormalDist().inv_cdf(eer) * spreads
 
 
 def fake_run(

@@ -44,6 +44,9 @@ class Scorer:
         return cls(trials, Identifier.of(trials), Verifier.of(trials))
 
     def measure(self, scores: Float32, llr: bool = False) -> Measures:
+        # NaN loses every comparison, so a rival with it would make a probe look right.
+        if scores.shape != self.trials.target.shape or np.isnan(scores).any():
+            raise ValueError("A cell needs one score for each pair, and none may be NaN.")
         estimates: dict[Metric, Estimate] = {}
         columns: dict[str, float] = {}
         if identifier := self.identifier:

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
-from speakerbench.analysis.comparisons import POOLED
-from speakerbench.analysis.estimates import GOOD_DIRECTION, Metric, mean_of
+from speakerbench.analysis.estimates import GOOD_DIRECTION, Metric
 from speakerbench.errors import InputError, some_of, suggestion
-from speakerbench.gate.judging import TOLERANCE, Pair, judge
+from speakerbench.gate.judging import TOLERANCE, Pair, judge, with_pooled
 from speakerbench.gate.matching import Matching
 from speakerbench.gate.rendering import as_text
 from speakerbench.gate.verdict import Check, Verdict
@@ -58,6 +57,9 @@ def compare(
     wanted = _metrics_named([metric] if isinstance(metric, str) else metric)
     if not 0 <= tolerance < 1:
         raise InputError(f"The tolerance is {tolerance:g}. Give a fraction: 0.02 is two points.")
+    folder = getattr(base, "folder", None)
+    if base is not new and folder and folder == getattr(new, "folder", None):
+        raise InputError(f"The new run replaced the base in {folder}. Give each its own `out`.")
     before, after = _summary_of(base), _summary_of(new)
     if not any(cell.status == "ok" for cell in before.cells):
         raise InputError("No cell of the base run has scores. Give a base that ran properly.")
@@ -69,7 +71,7 @@ def compare(
         notes.append(f"The EER of {some_of(incomparable)} is not compared: {_COHORT_IN_ONE}.")
     if unused:
         notes.append(f"Cells of the new run that have no base, and are not checked: {unused}.")
-    return Verdict((*broken, *judge([*pairs, *_pooled(pairs)], tolerance)), tolerance, tuple(notes))
+    return Verdict((*broken, *judge(with_pooled(pairs), tolerance)), tolerance, tuple(notes))
 
 
 def _metrics_named(names: Sequence[str]) -> list[Metric]:
@@ -145,24 +147,6 @@ def _pair_estimates(
             estimates = old.metrics[metric].estimate(), young.metrics[metric].estimate()
             pairs.append(Pair(old.protocol, name, old.condition, metric, *estimates))
     return pairs, list(incomparable)
-
-
-def _pooled(pairs: Sequence[Pair]) -> list[Pair]:
-    groups: dict[tuple[str, str, Metric], list[Pair]] = {}
-    for pair in pairs:
-        groups.setdefault((pair.protocol, pair.system, pair.metric), []).append(pair)
-    return [
-        Pair(
-            protocol,
-            system,
-            POOLED,
-            metric,
-            mean_of([p.base for p in group]),
-            mean_of([p.new for p in group]),
-        )
-        for (protocol, system, metric), group in groups.items()
-        if len(group) > 1
-    ]
 
 
 def _differences(

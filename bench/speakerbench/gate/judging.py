@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from scipy import special
 
+from speakerbench.analysis.comparisons import POOLED
 from speakerbench.analysis.estimates import (
     ALPHA,
     GOOD_DIRECTION,
@@ -14,6 +15,7 @@ from speakerbench.analysis.estimates import (
     Metric,
     difference,
     holm,
+    mean_of,
     t_quantile,
 )
 from speakerbench.gate.verdict import Check, Evidence, Outcome
@@ -32,6 +34,25 @@ class Pair:
     metric: Metric
     base: Estimate
     new: Estimate
+
+
+def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
+    """Add each system's mean over its conditions, where a small drop in all of them shows."""
+    groups: dict[tuple[str, str, Metric], list[Pair]] = {}
+    for pair in pairs:
+        groups.setdefault((pair.protocol, pair.system, pair.metric), []).append(pair)
+    return [*pairs] + [
+        Pair(
+            protocol,
+            system,
+            POOLED,
+            metric,
+            mean_of([p.base for p in group]),
+            mean_of([p.new for p in group]),
+        )
+        for (protocol, system, metric), group in groups.items()
+        if len(group) > 1
+    ]
 
 
 def judge(pairs: Sequence[Pair], tolerance: float) -> list[Check]:
