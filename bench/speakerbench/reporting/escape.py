@@ -20,7 +20,7 @@ _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _MENTION = re.compile(r"@(?=\w)")
 
 _LATEX_SYMBOLS = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"\\{character}" for character in "&%#_{}"},
     # After a row's end, a bracket or a star would be read as an argument of that command.
     **{character: f"{{{character}}}" for character in "[]*'-"},
     "\\": r"\textbackslash{}",
@@ -29,7 +29,9 @@ _LATEX_SYMBOLS = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
+    # The usual commands for these two bring in a bitmap font, which publishers refuse.
+    "$": r"$\$$",
+    "`": r"\`{}",
     '"': r"\texttt{\char34}",
     "×": r"$\times$",
     "±": r"$\pm$",
