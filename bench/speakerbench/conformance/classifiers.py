@@ -72,8 +72,11 @@ def _shapes(subject: Subject) -> None:
 
 def _listed_models(subject: Subject) -> None:
     probe, listed = _probes()[0], np.array([1, 3])
-    [every] = _scores(_model(subject), [probe])
-    some = calls.score(_model(subject), probe, listed)
+    model = _model(subject)
+    [every] = _scores(model, [probe])
+    some = calls.score(model, probe, listed)
+    if not identical([every], _scores(model, [probe])):
+        return  # it changes from call to call, which other checks explain better
     require(
         np.allclose(some, every[listed], rtol=1e-4, atol=1e-4 * np.abs(every).max()),
         "a model's score changed with which others were asked for. Return the scores at the "
