@@ -1,6 +1,8 @@
 # Needs Python 3.11 or later and make. Everything else is installed into .venv.
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
+# Every worker imports numba afresh, which takes seconds without bytecode.
+unexport PYTHONDONTWRITEBYTECODE
 SOURCES := bench plugins datasets tests docs
 
 .PHONY: demo test lint bench reports baseline

@@ -36,18 +36,18 @@ class _Builder:
     notes: list[str] = field(default_factory=list)
 
     def rounds(self, groups: dict[tuple[str, str], list[Take]], repeat: int) -> list[Round]:
-        by_text: dict[str, dict[str, Sides]] = {}
-        lacking: dict[str, list[str]] = {}
-        left_out = self._left_out(groups, repeat)
+        divided: dict[tuple[str, str], Sides] = {}
+        lacking: dict[str, list[tuple[str, str]]] = {}
         for (text, speaker), takes in sorted(groups.items()):
-            if speaker in left_out:
-                continue
             try:
-                by_text.setdefault(text, {})[speaker] = self._sides(takes, speaker, repeat)
+                divided[text, speaker] = self._sides(takes, speaker, repeat)
             except Unsplittable as lack:
-                lacking.setdefault(str(lack), []).append(f"{speaker} ({text})" if text else speaker)
-        if lacking:
-            raise InputError(*(f"these speakers ({some_of(v)}) {k}" for k, v in lacking.items()))
+                lacking.setdefault(str(lack), []).append((text, speaker))
+        left_out = self._left_out(divided, lacking, repeat)
+        by_text: dict[str, dict[str, Sides]] = {}
+        for (text, speaker), own in divided.items():
+            if speaker not in left_out:
+                by_text.setdefault(text, {})[speaker] = own
         rounds = [self._round(text, sides, repeat) for text, sides in by_text.items()]
         if not any(each.probes for each in rounds):
             seconds = self.setting.test_seconds
@@ -60,15 +60,31 @@ class _Builder:
             raise InputError("no test audio is of an enrolled speaker: check the speakers' names")
         return [each for each in rounds if each.probes]
 
-    def _left_out(self, groups: dict[tuple[str, str], list[Take]], repeat: int) -> set[str]:
+    def _left_out(
+        self,
+        divided: dict[tuple[str, str], Sides],
+        lacking: dict[str, list[tuple[str, str]]],
+        repeat: int,
+    ) -> set[str]:
         """Each population holds the smaller ones, as all are cut from one seeded order."""
         wanted = self.setting.speakers
+        unable = {speaker for groups in lacking.values() for _, speaker in groups}
+        able = {speaker for (_, speaker), own in divided.items() if own.enrolment} - unable
+        faults = [
+            f"these speakers ({some_of([f'{who}/{text}'.rstrip('/') for text, who in groups])}) {lack}"
+            for lack, groups in lacking.items()
+        ]
         if wanted is None:
+            if faults:
+                raise InputError(*faults)
             return set()
-        able = {who for (_, who), takes in groups.items() if any(t.role != "test" for t in takes)}
         if len(able) < wanted:
-            raise InputError(f"speakers = {wanted}, but only {len(able)} speakers can enrol")
-        return set(sorted(able, key=lambda who: key_of(self.seed, repeat, who))[wanted:])
+            raise InputError(
+                f"speakers = {wanted}, but only {len(able)} speakers can enrol", *faults
+            )
+        if unable:
+            self.notes.append(f"Speakers were drawn from the {len(able)} who have enough audio.")
+        return unable.union(sorted(able, key=lambda who: key_of(self.seed, repeat, who))[wanted:])
 
     def _sides(self, takes: list[Take], speaker: str, repeat: int) -> Sides:
         if takes[0].role:

@@ -75,6 +75,12 @@ def test_each_population_holds_the_smaller_ones_and_repeats_differ():
     assert len({tuple(probe.name for probe in each.probes) for each in rounds}) == 3
 
 
+def test_a_population_is_drawn_from_speakers_with_enough_audio():
+    protocol = plan(corpus("ab", count=9) + corpus("wxyz", count=8), speakers=2, enrol_utterances=8)
+    assert protocol.rounds[0].speakers == {"a", "b"}
+    assert any("2 who have enough" in note for note in protocol.notes)
+
+
 def test_a_probe_meets_models_of_its_own_text():
     trials = plan(corpus(text="open") + corpus(text="shut"), text_dependent=True).trials()
     assert len(trials.probes) == 8
