@@ -19,9 +19,20 @@ _BLOCK = 1024
 def leaks(protocols: Iterable[Protocol], sample_rate: int) -> list[str]:
     """One sentence for each pair of files."""
     rounds = [each for protocol in protocols for each in protocol.rounds]
-    taught = _sources(take for each in rounds for take in (*each.enrolment, *each.background))
-    tested = _sources(take for each in rounds for take in each.probes)
-    twins = {
+    twins = same_audio(
+        (take for each in rounds for take in (*each.enrolment, *each.background)),
+        (take for each in rounds for take in each.probes),
+        sample_rate,
+    )
+    return sorted({fault for each in rounds for fault in _within(each, twins)})
+
+
+def same_audio(
+    learnt_from: Iterable[Take], probes: Iterable[Take], sample_rate: int
+) -> dict[tuple[Source, Source], str]:
+    """The pairs that share audio, one from each side, and how they do."""
+    taught, tested = _sources(learnt_from), _sources(probes)
+    return {
         (one, other): why
         for why, found in (
             ("hold copies of the same audio", _copies(taught, tested, sample_rate)),
@@ -30,8 +41,6 @@ def leaks(protocols: Iterable[Protocol], sample_rate: int) -> list[str]:
         )
         for one, other in found
     }
-    faults = [fault for each in rounds for fault in _within(each, twins)]
-    return sorted(set(faults))
 
 
 def _within(each: Round, twins: dict[tuple[Source, Source], str]) -> Iterator[str]:

@@ -18,25 +18,28 @@ WORK_FOLDER = ".speakerbench-work"
 _WRITTEN = (
     "results.csv", "comparisons.csv", "report.md", "report.html", "baseline.json", "costs.json",
 )  # fmt: skip
-_ADVICE = "Choose another --out, or pass --overwrite to replace it."
+ADVICE = "Choose another --out, or pass --overwrite to replace it."
 
 
 def default_folder(record: RunRecord) -> Path:
     """`runs/NAME`, numbered if another experiment has that."""
     name = re.sub(r"[^\w.-]+", "-", record.name).strip("-.")[:60] or "experiment"
-    folders = (Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1))
-    return next(folder for folder in folders if not conflict(folder, record))
+    return next(folder for folder in numbered_folders(name) if not conflict(folder, record))
+
+
+def numbered_folders(name: str) -> Iterator[Path]:
+    return (Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1))
 
 
 def conflict(folder: Path, record: RunRecord) -> str:
     """Why writing this run there would lose something, if it would."""
     if not (folder / RECORD_FILE).exists():
         found = [name for name in _WRITTEN if (folder / name).exists()]
-        return f"{folder} is no run's folder, and holds a {found[0]}. {_ADVICE}" if found else ""
+        return f"{folder} is no run's folder, and holds a {found[0]}. {ADVICE}" if found else ""
     try:
         held = read_record(folder)
     except InputError as error:
-        return f"{error} {_ADVICE}"
+        return f"{error} {ADVICE}"
     keys = record.experiment | held.experiment
     differing = [key for key in keys if held.experiment.get(key) != record.experiment.get(key)]
     trials = [[protocol.trials_fingerprint for protocol in r.protocols] for r in (held, record)]
@@ -44,7 +47,7 @@ def conflict(folder: Path, record: RunRecord) -> str:
         differing = ["audio or trials"]
     if not differing:
         return ""
-    return f"{folder} holds another experiment, which differs in {', '.join(differing)}. {_ADVICE}"
+    return f"{folder} holds another experiment, which differs in {', '.join(differing)}. {ADVICE}"
 
 
 @contextmanager

@@ -74,8 +74,8 @@ class Graph:
         for each in rounds:
             lesson = Lesson.of(each, taught)
             lesson = self.lessons.setdefault(lesson.key, lesson)
-            tests = {c.label: self._treatment(c, lesson, False) for c in self.grid.conditions}
-            enrols = [self._treatment(c, lesson, True) for c in self.grid.enrol_conditions]
+            tests = {c.label: self.treatment(c, lesson, False) for c in self.grid.conditions}
+            enrols = [self.treatment(c, lesson, True) for c in self.grid.enrol_conditions]
             jobs = {}
             for system in self.grid.systems:
                 front_ends = tuple(self._front_end(system, enrol, lesson) for enrol in enrols)
@@ -87,18 +87,18 @@ class Graph:
                     )
             self.rounds[each] = RoundWork(jobs, tests, _shares(each, places))
 
-    def _treatment(self, condition: Choice, lesson: Lesson, enrolment: bool) -> Treatment:
-        stages = tuple(self._ready(part, lesson) for part in condition.parts)
+    def treatment(self, condition: Choice, lesson: Lesson, enrolment: bool) -> Treatment:
+        stages = tuple(self.ready(part, lesson) for part in condition.parts)
         return Treatment(condition.label, stages, enrolment)
 
     def _front_end(self, system: System, treatment: Treatment, lesson: Lesson) -> FrontEnd:
         parts = (*system.vad.parts, *system.features.parts)
-        vad, *extractors = (self._ready(part, lesson) for part in parts)
+        vad, *extractors = (self.ready(part, lesson) for part in parts)
         front_end = FrontEnd(treatment, vad, tuple(extractors))
         shared: FrontEnd = self._shared.setdefault(front_end, front_end)
         return shared
 
-    def _ready(self, method: Any, lesson: Lesson) -> Stage:
+    def ready(self, method: Any, lesson: Lesson) -> Stage:
         """The method's stage, or what that will be once it is fitted."""
         stage = self._stages[id(method)]
         if not hasattr(method, "fit"):

@@ -1,0 +1,52 @@
+"""`speakerbench vad`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from speakerbench.cli import flags
+
+
+def command(
+    dataset: Annotated[
+        str, typer.Option(help="A folder, a manifest or a dataset spec.")
+    ] = "synthetic()",
+    labels: Annotated[
+        Path | None,
+        typer.Option(help="RTTM, a folder of it, or a CSV. By default, those beside the audio."),
+    ] = None,
+    vads: flags.Vads = None,
+    conditions: flags.Conditions = None,
+    seed: flags.Seed = None,
+    sample_rate: flags.SampleRate = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The report's folder. By default runs/vad.")
+    ] = None,
+    overwrite: flags.Overwrite = False,
+    jobs: flags.Jobs = None,
+    plugins: flags.Plugins = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")] = None,
+    skip_bad_files: flags.SkipBadFiles = False,
+) -> None:
+    """Score voice detectors against speech labels, under each condition.
+
+    A corpus without labels is taken to be trimmed utterances, and is joined with pauses. Each
+    detector is tested against the first.
+    """
+    from speakerbench.detectors.benchmark import score_detectors
+    from speakerbench.detectors.report import summary_text
+    from speakerbench.running.session import Options
+
+    options = Options(
+        out, overwrite, jobs, plugins=tuple(plugins or ()), timeout=timeout,
+        skip_bad_files=skip_bad_files,
+    )  # fmt: skip
+    found = score_detectors(
+        dataset, vads, conditions, labels, seed=seed, sample_rate=sample_rate, options=options
+    )
+    encoding = sys.stdout.encoding or "utf-8"
+    text = f"{summary_text(found)}\n\nReport: {found.folder / 'report.html'}"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    raise typer.Exit(1 if found.faults else 0)

@@ -1,0 +1,1 @@
+"""Scores voice detectors against speech labels."""
