@@ -1,21 +1,22 @@
-"""The `robust` system's classifier: two embeddings learnt from varied copies of the enrolment.
+"""The `robust` system's classifier: three scores, learnt from varied copies of the enrolment.
 
-The design is ours. `dsp/supervectors.py` and `dsp/network.py` credit the ideas in its two halves.
+The design is ours. `dsp/supervectors.py` and `dsp/network.py` credit the ideas that it borrows.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.features.robust import CEPSTRAL_COLUMNS
+from speakerbench_plugins.features.robust import CEPSTRAL_COLUMNS, MFCC_COLUMNS
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
+    from speakerbench_plugins.dsp.clean_mixtures import CleanMixtures
     from speakerbench_plugins.dsp.network import Network
     from speakerbench_plugins.dsp.supervectors import Supervectors
     from speakerbench_plugins.dsp.takes import Scaling, Takes
@@ -47,45 +48,50 @@ class Matcher:
 
 
 @dataclass(frozen=True, eq=False)
-class FusedMatchers:
+class Fusion:
     scaling: Scaling
-    matchers: tuple[Matcher, ...]
+    parts: tuple[Matcher | CleanMixtures, ...]
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         vectors = self.scaling.apply(probe.vectors)
-        return np.asarray(np.mean([each.score(vectors, models) for each in self.matchers], axis=0))
+        return np.asarray(np.sum([part.score(vectors, models) for part in self.parts], axis=0))
 
 
 @dataclass(frozen=True)
 class RobustClassifier:
-    """A mixture and a small network, both taught on noisy copies of enrolment. Part of `robust`.
+    """Mixtures and a small network, taught on noisy copies of enrolment. Part of `robust`.
 
     Each recording gets `copies` copies, with synthetic `noise` and `sessions` (microphone, room and
-    speed). The mixture has `components` Gaussians on a frame's first `mixture_columns` values, and
-    discounts `nuisance` directions. The network has two layers of `width` units and learns for
-    `steps` batches at most; `whiten` discounts its nuisance. `parts` picks either or both.
+    speed). Three scores are added. The `mixture` has `components` Gaussians on a frame's first
+    `mixture_columns` values, and discounts `nuisance` directions. The `network` has two layers of
+    `width` units and learns for `steps` batches at most; `whiten` discounts its nuisance. Each
+    speaker's clean mixture sees the last `clean_columns` values, and counts by `clean_weight`.
     """
 
     name: ClassVar[str] = "robust"
-    # Both halves learn to tell the enrolled speakers apart, so each score depends on them all.
+    # Two parts learn to tell the enrolled speakers apart, so each score depends on them all.
     scores: ClassVar[sb.ScoreKind] = "raw"
     copies: int = 16
     noise: bool = True
     sessions: bool = True
-    parts: Literal["both", "mixture", "network"] = "both"
+    mixture: bool = True
     components: int = 128
     mixture_columns: int = CEPSTRAL_COLUMNS
     nuisance: int = 60
+    network: bool = True
     width: int = 256
     steps: int = 1800
     whiten: bool = True
+    clean_weight: float = 2.0
+    clean_columns: int = MFCC_COLUMNS
 
     def __post_init__(self) -> None:
         require_within(self, 0, 256, "copies", "nuisance")
-        require_within(self, 1, 2048, "components", "mixture_columns", "width")
+        require_within(self, 1, 2048, "components", "mixture_columns", "clean_columns", "width")
+        require_within(self, 0, 1000, "clean_weight")
         require_within(self, 1, 1e6, "steps")
-        if self.parts not in ("both", "mixture", "network"):
-            raise ValueError(f'parts must be "both", "mixture" or "network", not {self.parts!r}')
+        if not (self.mixture or self.network or self.clean_weight):
+            raise ValueError("mixture, network and clean_weight are all off: keep one")
 
     @property
     def met(self) -> tuple[str, ...]:
@@ -94,32 +100,39 @@ class RobustClassifier:
         channels = ("reverb", "telephone") if self.copies and self.sessions else ()
         return noises + channels
 
-    def train(self, training: sb.Training) -> FusedMatchers:
+    def train(self, training: sb.Training) -> Fusion:
+        from speakerbench_plugins.dsp.clean_mixtures import learn_clean_mixtures
         from speakerbench_plugins.dsp.network import learn_network
-        from speakerbench_plugins.dsp.supervectors import learn_supervectors
         from speakerbench_plugins.dsp.takes import Scaling
 
-        # A stream each, so that switching one half off leaves the other as it was.
-        copy_rng, mixture_rng, network_rng = map(
-            np.random.default_rng, training.rng.integers(2**63, size=3)
+        # A stream each, so that switching one part off leaves the others as they were.
+        copy_rng, mixture_rng, network_rng, clean_rng = map(
+            np.random.default_rng, training.rng.integers(2**63, size=4)
         )
         scaling = Scaling.of(training.enrolment)
         takes = self._takes(training, scaling, copy_rng)
-        matchers = []
-        if self.parts != "network":
-            columns = self._columns(training)
-            mixture = learn_supervectors(
-                takes, columns, self.components, self.nuisance, mixture_rng
-            )
-            if (found := len(mixture[0].background.weights)) < self.components:
-                training.note(
-                    f"Too few vectors for {self.components} components: the mixture has {found}."
-                )
-            matchers.append(Matcher.calibrated(*mixture, takes))
-        if self.parts != "mixture":
+        width = len(scaling.centre)
+        has_frames = any(len(example.features) > 1 for example in training.enrolment)
+        parts: list[Matcher | CleanMixtures] = []
+        if self.mixture:
+            columns = self.mixture_columns if has_frames else width
+            parts.append(self._mixture(training, takes, columns, mixture_rng))
+        if self.network:
             network = learn_network(takes, self.width, self.steps, self.whiten, network_rng)
-            matchers.append(Matcher.calibrated(*network, takes))
-        return FusedMatchers(scaling, tuple(matchers))
+            parts.append(Matcher.calibrated(*network, takes))
+        if self.clean_weight and has_frames:
+            if self.clean_columns < width:
+                training.note(
+                    f"The clean mixtures see the last {self.clean_columns} of {width} features."
+                )
+            parts.append(
+                learn_clean_mixtures(
+                    training, scaling, takes, self.clean_columns, self.clean_weight, clean_rng
+                )
+            )
+        if not parts:
+            raise sb.NotApplicable("the clean mixtures need frames, not one vector an utterance")
+        return Fusion(scaling, tuple(parts))
 
     def _takes(self, training: sb.Training, scaling: Scaling, rng: np.random.Generator) -> Takes:
         from speakerbench_plugins.dsp.augmentation import varied_copies
@@ -132,13 +145,19 @@ class RobustClassifier:
             training.note(f"To bound memory, each recording has {takes.copies} of {copies} copies.")
         return takes
 
-    def _columns(self, training: sb.Training) -> int:
-        """How many columns the mixture sees. A vector for a whole utterance is never cut."""
-        width = int(training.enrolment[0].features.vectors.shape[1])
-        if width <= self.mixture_columns or all(len(e.features) == 1 for e in training.enrolment):
-            return width
-        training.note(f"The mixture sees the first {self.mixture_columns} of {width} features.")
-        return self.mixture_columns
+    def _mixture(
+        self, training: sb.Training, takes: Takes, columns: int, rng: np.random.Generator
+    ) -> Matcher:
+        from speakerbench_plugins.dsp.supervectors import learn_supervectors
+
+        space, speakers = learn_supervectors(takes, columns, self.components, self.nuisance, rng)
+        if columns < (width := takes.rows.shape[1]):
+            training.note(f"The mixture sees the first {columns} of {width} features.")
+        if (found := len(space.background.weights)) < self.components:
+            training.note(
+                f"Too few vectors for {self.components} components: the mixture has {found}."
+            )
+        return Matcher.calibrated(space, speakers, takes)
 
 
 def _unit(vectors: sb.Float32) -> sb.Float32:

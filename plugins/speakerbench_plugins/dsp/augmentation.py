@@ -95,7 +95,7 @@ def _colour(rate: int, rng: np.random.Generator) -> sb.Float64:
 
 
 def _curve_hertz(rate: int) -> sb.Float64:
-    return np.arange(_CURVE_POINTS) * (rate / 2 / (_CURVE_POINTS - 1))
+    return np.arange(_CURVE_POINTS, dtype=np.float64) * (rate / 2 / (_CURVE_POINTS - 1))
 
 
 @cache
@@ -113,6 +113,6 @@ def _joined(points: sb.Float64, length: int) -> sb.Float32:
     ends = np.interp(
         np.arange(0, length + step, step), np.linspace(0, length, len(points)), points
     ).astype(np.float32)
-    lines = np.diff(ends)[:, None] * (np.arange(step, dtype=np.float32) / step)
+    lines: sb.Float32 = np.diff(ends)[:, None] * (np.arange(step, dtype=np.float32) / step)
     lines += ends[:-1, None]
     return lines.reshape(-1)[:length]

@@ -12,8 +12,8 @@ import speakerbench as sb
 from speakerbench_plugins.dsp.mixture import Mixture, fit_mixture, statistics
 from speakerbench_plugins.dsp.takes import Takes
 
-_BACKGROUND_ROWS = 50_000
-_ROWS_A_COMPONENT = 100
+_MOST_ROWS = 50_000
+_ROWS_A_COMPONENT = 30
 _EM_STEPS = 8
 _RELEVANCE = 8.0
 # Frames overlap, so they hold less evidence about the nuisance than their number says.
@@ -59,19 +59,23 @@ def learn_supervectors(
     takes: Takes, columns: int, components: int, rank: int, rng: np.random.Generator
 ) -> tuple[Supervectors, sb.Float32]:
     """The embedding, and each enrolled speaker in it, measured from the mean of all speakers."""
-    chosen = rng.choice(len(takes.rows), min(len(takes.rows), _BACKGROUND_ROWS), replace=False)
-    rows = takes.rows[chosen, :columns]
-    components = max(1, min(components, len(rows) // _ROWS_A_COMPONENT))
-    background = fit_mixture(rows, components, rng, iterations=_EM_STEPS)
+    background = rough_mixture(takes.rows[:, :columns], components, rng)
     none = np.empty((*background.means.shape, 0), np.float32)
     space = Supervectors(background, none, none[:, 0])
     # A subspace as wide as the space would take the speakers away too.
     if rank := min(rank, background.means.size // 4):
         nuisance = _nuisance(space, takes, rank, rng)
-        overlaps = (nuisance.transpose(0, 2, 1) @ nuisance).reshape(components, -1)
+        overlaps = (nuisance.transpose(0, 2, 1) @ nuisance).reshape(len(nuisance), -1)
         space = replace(space, nuisance=nuisance, overlaps=overlaps)
     speakers = np.array([_speaker(space, takes, own) for own in takes.by_speaker()])
     return space, (speakers - speakers.mean(axis=0))[: takes.enrolled]
+
+
+def rough_mixture(rows: sb.Float32, components: int, rng: np.random.Generator) -> Mixture:
+    """A few steps of EM on a sample of the rows, with no more components than they can bear."""
+    sample = rows[rng.choice(len(rows), min(len(rows), _MOST_ROWS), replace=False)]
+    components = max(1, min(components, len(sample) // _ROWS_A_COMPONENT))
+    return fit_mixture(sample, components, rng, iterations=_EM_STEPS)
 
 
 def _speaker(space: Supervectors, takes: Takes, own: range) -> sb.Float32:

@@ -8,7 +8,7 @@ import numpy as np
 
 import speakerbench as sb
 
-MOST_VALUES = 100_000_000
+MOST_VALUES = 120_000_000
 _MOST_BACKGROUND_EXAMPLES = 400
 _FEWEST_COPIES = 4
 _BACKGROUND_COPY_SHARE = 0.25

@@ -13,11 +13,14 @@ from typing import ClassVar
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.features.mfcc import Mfcc
 from speakerbench_plugins.limits import require_within
 
 COEFFICIENTS = 18
 CEPSTRAL_COLUMNS = 2 * (COEFFICIENTS + 1)
 """c0 to c18 and their deltas, which come first in each row."""
+MFCC_COLUMNS = 2 * Mfcc.coefficients
+"""Plain `mfcc`, which comes last."""
 
 _FILTERS = 32
 _LOW_HZ, _HIGH_HZ = 60.0, 3900.0
@@ -35,7 +38,8 @@ class RobustFeatures:
     """Denoised cepstra with their deltas, and the low harmonics. Part of `robust`.
 
     Each band loses `subtraction` times its 10th percentile, and is floored `floor_db` below the
-    speech. The cepstra keep their mean. `harmonics` adds the spectrum's ripple up to 1.2 kHz.
+    speech. The cepstra keep their mean. `harmonics` adds the spectrum's ripple up to 1.2 kHz,
+    and `mfcc` the plain MFCC of the same frames, which no microphone's colour changes.
     """
 
     name: ClassVar[str] = "robust"
@@ -43,6 +47,7 @@ class RobustFeatures:
     subtraction: float = 3.0
     floor_db: float = 35.0
     harmonics: bool = True
+    mfcc: bool = True
 
     def __post_init__(self) -> None:
         require_within(self, 0, 100, "subtraction", "floor_db")
@@ -62,6 +67,9 @@ class RobustFeatures:
         columns = [self._cepstra(power, float(spectrum.frequencies[1]))[keep]]
         if self.harmonics:
             columns.append(_ripple(power[keep, _HARMONIC_BINS]))
+        if self.mfcc:
+            plain = Mfcc(frame_ms=FRAMING.frame_ms, hop_ms=FRAMING.hop_ms)
+            columns.append(plain.extract(audio, speech).vectors)
         return sb.Features(np.concatenate(columns, axis=1), spectrum.times[keep])
 
     def _cepstra(self, power: sb.Float32, bin_hz: float) -> sb.Float32:

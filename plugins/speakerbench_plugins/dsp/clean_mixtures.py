@@ -1,0 +1,56 @@
+"""A mixture for each speaker's clean speech, which falls silent on the frames that noise spoils."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import speakerbench as sb
+from speakerbench_plugins.dsp.mixture import Mixture, MixtureBank
+from speakerbench_plugins.dsp.supervectors import rough_mixture
+from speakerbench_plugins.dsp.takes import Scaling, Takes
+
+_SPEAKER_COMPONENTS, _BACKGROUND_COMPONENTS = 24, 32
+
+
+@dataclass(frozen=True, eq=False)
+class CleanMixtures:
+    """Each of the bank's mixtures is half a speaker's and half the background, which comes last.
+
+    The background has heard noise. It explains a noisy frame better than any speaker does, so that
+    frame adds the same to every score.
+    """
+
+    bank: MixtureBank
+    weight: float
+
+    def score(self, vectors: sb.Float32, models: sb.Indices) -> sb.Float64:
+        mixtures, _, columns, _ = self.bank.terms.shape
+        last = np.ascontiguousarray(vectors[:, -columns:])
+        likelihoods = self.bank.log_likelihoods(last, np.append(models, mixtures - 1))
+        return self.weight * (likelihoods[:-1] - float(likelihoods[-1]))
+
+
+def learn_clean_mixtures(
+    training: sb.Training,
+    scaling: Scaling,
+    takes: Takes,
+    columns: int,
+    weight: float,
+    rng: np.random.Generator,
+) -> CleanMixtures:
+    """Mixtures on the last `columns` of each row."""
+    background = rough_mixture(takes.rows[:, -columns:], _BACKGROUND_COMPONENTS, rng)
+    mixtures = []
+    for examples in training.by_model():
+        rows = scaling.apply(np.concatenate([example.features.vectors for example in examples]))
+        speaker = rough_mixture(rows[:, -columns:], _SPEAKER_COMPONENTS, rng)
+        mixtures.append(_blended(speaker, background))
+    return CleanMixtures(MixtureBank.of([*mixtures, background]), weight)
+
+
+def _blended(one: Mixture, other: Mixture) -> Mixture:
+    return Mixture(
+        np.concatenate((one.weights, other.weights)) / 2,
+        np.concatenate((one.means, other.means)),
+        np.concatenate((one.variances, other.variances)),
+    )
