@@ -99,7 +99,8 @@ class Cosine:
             raise sb.NotApplicable("LDA needs at least two speakers to learn from")
         fitted = fit_discriminant(samples, labels, None)
         _, _, axes = np.linalg.svd(fitted.centres, full_matrices=False)
-        return fitted.whitening @ axes[: min(most, self.dimensions or most)].T
+        kept: sb.Float64 = axes[: min(most, self.dimensions or most)]
+        return fitted.whitening @ kept.T
 
 
 def _labelled_chunks(

@@ -52,7 +52,7 @@ def _learn(
             nearest = minimum(distance, nearest)
         store(least, (0,), nearest)
         lane = least[0].argmin()
-        block = distances[:, lane].argmin()
+        block = int(distances[:, lane].argmin())
         word = min(block * LANES + lane, len(books) - 1)
         pull = rate * (1 - step / len(order)) * (1 if books[word] == owners[shown] else -1)
         for i in range(blocks.shape[1]):

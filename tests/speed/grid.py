@@ -1,0 +1,95 @@
+"""The 32-cell grid as a whole process: against the script, against its own cache, on one worker."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+import platformdirs
+
+import speakerbench as sb
+from tests.speed.speech import split
+from tests.speed.table import Comparison
+from tests.speed.timing import command_seconds, once, python
+
+AGREEMENT_HEADINGS = "Corpus", "Cells", "Same trials", "Mean gap, points", "Widest gap", "At", ""
+_PEER = Path(__file__).with_name("peer.py")
+_CELL = ["vad", "features", "condition"]
+_MOST_MEAN_GAP = 3
+_GRID = (
+    *("--vad", "none", "--vad", "energy", "--classifier", "gmm"),
+    *("--features", "mfcc", "--features", "mfcc+sc"),
+    *("--features", "mfcc+scf", "--features", "mfcc+sc+re"),
+    *("--condition", "clean", "--condition", "awgn(snr=[30,20,10])"),
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    corpus: str
+    scratch: Path
+
+    def comparisons(self, reuse_peer: bool) -> Iterator[Comparison]:
+        if reuse_peer and not self._peer_seconds_file().exists():
+            raise sb.InputError(
+                f"the script has no timing on {self.corpus} from this machine and these library "
+                "versions: run the grid once without --reuse-peer"
+            )
+        # Kernels are compiled once for each install, which is not what is timed here.
+        self._seconds("synthetic(speakers=2)", "compile", jobs=1)
+        manifest = split(self.corpus)
+        cold = self._seconds(manifest, "two", jobs=2)
+        warm = self._seconds(manifest, "two", jobs=2)
+        alone = self._seconds(manifest, "one", jobs=1)
+        if not reuse_peer:
+            self._run_peer()
+        peer = json.loads(self._peer_seconds_file().read_text())
+        script = "the script" + ", from an earlier run" * reuse_peer
+        yield Comparison("32-cell grid, cold", self.corpus, cold, script, peer, 8, 15)
+        yield Comparison("the same again", self.corpus, warm, "our cold run", cold, 4, 10)
+        yield Comparison("2 workers", self.corpus, cold, "1 worker", alone, 1.7, 1.9)
+
+    def agreement(self) -> tuple[str, ...]:
+        ours = pd.read_csv(self.scratch / self.corpus / "two" / "run" / "results.csv")
+        theirs = pd.read_csv(self._peer_seconds_file().with_suffix(".csv"))
+        return self.corpus, *agreement(ours, theirs)
+
+    def _seconds(self, dataset: str | Path, name: str, jobs: int) -> float:
+        folder = self.scratch / self.corpus / name
+        places = "--cache", folder / "cache", "--out", folder / "run"
+        return command_seconds("run", "--dataset", dataset, *_GRID, "--jobs", jobs, *places)
+
+    def _run_peer(self) -> None:
+        record = self._peer_seconds_file()
+        record.parent.mkdir(parents=True, exist_ok=True)
+        arguments = split(self.corpus), "--jobs", 2, "--out", record.with_suffix(".csv")
+        record.write_text(json.dumps(once(lambda: python(_PEER, *arguments))))
+
+    def _peer_seconds_file(self) -> Path:
+        """Named after all that the script's time depends on."""
+        libraries = [version(name) for name in ("librosa", "numpy", "scikit-learn", "scipy")]
+        machine = platform.uname(), os.cpu_count(), platform.python_version(), libraries
+        inputs = _PEER.read_bytes() + split(self.corpus).read_bytes() + repr(machine).encode()
+        name = f"{self.corpus}-{hashlib.sha256(inputs).hexdigest()[:16]}.json"
+        return platformdirs.user_cache_path("speakerbench") / "speed" / name
+
+
+def agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> tuple[str, ...]:
+    """How far our accuracy is from the script's, over the script's cells."""
+    both = theirs.merge(ours, on=_CELL, suffixes=("_theirs", ""), validate="one_to_one")
+    gaps = 100 * (both.accuracy - both.accuracy_theirs).abs()
+    same_trials = (both.trials == both.trials_theirs).all()
+    met = len(both) == len(theirs) and same_trials and gaps.mean(skipna=False) <= _MOST_MEAN_GAP
+    return (
+        f"{len(both)} of {len(theirs)}",
+        "yes" if same_trials else "no",
+        f"{gaps.mean():.1f}",
+        f"{gaps.max():.1f}",
+        ", ".join(f"`{name}`" for name in both.loc[gaps.idxmax(), _CELL]),
+        "met" if met else "**short**",
+    )
