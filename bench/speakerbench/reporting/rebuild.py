@@ -35,10 +35,7 @@ def report_on(
     run = merge(runs, names)
     changes: dict[str, object] = {"name": title or run.record.name}
     if len(runs) > 1:
-        # An absolute path would put the author's own folders on a public page.
-        shown = [f.name if f.is_absolute() else f.as_posix() for f in folders]
-        merging = shlex.join(["speakerbench", "report", *shown])
-        changes |= {"command": f"{run.record.command}\n{merging}".strip(), "experiment": {}}
+        changes |= {"command": _commands(runs, folders), "experiment": {}}
     run = replace(run, record=run.record.model_copy(update=changes))
 
     if [folder.resolve() for folder in folders] == [out.resolve()]:
@@ -53,7 +50,8 @@ def report_on(
 
 
 def _read_all(folders: Sequence[Path]) -> list[Run]:
-    runs, faults = [], []
+    runs: list[Run] = []
+    faults: list[str] = []
     for folder in folders:
         try:
             runs.append(read_run(folder))
@@ -62,6 +60,18 @@ def _read_all(folders: Sequence[Path]) -> list[Run]:
     if faults:
         raise InputError(*faults)
     return runs
+
+
+def _commands(runs: Sequence[Run], folders: Sequence[Path]) -> str:
+    """Those that make each run, in the folders from which the last one merges them."""
+    # An absolute path would put the author's own folders on a public page.
+    shown = [folder.name if folder.is_absolute() else folder.as_posix() for folder in folders]
+    lines = []
+    for run, folder in zip(runs, shown, strict=True):
+        command = run.record.command
+        homeless = command.startswith("speakerbench run") and " --out" not in command
+        lines.append(f"{command} --out {shlex.quote(folder)}" if homeless else command)
+    return "\n".join([*filter(None, lines), shlex.join(["speakerbench", "report", *shown])])
 
 
 def _identity(run: Run) -> str:

@@ -108,7 +108,7 @@ def _tables(
     view: ProtocolView, rows: Sequence[Row], columns: Sequence[_TextColumn], width: int
 ) -> Iterator[str]:
     """As many tables as it takes to fit, each with the systems' names."""
-    ranks = [
+    ranks: list[str] = [
         "-" if pd.isna(row["rank"]) else f"{'c' * view.apart(row)}{row['rank']}" for row in rows
     ]
     names = [_wrapped(row["system"], width // 2, "  ") for row in rows]

@@ -44,7 +44,7 @@ def test_runs_merge_into_a_folder_that_is_fit_to_publish(report, tmp_path):
     assert classifiers_in("runs/merged") == {"gmm", "vq"}
     page = Path("runs/merged/report.html").read_text("utf-8")
     assert "<h1>Our board</h1>" in page
-    assert "speakerbench report gmm vq" in page
+    assert "speakerbench run --seed 0 --out vq\nspeakerbench report gmm vq" in page
     assert str(tmp_path) not in page
     assert not list(Path("runs/merged").rglob("*.npz"))
 

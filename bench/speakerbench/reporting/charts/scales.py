@@ -64,7 +64,7 @@ def fit_scale(axis: Axis, data: Iterable[ArrayLike | None]) -> Scale:
 def _logarithmic(axis: Axis, values: Float64) -> Scale:
     low, high = axis.limits or ((values.min() / 1.2, values.max() * 1.2) if len(values) else (1, 9))
     decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = (1, 2, 5) if high / low < 150 else (1,)
+    steps = (1, 1.5, 2, 3, 5, 7) if high / low < 6 else (1, 2, 5) if high / low < 150 else (1,)
     ticks = [step * 10.0**decade for decade in decades for step in steps]
     limits = axis.limits or (
         max((tick for tick in ticks if tick <= low), default=low),

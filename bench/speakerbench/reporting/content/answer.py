@@ -47,11 +47,12 @@ def verdict(view: ProtocolView) -> str:
     best = f"the {'highest' if view.metric == 'accuracy' else 'lowest'} {metric}"
     tied = [row["system"] for row in others if row["tied"]]
     if not tied:
-        rest = others[0]["system"] if len(others) == 1 else f"all {len(others):,} other systems"
+        kind = "systems" if len(view.rivals) == len(view.board) else "that are ranked with it"
+        rest = others[0]["system"] if len(others) == 1 else f"the other {len(others):,} {kind}"
         return f"{name} has {best}, {figure}, and is significantly better than {rest}."
     equal = [row["system"] for row in view.rivals if row["rank"] == 1]
     if len(equal) > len(tied):
-        return f"{listed(equal)} are tied, each with an {metric} of {figure}."
+        return f"{listed(equal)} are tied, each with an {metric} of {value}% {view.scope}."
     return (
         f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but these trials "
         f"cannot tell it from {listed(tied)}: they are tied."

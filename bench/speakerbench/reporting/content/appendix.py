@@ -122,7 +122,10 @@ def _unscored_probes(analysis: Analysis) -> list[Block]:
     if partial.empty:
         return []
     named = ["system", "condition", *(["protocol"] if len(analysis.record.protocols) > 1 else [])]
-    columns = [*map(str.capitalize, named), Column("No score", True, descending=True)]
+    columns: list[str | Column] = [
+        *map(str.capitalize, named),
+        Column("No score", True, descending=True),
+    ]
     rows = [
         [*(row[name] for name in named), Entry(f"{row['failed']:,}", row["failed"])]
         for row in partial.head(_OPEN_ITEMS).to_dict("records")

@@ -102,7 +102,7 @@ def every_metric(view: ProtocolView) -> list[Block]:
         [name for name in names if not all(math.isnan(cell[name]) for cell in cells)]
         for names in (_RATES, _COSTS)
     )
-    columns = [
+    columns: list[str | Column] = [
         "System",
         "Condition",
         *map(_RATES.__getitem__, rates),

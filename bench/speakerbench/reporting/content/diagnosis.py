@@ -38,7 +38,7 @@ def stage_effects(view: ProtocolView) -> list[Block]:
         if methods:
             groups.append((title, [_effect(row) for row in methods[:_MOST_METHODS]]))
     chart = IntervalChart(Axis(f"Effect on {view.metric_name} (points)", "percent"), groups, 0.0)
-    columns = [
+    columns: list[str | Column] = [
         "Stage",
         "Method",
         Column(view.metric_heading, True),
@@ -105,7 +105,7 @@ def confusions(view: ProtocolView) -> list[Block]:
     pairs = view.analysis.confusions(view.protocol.label, leader, most=_MOST_CONFUSIONS)
     if pairs.empty:
         return [Paragraph(f"No speaker was taken for another by {leader}.")]
-    columns = [
+    columns: list[str | Column] = [
         "Speaker",
         "Taken for",
         Column("Times", True, descending=True),

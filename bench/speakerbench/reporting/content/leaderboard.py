@@ -51,7 +51,7 @@ def against_baseline(view: ProtocolView) -> list[Block]:
     tests = {
         row["system"]: row for row in view.rows(frame[wanted & (frame["metric"] == view.metric)])
     }
-    columns = [
+    columns: list[str | Column] = [
         "System",
         "Baseline",
         Column("Difference (points)", True, descending=view.metric == "accuracy"),

@@ -11,7 +11,12 @@ from speakerbench.reporting.wording import BLANK, rate_entry
 
 def protocol_table(views: Sequence[ProtocolView]) -> Listing:
     headings = " or ".join(dict.fromkeys(view.metric_heading for view in views))
-    columns = ["Protocol", "First", Column(headings, True), Column("Tied with it", True)]
+    columns: list[str | Column] = [
+        "Protocol",
+        "First",
+        Column(headings, True),
+        Column("Tied with it", True),
+    ]
     rows: list[list[str | Entry]] = []
     for view in views:
         if view.ranked:
