@@ -169,7 +169,9 @@ def test_list(tmp_path, capsys):
 
 
 def test_list_imports_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "speakerbench", "list"]
+    # The command's own work: some versions of typer import pydantic to parse any command line.
+    code = "from speakerbench.cli.list import command; command()"
+    command = [sys.executable, "-X", "importtime", "-c", code]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
     heavy = "pydantic pandas numba scipy rich sklearn matplotlib onnxruntime pooch soundfile"

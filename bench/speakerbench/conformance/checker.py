@@ -174,6 +174,8 @@ def _finding(check: str, outcome: Any, advice: str) -> Finding:
             return Finding(check, f"it raised sb.NotApplicable{reason}\n{advice}")
         case Fault(message=message, traceback=""):
             return Finding(check, message)
+        case Fault(message=message) if message.startswith("InputError: "):
+            return Finding(check, f"{message.removeprefix('InputError: ')}\n{advice}")
         case Fault(message=message, traceback=stack):
             if "read-only" in message or "readonly" in message:
                 check = "inputs left unchanged"

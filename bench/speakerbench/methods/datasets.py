@@ -11,6 +11,8 @@ from speakerbench.methods.kinds import is_method
 from speakerbench.methods.registry import Registry
 from speakerbench.methods.spec import Builder, Choice, choices, existing, files_named
 
+_CALL = re.compile(r"\s*(\w+)\s*(\(.*)?", re.DOTALL)
+
 
 def choose_dataset(dataset: Any, registry: Registry, base: Path) -> Choice:
     """One dataset. A folder or file is recognised, and the label says in which layout.
@@ -20,9 +22,9 @@ def choose_dataset(dataset: Any, registry: Registry, base: Path) -> Choice:
     """
     if not isinstance(dataset, str | os.PathLike):
         return _only(dataset, registry, base)
-    text = os.fspath(dataset)
+    text: str = os.fsdecode(dataset)
     names = [entry.name for entry in registry.entries("dataset")]
-    call = re.fullmatch(r"\s*(\w+)\s*(\(.*)?", text, re.DOTALL) if text is dataset else None
+    call = _CALL.fullmatch(text) if isinstance(dataset, str) else None
     is_spec = call is not None and call[1] in names
     path = existing(Path(text), base) if text else None
     recognised = _recognised(path, Path(text), registry, base) if path else None

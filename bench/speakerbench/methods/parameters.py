@@ -62,7 +62,8 @@ class Parameter:
 
         config = ConfigDict(strict=True, arbitrary_types_allowed=True)
         # In a tuple, as pydantic takes no configuration for a bare dataclass.
-        return TypeAdapter(types.GenericAlias(tuple, self.hint), config=config)
+        boxed: Any = types.GenericAlias(tuple, (self.hint,))
+        return TypeAdapter(boxed, config=config)
 
     def validated(self, value: Any) -> Any:
         """The value in this parameter's type. Raises `ValueError` saying what would fit."""

@@ -97,7 +97,9 @@ class Builder:
             raise InputError(f"+ joins features or chains corruptors. Give each {kind} by itself")
         label = family = "+".join(label_of(part, self.typed) for part in parts)
         swept, snr = self._columns(), None
-        levels = [p.snr for p in parts if "snr" in declared(type(p)) and _is_number(p.snr)]
+        levels = [
+            v for part in parts for p, v in values_of(part) if p.name == "snr" and _is_number(v)
+        ]
         if kind == "corruptor" and len(levels) == 1:
             swept["snr"] = snr = float(levels[0])
             family = "+".join(label_of(part, self.typed, without="snr") for part in parts)
@@ -161,7 +163,8 @@ class Builder:
         extras = next((p for p in parameters.values() if p.collects_keywords), None)
         known = {name: p for name, p in parameters.items() if p is not extras}
         given = _bound(cls.name, list(known.values()), call)
-        values, collected, faults = {}, {}, []
+        values, collected = {}, {}
+        faults: list[str] = []
         for name, tree in given.items():
             try:
                 if name in known:
