@@ -6,8 +6,8 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
-from speakerbench.reporting.charts.font import font_file, font_for
-from speakerbench.reporting.charts.marks import Drawing, Shape, Text
+from speakerbench.reporting.charts.font import font_file, spelt
+from speakerbench.reporting.charts.marks import Drawing, Shape
 from speakerbench.reporting.escape import figure_text
 
 _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
@@ -17,20 +17,18 @@ _PIXELS_PER_INCH, _SAVED_PER_INCH = 72, 144
 
 def png_file(drawing: Drawing) -> bytes:
     """The same picture whatever the user's matplotlib settings."""
-    placed = list(drawing.flattened())
-    font = font_for("".join(mark.text for _, _, mark in placed if isinstance(mark, Text)))
     with matplotlib.style.context(["default", {"lines.scale_dashes": False}]):
         figure = Figure((drawing.width / _PIXELS_PER_INCH, drawing.height / _PIXELS_PER_INCH))
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, drawing.width), ylim=(drawing.height, 0))
         axes.set_axis_off()
-        for x, y, mark in placed:
+        for x, y, mark in drawing.flattened():
             if isinstance(mark, Shape):
                 axes.add_artist(_polygon(mark, x, y))
             else:
                 axes.text(
                     x + mark.x,
                     y + mark.y,
-                    figure_text(font.spelt(mark.text)),
+                    figure_text(spelt(mark.text)),
                     font=font_file(),
                     size=mark.size,
                     color=mark.colour,
