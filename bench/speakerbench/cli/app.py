@@ -10,7 +10,7 @@ import speakerbench
 from speakerbench.errors import InputError
 
 COMMANDS = (
-    "run", "list", "inspect", "show", "vad", "export", "score", "report", "compare",
+    "run", "list", "inspect", "show", "vad", "export", "score", "report", "compare", "study",
     "new-plugin", "check-plugin", "cache",
 )  # fmt: skip
 

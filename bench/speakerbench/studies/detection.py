@@ -1,0 +1,66 @@
+"""A study of voice detectors against speech labels. Its page holds the whole `vad` report."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from speakerbench.detectors.benchmark import score_detectors
+from speakerbench.errors import InputError
+from speakerbench.planning.plan import load_corpus
+from speakerbench.reporting import escape
+from speakerbench.reporting.wording import counted, listed, percent
+from speakerbench.results.json_files import write_json
+from speakerbench.storage.atomic import write_text
+from speakerbench.studies import repeating
+from speakerbench.studies.declaration import Study
+from speakerbench.studies.folder import GENERATED, SUMMARY_FILE, Summary, copy_report
+from speakerbench.studies.parts import Planned, Request
+
+
+def publish_detection(study: Study, plan: list[Planned], request: Request, folder: Path) -> bool:
+    """Returns whether every detector was free of faults."""
+    tables = [_scored(planned, request) for planned in plan]
+    first = plan[0]
+    report = (first.run_folder / "report.md").read_text("utf-8").partition("\n")[2]
+    pieces = [GENERATED, f"# {study.title}", study.introduction, report, "## How to repeat it"]
+    corpora = [load_corpus(planned.grid) for planned in plan]
+    for planned, corpus in zip(plan, corpora, strict=True):
+        manifest = (planned.place / "utterances.csv").as_posix()
+        pieces.append(repeating.source_text(planned.source, corpus.credit, manifest))
+        pieces[-1] += f" [Its report]({(planned.place / 'report.md').as_posix()})."
+    command = shlex.join(repeating.command(study.name, [planned.source for planned in plan]))
+    pieces.append(escape.markdown_block(command, "console"))
+    write_text(folder / "README.md", "\n\n".join(piece.strip() for piece in pieces) + "\n")
+    for planned, corpus in zip(plan, corpora, strict=True):
+        copy_report(planned.run_folder, folder / planned.place)
+        manifest = repeating.manifest_csv(corpus.utterances, planned.source)
+        write_text(folder / planned.place / "utterances.csv", manifest)
+    finding = _finding(tables[0], first.source.title)
+    write_json(folder / SUMMARY_FILE, Summary(title=study.title, finding=finding))
+    return not any((table["status"] == "failed").any() for table in tables)
+
+
+def _scored(planned: Planned, request: Request) -> pd.DataFrame:
+    experiment, folder = planned.grid.experiment, planned.run_folder
+    if not request.from_runs:
+        options = replace(request.options, out=folder, overwrite=True)
+        score_detectors(experiment.dataset, experiment.vads, experiment.conditions, options=options)
+    table = pd.read_csv(folder / "vad.csv")
+    grid = planned.grid
+    wanted = {
+        (grid.dataset.label, s.vad.label, c.label) for s in grid.systems for c in grid.conditions
+    }
+    if set(zip(table["dataset"], table["vad"], table["condition"], strict=True)) != wanted:
+        raise InputError(f"{folder} holds another scoring: drop --from-runs")
+    return table
+
+
+def _finding(table: pd.DataFrame, corpus: str) -> str:
+    accuracies = table.pivot_table("balanced_accuracy", "condition", "vad")
+    means = accuracies.mean(skipna=False).dropna().sort_values(ascending=False)
+    figures = listed([f"{percent(mean)}% for {vad}" for vad, mean in means.items()], len(means))
+    return escape.markdown(
+        f"Over {counted(len(accuracies), 'condition')} on {corpus}, balanced accuracy is {figures}."
+    )

@@ -1,0 +1,176 @@
+"""Writes a study's folder: its page, and each part's report less the scores."""
+
+import shlex
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from speakerbench.errors import InputError
+from speakerbench.locations import locate
+from speakerbench.planning.plan import load_corpus
+from speakerbench.reporting import escape
+from speakerbench.reporting.charts.files import write_chart
+from speakerbench.reporting.content.outline import facts
+from speakerbench.results.json_files import write_json
+from speakerbench.results.record import FORMAT_VERSION, Record
+from speakerbench.storage.atomic import write_text
+from speakerbench.studies import repeating
+from speakerbench.studies.claims import judge
+from speakerbench.studies.declaration import Study
+from speakerbench.studies.parts import Part, Request, parts_of
+from speakerbench.studies.sections import Section, claims_section, table_section, tally, tally_text
+from speakerbench.studies.views import VIEWS
+
+GENERATED = "<!-- Written by `speakerbench study`. An edit here is lost at the next run. -->"
+SUMMARY_FILE = "summary.json"
+
+_REPORT_FILES = "report.md", "report.html", "*.csv"
+_ATTACHMENTS = "figures/*.svg", "tables/*.csv"
+
+
+class Summary(Record):
+    """What the index shows of a study, so that one can be rebuilt without the others."""
+
+    format: int = FORMAT_VERSION
+    title: str
+    finding: str
+    """Markdown."""
+    verdicts: dict[str, int] = Field(default_factory=dict)
+    figure: str = ""
+    """The page's first, within the study's folder."""
+
+
+def require_ours(folder: Path, whole: bool) -> None:
+    """Refuse to replace a README that a person wrote or, for a `whole` folder, any of its files."""
+    page = folder / "README.md"
+    if page.is_file() and page.read_bytes().startswith(GENERATED.encode()):
+        return
+    if page.exists() or (whole and folder.is_dir() and any(folder.iterdir())):
+        raise InputError(
+            f"{page if page.exists() else folder} was not written by `speakerbench study`. Choose "
+            "another --out, or pass --overwrite to replace it."
+        )
+
+
+def write_study(study: Study, parts: list[Part], request: Request, folder: Path) -> None:
+    judged = judge(study.claims, parts)
+    sections = [claims_section(judged)] if judged else []
+    sections += _sections(study, parts)
+    summary = Summary(
+        title=study.title,
+        finding=next((section.finding for section in sections if section.finding), ""),
+        verdicts=tally(judged),
+        figure=next((path for section in sections for path in section.charts), ""),
+    )
+    noise_list = _noise_list(study, request)
+    sections.append(_repeating(study, parts, request, noise_list is not None))
+    pieces = [GENERATED, f"# {study.title}", study.introduction, *_opening(summary, parts)]
+    for section in (section for section in sections if section.blocks):
+        pieces += [f"## {section.title}", *section.blocks]
+    page = "\n\n".join(piece.strip() for piece in (*pieces, study.closing) if piece)
+    # The page goes first, as it marks the folder as ours should the rest break off.
+    write_text(folder / "README.md", f"{page}\n")
+    for part in parts:
+        copy_report(part.run_folder, folder / part.place)
+        keys = repeating.experiment_toml(part.analysis.record.experiment)
+        write_text(folder / part.place / "experiment.toml", keys)
+    for part in parts_of(parts, ""):
+        manifest = repeating.manifest_csv(load_corpus(part.grid).utterances, part.source)
+        write_text(folder / part.place / "utterances.csv", manifest)
+    if noise_list:
+        shutil.copyfile(noise_list, folder / "noise.csv")
+    for path, chart in (item for section in sections for item in section.charts.items()):
+        write_chart(chart, folder / path)
+    write_json(folder / SUMMARY_FILE, summary)
+
+
+def _opening(summary: Summary, parts: list[Part]) -> Iterator[str]:
+    if tested := sum(summary.verdicts.values()):
+        yield f"**Of {tested} tests of the paper's claims, {tally_text(summary.verdicts)}.**"
+    else:
+        yield summary.finding
+    for part in parts_of(parts, ""):
+        record = part.analysis.record
+        caveats = dict.fromkeys([*record.caveats, *record.protocols[-1].caveats])
+        if any(cell.faults or cell.status == "failed" for cell in record.cells):
+            caveats["Some methods failed, and their trials count as wrong: see the report."] = None
+        if caveats:
+            yield f"> **Caution.** {escape.markdown(f'{part.source.title}: ' + ' '.join(caveats))}"
+
+
+def _sections(study: Study, parts: list[Part]) -> Iterator[Section]:
+    made = [
+        (table_section(table, part), part)
+        for table in study.tables
+        for part in parts_of(parts, table.experiment)
+    ]
+    made += [
+        (VIEWS[showing.view](part, showing), part)
+        for showing in study.views
+        for part in parts_of(parts, showing.experiment)
+    ]
+    several = len(parts_of(parts, "")) > 1
+    for section, part in made:
+        title = f"{section.title}: {escape.markdown(part.source.title)}"
+        yield replace(section, title=title) if several else section
+
+
+def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: bool) -> Section:
+    reports = [
+        f"- [`{part.experiment}`]({(part.place / 'report.md').as_posix()}) on "
+        f"{escape.markdown(part.source.title)}: {facts(part.analysis.record).rpartition(': ')[2]}."
+        for part in parts
+    ]
+    firsts = parts_of(parts, "")
+    words = repeating.command(study.name, [part.source for part in firsts])
+    words += ["--noise", "noise"] if study.recorded_noise and request.noise else []
+    for key, value in (request.protocol or {}).items():
+        words += ["--protocol", f"{key}={str(value).lower()}"]
+    blocks = [
+        "Each report has `report.html`, `results.csv` and its `experiment.toml` beside it.",
+        "\n".join(reports),
+        *(
+            repeating.source_text(
+                part.source, part.analysis.record.credit, (part.place / "utterances.csv").as_posix()
+            )
+            for part in firsts
+        ),
+    ]
+    if study.recorded_noise:
+        blocks.append(_noise_text(request, lists_noise))
+    blocks += [
+        "Then name each copy of a list. Any other corpus can stand in its place.",
+        escape.markdown_block(shlex.join(words), "console"),
+    ]
+    return Section("Full reports, and how to repeat them", blocks)
+
+
+def _noise_text(request: Request, is_listed: bool) -> str:
+    if not request.noise:
+        return "No recorded noise was used. `--noise FOLDER` adds it as a condition."
+    listing = "[noise.csv](noise.csv) lists the recordings, with their credit. " * is_listed
+    return (
+        f"**Recorded noise.** {listing}Other recordings, or other cuts of these, give other "
+        "figures. Without `--noise`, that condition is left out."
+    )
+
+
+def _noise_list(study: Study, request: Request) -> Path | None:
+    if not (study.recorded_noise and request.noise):
+        return None
+    manifest = locate(Path(request.noise), Path.cwd()) / "manifest.csv"
+    return manifest if manifest.is_file() else None
+
+
+def copy_report(run_folder: Path, folder: Path) -> None:
+    for pattern in _ATTACHMENTS:
+        for stale in folder.glob(pattern):
+            stale.unlink()
+    for pattern in (*_REPORT_FILES, *_ATTACHMENTS):
+        for path in run_folder.glob(pattern):
+            copy = folder / path.relative_to(run_folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)

@@ -1,0 +1,87 @@
+"""What a stranger needs to repeat a part: its experiment, its utterances, and their source."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from speakerbench.contracts.corpus import Utterance
+from speakerbench.planning.survey import name_of
+from speakerbench.reporting import escape
+from speakerbench.studies.declaration import Source
+
+
+def experiment_toml(keys: Mapping[str, Any]) -> str:
+    """Of a record's `experiment`, with every sweep spelt out."""
+    tables = {key: value for key, value in keys.items() if value and _is_table(value)}
+    pieces = [_assignments({key: value for key, value in keys.items() if key not in tables})]
+    for key, value in tables.items():
+        if isinstance(value, dict):
+            pieces.append(f"[{key}]\n{_assignments(value)}")
+        else:
+            pieces += [f"[[{key}]]\n{_assignments(table)}" for table in value]
+    return "\n".join(pieces)
+
+
+def manifest_csv(utterances: Sequence[Utterance], source: Source) -> str:
+    """A manifest that gives the same trials. Ids are kept, as a split follows their order."""
+    paths = [Path(os.path.normpath(utterance.path)) for utterance in utterances]
+    common = Path(os.path.commonpath([path.parent for path in paths]))
+    columns: dict[str, Sequence[object]] = {
+        "path": [_as_downloaded(path, common, source) for path in paths],
+        "speaker": [utterance.speaker for utterance in utterances],
+        "session": [utterance.session for utterance in utterances],
+        "text": [utterance.text for utterance in utterances],
+        "role": [utterance.role for utterance in utterances],
+        "start": [utterance.start for utterance in utterances],
+        "end": [utterance.end for utterance in utterances],
+        "id": [name_of(utterance) for utterance in utterances],
+    }
+    used = {name: values for name, values in columns.items() if any(values)}
+    text = io.StringIO()
+    # The product reads this file back, so a name is not altered to suit a spreadsheet.
+    csv.writer(text, lineterminator="\n").writerows([list(used), *zip(*used.values(), strict=True)])
+    return text.getvalue()
+
+
+def source_text(source: Source, credit: str, manifest: str) -> str:
+    """Markdown. `credit` is the reader's, for a corpus that is not one of ours."""
+    title = f"**{escape.markdown(source.title)}.**"
+    link = f"[{manifest}]({manifest}) lists the utterances"
+    if not source.download:
+        return f"{title} {escape.markdown(credit)} {link}, from the folder that holds them all."
+    return (
+        f"{title} {source.credit} Get it from {source.download}. {link} as the download names "
+        f"them: copy it to the folder that holds `{source.root}`. {source.changes}"
+    ).strip()
+
+
+def command(study: str, sources: Sequence[Source]) -> list[str]:
+    """For a reader who has each corpus in a folder named by its key."""
+    flags = (("--dataset", f"{source.key}/utterances.csv") for source in sources)
+    return ["speakerbench", "study", study, *(word for flag in flags for word in flag)]
+
+
+def _as_downloaded(path: Path, common: Path, source: Source) -> str:
+    if source.root not in path.parts:
+        return path.relative_to(common).as_posix()
+    start = max(at for at, part in enumerate(path.parts) if part == source.root)
+    return str(PurePosixPath(*path.parts[start:]).with_suffix(source.suffix))
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value[0] if isinstance(value, list) else value, dict)
+
+
+def _assignments(keys: Mapping[str, Any]) -> str:
+    lines = []
+    for key, value in keys.items():
+        if value is not None and value != []:
+            # JSON's strings, numbers and lists are TOML's too.
+            text = json.dumps(value, ensure_ascii=False)
+            long = json.dumps(value, ensure_ascii=False, indent=4)
+            lines.append(f"{key} = {text if len(text) < 80 else long}\n")
+    return "".join(lines)

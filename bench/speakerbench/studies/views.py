@@ -1,0 +1,264 @@
+"""The sections of a page that need more than a table of means. Each shows the first protocol."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from speakerbench.analysis import POOLED
+from speakerbench.analysis.estimates import Interval
+from speakerbench.analysis.grid import CLEAN, has_met
+from speakerbench.analysis.identification import Identifier
+from speakerbench.reporting import escape
+from speakerbench.reporting.charts import kinds
+from speakerbench.reporting.content.answer import STAGE_NAMES
+from speakerbench.reporting.tables import Column, Entry, markdown_table
+from speakerbench.reporting.wording import BLANK, counted, listed, percent, rate_entry
+from speakerbench.studies.declaration import Showing, View
+from speakerbench.studies.parts import Part
+from speakerbench.studies.sections import Section, difference_entry, p_entry
+
+_TRAINING_NOTE = re.compile(r"classifies (\d+) of its (\d+) (?:surviving )?training samples")
+_MOST_SPEAKERS_DRAWN = 60
+_PLAIN_NAMES = {
+    r"awgn\(snr=(\d+)\)": r"white noise, \1 dB",
+    r"babble\(snr=(\d+)\)": r"babble, \1 dB",
+    r"noise\(.*snr=(\d+)\)": r"recorded noise, \1 dB",
+    r"reverb\(rt60=([\d.]+)\)": r"reverberation, \1 s",
+    r'codec\("(\w+)"\)': r"\1 codec",
+    r"awgn": "white noise",
+    r"mix\(babble,awgn\)\+telephone": "both, through a telephone channel",
+}
+
+
+def standings(part: Part, showing: Showing) -> Section:
+    analysis, protocol = part.analysis, _protocol(part)
+    board, conditions = _board(part), analysis.pooled_conditions(protocol)
+    costs = {cost.system: cost for cost in analysis.run.costs if cost.protocol == protocol}
+    columns: list[str | Column] = [
+        Column("Rank", True), "System", Column("Accuracy (%)", True), Column("Clean", True),
+        Column("Noise that none met", True), Column("EER (%)", True), Column("Cost (s/h)", True),
+        Column("Training (s)", True), "Met in training",
+    ]  # fmt: skip
+    rows: list[list[str | Entry]] = [
+        [
+            str(row["rank"]),
+            row["system"],
+            rate_entry(row["accuracy"], row["accuracy_low"], row["accuracy_high"], row["tied"]),
+            rate_entry(row["clean"]),
+            rate_entry(row["unmet"]),
+            percent(row["eer"]) + (" (cohort)" if row["score_norm"] == "cohort" else ""),
+            f"{cost.seconds_per_hour:.1f}" if (cost := costs.get(row["system"])) else BLANK,
+            f"{cost.training_seconds:.1f}" if cost else BLANK,
+            row["met"] or "nothing",
+        ]
+        for row in board.to_dict("records")
+    ]
+    names = list(board["system"])
+    means = [[_accuracy(part, name, label) for label in conditions] for name in names]
+    chart = kinds.HeatChart(
+        f"Speakers identified (%), {part.source.title}", names, [*map(_plain, conditions)], means
+    )
+    unmet = [
+        _plain(label)
+        for label in conditions
+        if label != CLEAN and not any(has_met(s, label) for s in analysis.record.systems)
+    ]
+    methods = [[row[key] for key in ("system", *STAGE_NAMES)] for row in board.to_dict("records")]
+    path = _figure_path(part, "standings")
+    blocks = [
+        f"![Accuracy of each system under each condition]({path})",
+        f"Accuracy and EER are means over the {counted(len(conditions), 'condition')}, with a 95% "
+        "interval. Bold marks the best and those that a paired test cannot tell from it. No system "
+        f"met these in training: {escape.markdown('; '.join(unmet)) or 'none'}. Cost is processor "
+        "seconds for an hour of test audio. It and the training time vary with the machine.",
+        markdown_table(columns, rows),
+        markdown_table(["System", "VAD", "Features", "Classifier"], methods),
+    ]
+    return Section("Standings", blocks, {path: chart}, _lead(part, showing.systems))
+
+
+def ablation(part: Part, _: Showing) -> Section:
+    analysis, protocol = part.analysis, _protocol(part)
+    whole, conditions = analysis.record.baseline["system"], analysis.pooled_conditions(protocol)
+    tests = analysis.comparisons.query(
+        "against == 'baseline' and metric == 'accuracy' and condition == @POOLED and "
+        "protocol == @protocol",
+        local_dict={"POOLED": POOLED, "protocol": protocol},
+    )
+    by_system = {row["system"]: row for row in tests.to_dict("records")}
+    columns: list[str | Column] = ["System", *(Column(_plain(one), True) for one in conditions)]
+    columns += [Column("Mean change (points)", True), Column("p (Holm)", True), "Verdict"]
+    rows = []
+    for name in analysis.grids[protocol].ranked:
+        row: list[str | Entry] = [name, *(percent(_accuracy(part, name, c)) for c in conditions)]
+        if test := by_system.get(name):
+            change = (test[f"difference{end}"] for end in ("", "_low", "_high"))
+            row += [difference_entry(Interval(*change)), p_entry(test["p_holm"]), test["verdict"]]
+        rows.append(row + [""] * (len(columns) - len(row)))
+    caption = escape.markdown(
+        f"Accuracy in percent. Each row changes one thing of {whole}, and is tested against it. "
+        "Training is random, and each row is one training."
+    )
+    return Section(
+        f"What each ingredient of `{whole}` adds", [caption, markdown_table(columns, rows)]
+    )
+
+
+def snr_curves(part: Part, showing: Showing) -> Section:
+    families: dict[str, dict[float, str]] = {}
+    for condition in part.analysis.record.conditions:
+        if condition.snr is not None:
+            families.setdefault(condition.family, {})[condition.snr] = condition.label
+    every = part.analysis.record.systems
+    systems = {one.features: one.name for one in every if one.name in showing.systems}
+    plots = []
+    for family, labels in families.items():
+        snrs = sorted(labels)
+        series = [
+            kinds.Series(label, snrs, [_accuracy(part, name, labels[s]) for s in snrs], style=style)
+            for style, (label, name) in enumerate(systems.items())
+        ]
+        plots.append(kinds.Plot(_plain(family), series))
+    chart = kinds.LineChart(kinds.Axis("SNR (dB)"), kinds.Axis("Accuracy (%)", "percent"), plots)
+    path = _figure_path(part, "claims-in-noise")
+    caption = "The feature sets that the paper's claims about noise name."
+    return Section("In noise", [caption, f"![Accuracy against SNR]({path})"], {path: chart})
+
+
+def training_accuracy(part: Part, showing: Showing) -> Section:
+    protocol = _protocol(part)
+    rows: list[list[str | Entry]] = []
+    for name in part.analysis.grids[protocol].ranked:
+        notes = " ".join(part.analysis.grids[protocol].cells[name, CLEAN].notes)
+        counts = np.array(_TRAINING_NOTE.findall(notes), int).reshape(-1, 2)
+        right, samples = counts.sum(axis=0)
+        held_out = part.analysis.mean(protocol, [(name, CLEAN)])
+        rows.append(
+            [
+                name,
+                f"{showing.paper[name]:g}" if name in showing.paper else BLANK,
+                Entry(percent(right / samples), detail=f"{right} of {samples}")
+                if samples
+                else BLANK,
+                rate_entry(held_out.value, held_out.low, held_out.high),
+            ]
+        )
+    columns: list[str | Column] = [
+        "System", Column("Paper", True), Column("On the training samples, not held out", True),
+        Column("Held out", True),
+    ]  # fmt: skip
+    caption = (
+        "Accuracy in percent, over all texts. The classifier counts how many of its own training "
+        "samples it gets right; after pruning, only the survivors are left to count. That figure "
+        "predicts nothing, and no ranking or test uses it."
+    )
+    return Section("Training samples and held-out speech", [caption, markdown_table(columns, rows)])
+
+
+def confusions(part: Part, showing: Showing) -> Section:
+    protocol, (system,) = _protocol(part), showing.systems
+    trials, grid = part.analysis.run.trials[protocol], part.analysis.grids[protocol]
+    speakers = [str(speaker) for speaker in trials.speakers]
+    identifier, size = Identifier.of(trials), len(speakers)
+    if not identifier or size > _MOST_SPEAKERS_DRAWN or (system, CLEAN) not in grid.measured:
+        return Section("", [])
+    outcomes = identifier.outcomes(part.analysis.run.scores(grid.scored_cell(system, CLEAN)))
+    counts = np.diag(np.bincount(trials.probe_speaker[outcomes.correct], minlength=size))
+    mistakes = part.analysis.confusions(protocol, system, [CLEAN], most=size**2)
+    for speaker, taken_for, count, _ in mistakes.itertuples(index=False):
+        counts[speakers.index(speaker), speakers.index(taken_for)] = count
+    if (unanswered := identifier.probes - counts.sum(axis=1)).any():
+        counts = np.column_stack([counts, unanswered])
+    path = _figure_path(part, "confusion-matrix")
+    caption = escape.markdown(f"Of {system}, on held-out speech.")
+    charts = {path: kinds.confusion_chart(speakers, counts)}
+    return Section("Confusion matrix", [caption, f"![Confusion matrix]({path})"], charts)
+
+
+def effects(part: Part, _: Showing) -> Section:
+    frame = part.analysis.effects
+    frame = frame[frame["protocol"] == _protocol(part)]
+    spreads = []
+    for stage, name in STAGE_NAMES.items():
+        if len(methods := frame[frame["stage"] == stage]) > 1:
+            best, worst = methods.iloc[0], methods.iloc[-1]
+            spreads.append((best["mean"] - worst["mean"], name, best["method"], worst["method"]))
+    spreads.sort(reverse=True)
+    columns: list[str | Column] = ["Stage", "Best", "Worst", Column("Points between them", True)]
+    rows = [[name, best, worst, f"{100 * gap:.1f}"] for gap, name, best, worst in spreads]
+    blocks = [
+        "Each method's accuracy is averaged over the rest of the grid. Bars are 95% intervals.",
+        f"![The effect of each method]({_figure_path(part, 'stage-effects')})",
+        markdown_table(columns, rows),
+    ]
+    gaps = listed([f"{100 * gap:.1f} for the {name}" for gap, name, _, _ in spreads])
+    finding = (
+        f"With the three papers' methods crossed on {part.source.title}, the points of accuracy "
+        f"between a stage's best and worst choice are {gaps}."
+    )
+    return Section("The effect of each stage", blocks, finding=escape.markdown(finding))
+
+
+VIEWS: dict[View, Callable[[Part, Showing], Section]] = {
+    "standings": standings,
+    "ablation": ablation,
+    "snr_curves": snr_curves,
+    "training_accuracy": training_accuracy,
+    "confusions": confusions,
+    "effects": effects,
+}
+
+
+def _lead(part: Part, papers: Sequence[str]) -> str:
+    board = _board(part)
+    if board.empty:
+        return ""
+    conditions, leader = part.analysis.pooled_conditions(_protocol(part)), board.iloc[0]
+    text = (
+        f"Over {counted(len(conditions), 'condition')} on {part.source.title}, {leader['system']} "
+        f"identifies {percent(leader['accuracy'])}% of probes, the most of {len(board)} systems"
+    )
+    if tied := list(board[board["tied"]]["system"][1:]):
+        text += f", though it cannot be told from {listed(tied)}"
+    rivals = board[board["system"].isin(papers)]
+    if not rivals.empty and (best := rivals.iloc[0])["system"] != leader["system"]:
+        text += (
+            f". The best of the papers' systems identifies {percent(best['accuracy'])}%. On clean "
+            f"speech the two have {percent(leader['clean'])}% and {percent(best['clean'])}%"
+        )
+        if leader["met"] and not math.isnan(leader["unmet"]):
+            text += (
+                f", and in noise that neither met in training {percent(leader['unmet'])}% and "
+                f"{percent(best['unmet'])}%"
+            )
+    return escape.markdown(f"{text}.")
+
+
+def _protocol(part: Part) -> str:
+    return part.analysis.record.protocols[0].label
+
+
+def _board(part: Part) -> pd.DataFrame:
+    board = part.analysis.leaderboard
+    return board[(board["protocol"] == _protocol(part)) & board["rank"].notna()]
+
+
+def _accuracy(part: Part, system: str, condition: str) -> float:
+    grid = part.analysis.grids[_protocol(part)]
+    if grid.cells[system, condition].status == "not_applicable":
+        return math.nan
+    return grid.pool(system, [condition]).value
+
+
+def _figure_path(part: Part, name: str) -> str:
+    return (part.place / "figures" / f"{name}.svg").as_posix()
+
+
+def _plain(condition: str) -> str:
+    for pattern, name in _PLAIN_NAMES.items():
+        if found := re.fullmatch(pattern, condition):
+            return found.expand(name)
+    return condition

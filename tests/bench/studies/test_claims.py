@@ -1,0 +1,119 @@
+"""Verdicts, against scipy and statsmodels on each speaker's own accuracy."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
+
+from speakerbench.analysis import analyse
+from speakerbench.studies.claims import judge
+from speakerbench.studies.declaration import Claim, Showing, Source, Tabulation
+from speakerbench.studies.parts import Part
+from speakerbench.studies.sections import claims_section, table_section, tally, tally_text
+from speakerbench.studies.views import VIEWS
+from tests.bench.fake_runs import fake_run
+
+SPEAKERS = 14
+GOOD, BAD = "energy / mfcc / gmm", "energy / mfcc / vq"
+NOISY = "awgn(snr=10)"
+
+
+def part_of(run) -> Part:
+    source = Source(key="fake", title="Fake_*", dataset="fake")
+    return Part("fake", source, None, Path(), Path(), analyse(run))
+
+
+@pytest.fixture(scope="module")
+def part() -> Part:
+    return part_of(fake_run(speakers=SPEAKERS, probes_each=30, skills={"vq": -1.0}))
+
+
+def by_speaker(part: Part, system: str, condition: str) -> np.ndarray:
+    run = part.analysis.run
+    cell = next(c for c in run.record.cells if (c.system, c.condition) == (system, condition))
+    trials = run.trials[cell.protocol]
+    chosen = trials.model_speaker[run.scores(cell).reshape(-1, SPEAKERS).argmax(axis=1)]
+    right = chosen == trials.probe_speaker
+    return np.array([right[trials.probe_speaker == one].mean() for one in range(SPEAKERS)])
+
+
+def claim(higher: str, lower: str, condition: str = NOISY, **keys) -> Claim:
+    sides = {"higher": {"system": higher}, "lower": {"system": lower}}
+    return Claim(text="It wins", paper="+1", where={"condition": condition}, **sides, **keys)
+
+
+def test_verdicts_follow_the_corrected_paired_test(part):
+    claims = [claim(GOOD, BAD), claim(BAD, GOOD), claim(GOOD, GOOD), claim(GOOD, "absent")]
+    judged = judge(claims, [part])
+    assert [one.verdict for one in judged] == [
+        "holds", "does not hold", "too close to call", "not tested",
+    ]  # fmt: skip
+    test = stats.ttest_rel(by_speaker(part, GOOD, NOISY), by_speaker(part, BAD, NOISY))
+    corrected = multipletests([test.pvalue, test.pvalue, 1.0], method="holm")[1]
+    assert [one.p_holm for one in judged[:3]] == pytest.approx(corrected)
+    assert tally_text(tally(judged)) == (
+        "1 holds, 1 does not hold, 1 is too close to call and 1 is not tested"
+    )
+
+
+def test_a_claim_that_one_gain_exceeds_another_tests_their_difference(part):
+    (judged,) = judge([claim(GOOD, BAD, more_than_where={"condition": "clean"})], [part])
+    gains = [by_speaker(part, GOOD, c) - by_speaker(part, BAD, c) for c in (NOISY, "clean")]
+    test = stats.ttest_rel(*gains)
+    assert judged.difference.value == pytest.approx(np.mean(gains[0] - gains[1]))
+    assert judged.difference.p_value == pytest.approx(test.pvalue)
+    assert (judged.difference.low, judged.difference.high) == pytest.approx(
+        tuple(test.confidence_interval())
+    )
+
+
+def test_cells_of_several_protocols_are_not_tested_together():
+    part = part_of(fake_run(populations=(6, 12)))
+    assert judge([claim(GOOD, BAD)], [part])[0].verdict == "not tested"
+    table = Tabulation(title="", caption="", rows={"VAD": "vad"}, columns={"All": {}})
+    assert len(table_section(table, part).blocks[1].splitlines()) == 2 + 2 * 2
+
+
+def test_our_own_questions_are_corrected_for_but_not_tallied(part):
+    ours = claim(BAD, GOOD).model_copy(update={"paper": ""})
+    judged = judge([claim(GOOD, BAD, headline=True), ours], [part])
+    assert tally(judged) == {"holds": 1}
+    assert judged[0].p_holm == pytest.approx(2 * judged[0].difference.p_value)
+    assert r"holds on Fake\_\*" in claims_section(judged).finding
+
+
+def test_a_table_sets_the_papers_figure_beside_ours(part):
+    table = Tabulation(
+        title="",
+        caption="",
+        where={"vad": "energy", "features": "mfcc"},
+        rows={"Classifier": "classifier"},
+        columns={"Noise": {"condition": NOISY}, "Absent": {"condition": "pink*"}},
+        paper={"Noise": {"gmm": 12.5}},
+        intervals=False,
+    )
+    lines = table_section(table, part).blocks[1].splitlines()[2:]
+    assert [line.replace("|", " ").split() for line in lines] == [
+        ["gmm", "12.5", f"{100 * by_speaker(part, GOOD, NOISY).mean():.1f}"],
+        ["vq", "–", f"{100 * by_speaker(part, BAD, NOISY).mean():.1f}"],
+    ]
+
+
+def test_the_confusion_matrix_has_each_speakers_accuracy_on_its_diagonal(part):
+    (chart,) = VIEWS["confusions"](part, Showing(view="confusions", systems=[BAD])).charts.values()
+    assert np.diag(chart.values) == pytest.approx(by_speaker(part, BAD, "clean"))
+    assert chart.values.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("winner", ["gmm", "vq"])
+def test_findings_follow_the_results(winner):
+    system = f"energy / mfcc / {winner}"
+    run = fake_run(["energy"], ["mfcc"], skills={winner: 2.0}, baseline={"system": GOOD})
+    part, showing = part_of(run), Showing(view="standings", systems=[GOOD])
+    finding = VIEWS["standings"](part, showing).finding
+    assert f", {system} identifies" in finding
+    assert ("The best of the papers' systems" in finding) == (system != GOOD)
+    assert f"| classifier | {winner}" in VIEWS["effects"](part, showing).blocks[-1]
+    assert ("worse" if winner == "gmm" else "better") in VIEWS["ablation"](part, showing).blocks[-1]
