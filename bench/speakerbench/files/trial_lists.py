@@ -5,11 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from speakerbench.contracts.arrays import Indices, Mask
+from speakerbench.contracts.arrays import Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError
-from speakerbench.files.pairs import TARGET_WORDS, Pairs, plain_name, read_pairs, share_of_labels
+from speakerbench.files.columns import Column
+from speakerbench.files.pairs import (
+    TARGET_WORDS,
+    Pairs,
+    first_faults,
+    plain_name,
+    read_pairs,
+    share_of_labels,
+    sort_keys,
+)
 
 _LABEL = {"label": ("target", "target_type", "is_target", "key", "same", "same_speaker", "type")}
 _EXAMPLE = "'enrol test target' (Kaldi) or '1 enrol test' (VoxCeleb)"
@@ -19,7 +29,7 @@ _EXAMPLE = "'enrol test target' (Kaldi) or '1 enrol test' (VoxCeleb)"
 class TrialFile(TrialList):
     """A trial list that knows the line of each trial."""
 
-    lines: Indices = field(kw_only=True)
+    lines: NDArray[np.int32] = field(kw_only=True)
 
 
 def read_trial_list(path: Path) -> TrialFile:
@@ -31,27 +41,32 @@ def read_trial_list(path: Path) -> TrialFile:
     path = Path(path)
     pairs = read_pairs(path, _LABEL, range(2, 4), _EXAMPLE)
     left, right, *labels = _in_kaldi_order(path, pairs)
-    spellings = {spelling: plain_name(spelling) for spelling in {*left, *right}}
-    names = sorted(set(spellings.values()))
+    names = sorted(set(map(plain_name, (*left.spellings, *right.spellings))))
     position = {name: at for at, name in enumerate(names)}
-    code = {spelling: position[name] for spelling, name in spellings.items()}.__getitem__
-    enrol, test = (np.fromiter(map(code, side), np.intp, len(side)) for side in (left, right))
-    lines = np.asarray(pairs.lines, np.intp)
-    _, kept, trial_of = np.unique(enrol * len(names) + test, return_index=True, return_inverse=True)
-    target = None
-    if labels:
-        said = _targets(path, pairs.lines, labels[0])
-        target = said[kept]
-        if faults := [
-            f"{path.name}, line {lines[row]} gives the pair of line {lines[kept[trial_of[row]]]} "
-            "the opposite label. Remove one."
-            for row in np.flatnonzero(said != target[trial_of])
-        ]:
-            raise InputError(*faults)
-    return TrialFile(names, enrol[kept], test[kept], target, path.name, lines=lines[kept])
+    keys = left.mapped(lambda cell: position[plain_name(cell)] * len(names), np.int64)
+    keys += right.mapped(lambda cell: position[plain_name(cell)], np.int32)
+    rows = sort_keys(keys)
+    lines, is_new = pairs.lines[rows], np.append(True, keys[1:] != keys[:-1])
+    target = _targets(path, pairs.lines, labels[0])[rows] if labels else None
+    if target is not None and (
+        faults := first_faults(
+            np.flatnonzero(~is_new[1:] & (target[1:] != target[:-1])),
+            lambda at: (
+                f"{path.name}, line {lines[at + 1]} gives the pair of line {lines[at]} "
+                "the opposite label. Remove one."
+            ),
+        )
+    ):
+        raise InputError(*faults)
+    if not is_new.all():
+        keys, lines = keys[is_new], lines[is_new]
+        target = None if target is None else target[is_new]
+    enrol = keys // len(names)
+    keys %= len(names)
+    return TrialFile(names, enrol, keys, target, path.name, lines=lines)
 
 
-def _in_kaldi_order(path: Path, pairs: Pairs) -> Sequence[Sequence[str]]:
+def _in_kaldi_order(path: Path, pairs: Pairs) -> Sequence[Column]:
     columns = pairs.columns
     if len(columns) == 2:
         if not pairs.headed and _has_words(columns[1]) and share_of_labels(columns[1]) == 1:
@@ -68,19 +83,18 @@ def _in_kaldi_order(path: Path, pairs: Pairs) -> Sequence[Sequence[str]]:
     return (columns[1], columns[2], columns[0]) if first > last else columns
 
 
-def _has_words(cells: Sequence[str]) -> bool:
-    return cells[0][0].isalpha()
+def _has_words(column: Column) -> bool:
+    return column.cell(0)[0].isalpha()
 
 
-def _targets(path: Path, lines: Sequence[int], labels: Sequence[str]) -> Mask:
-    meaning = {label: TARGET_WORDS.get(label.lower()) for label in set(labels)}
-    if None in meaning.values():
-        raise InputError(
-            *(
-                f"{path.name}, line {line}: '{label}' is not a label. Lines read {_EXAMPLE}, "
-                "with 'nontarget' or 0 for different speakers."
-                for line, label in zip(lines, labels, strict=True)
-                if meaning[label] is None
-            )
-        )
-    return np.fromiter(map(meaning.__getitem__, labels), np.bool_, len(labels))
+def _targets(path: Path, lines: NDArray[np.int32], labels: Column) -> Mask:
+    meanings = labels.mapped(lambda label: TARGET_WORDS.get(label.lower(), -1), np.int8)
+    if faults := first_faults(
+        np.flatnonzero(meanings < 0),
+        lambda row: (
+            f"{path.name}, line {lines[row]}: '{labels.cell(row)}' is not a label. Lines read "
+            f"{_EXAMPLE}, with 'nontarget' or 0 for different speakers."
+        ),
+    ):
+        raise InputError(*faults)
+    return meanings.view(np.bool_)

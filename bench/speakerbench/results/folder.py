@@ -87,7 +87,7 @@ def read_record(folder: Path) -> RunRecord:
         raise InputError(f"{folder} {problem}. Give the folder that `speakerbench run` wrote.")
     if not (folder / RECORD_FILE).exists():
         raise InputError(f"{folder} is not a run's folder: it has no {RECORD_FILE}.")
-    return read_json(_inside(folder, RECORD_FILE), RunRecord)
+    return read_json(file_inside(folder, RECORD_FILE), RunRecord)
 
 
 def read_run(folder: Path) -> Run:
@@ -100,11 +100,13 @@ def read_run(folder: Path) -> Run:
     folder = folder.absolute()
     protocols = {protocol.label: protocol for protocol in record.protocols}
     trials = {
-        protocol.label: _read_trials(_inside(folder, SCORES_FOLDER, _trials_name(n)), protocol)
+        protocol.label: read_trials(file_inside(folder, SCORES_FOLDER, _trials_name(n)), protocol)
         for n, protocol in enumerate(record.protocols)
     }
     paths = {
-        (cell.protocol, cell.system, cell.condition): _inside(folder, SCORES_FOLDER, _cell_name(n))
+        (cell.protocol, cell.system, cell.condition): file_inside(
+            folder, SCORES_FOLDER, _cell_name(n)
+        )
         for n, cell in enumerate(record.cells)
         if cell.status == "ok"
     }
@@ -114,7 +116,7 @@ def read_run(folder: Path) -> Run:
         return _read_scores(path, _identity(record, cell), protocols[cell.protocol].pairs)
 
     has_costs = (folder / COSTS_FILE).exists()
-    costs = read_json(_inside(folder, COSTS_FILE), _Costs).costs if has_costs else ()
+    costs = read_json(file_inside(folder, COSTS_FILE), _Costs).costs if has_costs else ()
     return Run(record, trials, scores, costs)
 
 
@@ -131,17 +133,21 @@ def _identity(record: RunRecord, cell: Cell) -> NDArray[np.str_]:
     return np.array([cell.protocol, cell.system, cell.condition, trials, str(record.seed)])
 
 
+def write_trials(path: Path, trials: Trials, protocol: ProtocolRecord) -> None:
+    arrays = {name: getattr(trials, name) for name in _TRIALS_ARRAYS}
+    np.savez(path, fingerprint=protocol.trials_fingerprint, **arrays)
+
+
 def _write_arrays(run: Run, folder: Path) -> None:
     for position, protocol in enumerate(run.record.protocols):
-        arrays = {name: getattr(run.trials[protocol.label], name) for name in _TRIALS_ARRAYS}
-        np.savez(folder / _trials_name(position), fingerprint=protocol.trials_fingerprint, **arrays)
+        write_trials(folder / _trials_name(position), run.trials[protocol.label], protocol)
     for position, cell in enumerate(run.record.cells):
         if cell.status == "ok":
             scores = np.asarray(run.scores(cell), np.float32)
             np.savez(folder / _cell_name(position), scores=scores, cell=_identity(run.record, cell))
 
 
-def _inside(folder: Path, *names: str) -> Path:
+def file_inside(folder: Path, *names: str) -> Path:
     path = folder.joinpath(*names)
     if not path.is_file():
         raise InputError(f"{path} is missing. Get a whole copy, or run the experiment again.")
@@ -156,7 +162,7 @@ def _refuse(path: Path, faults: Iterable[str]) -> None:
         raise InputError(*messages)
 
 
-def _read_arrays(path: Path, names: Sequence[str]) -> dict[str, NDArray[Any]]:
+def read_arrays(path: Path, names: Sequence[str]) -> dict[str, NDArray[Any]]:
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
@@ -171,8 +177,8 @@ def _read_arrays(path: Path, names: Sequence[str]) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
-    arrays: dict[str, Any] = _read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS))
+def read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
+    arrays: dict[str, Any] = read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS))
     if not np.array_equal(arrays.pop("fingerprint"), protocol.trials_fingerprint):
         _refuse(path, ["it holds the trials of another protocol or run"])
     flag = arrays.pop("identification")
@@ -184,7 +190,7 @@ def _read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
 
 
 def _read_scores(path: Path, identity: NDArray[np.str_], pairs: int) -> Float32:
-    arrays = _read_arrays(path, ("cell", "scores"))
+    arrays = read_arrays(path, ("cell", "scores"))
     scores = arrays["scores"]
     if not np.array_equal(arrays["cell"], identity):
         _refuse(path, ["it holds the scores of another cell or run"])

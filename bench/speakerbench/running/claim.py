@@ -23,8 +23,12 @@ ADVICE = "Choose another --out, or pass --overwrite to replace it."
 
 def default_folder(record: RunRecord) -> Path:
     """`runs/NAME`, numbered if another experiment has that."""
-    name = re.sub(r"[^\w.-]+", "-", record.name).strip("-.")[:60] or "experiment"
+    name = folder_name(record.name)
     return next(folder for folder in numbered_folders(name) if not conflict(folder, record))
+
+
+def folder_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name).strip("-.")[:60] or "experiment"
 
 
 def numbered_folders(name: str) -> Iterator[Path]:
@@ -40,6 +44,11 @@ def conflict(folder: Path, record: RunRecord) -> str:
         held = read_record(folder)
     except InputError as error:
         return f"{error} {ADVICE}"
+    return difference(folder, held, record)
+
+
+def difference(folder: Path, held: RunRecord, record: RunRecord) -> str:
+    """How what the folder holds is another experiment, if it is."""
     keys = record.experiment | held.experiment
     differing = [key for key in keys if held.experiment.get(key) != record.experiment.get(key)]
     trials = [[protocol.trials_fingerprint for protocol in r.protocols] for r in (held, record)]

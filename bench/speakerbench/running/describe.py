@@ -24,7 +24,11 @@ _FLAGS = {
 
 
 def describe(
-    grid: Grid, fingerprints: Fingerprints, plugins: tuple[Path, ...], skip_bad_files: bool
+    grid: Grid,
+    fingerprints: Fingerprints,
+    plugins: tuple[Path, ...],
+    skip_bad_files: bool,
+    command: str = "run",
 ) -> RunRecord:
     """The record of a run that has yet to start."""
     experiment, keys = grid.experiment, resolved_keys(grid)
@@ -50,7 +54,7 @@ def describe(
         sample_rate=experiment.sample_rate,
         experiment=keys,
         baseline=grid.baseline,
-        command=shlex.join(["speakerbench", "run", *_arguments(grid, keys), *flags]),
+        command=shlex.join(["speakerbench", command, *_arguments(grid, keys), *flags]),
         versions=versions,
         methods=methods,
         notes=grid.notes,
@@ -137,7 +141,6 @@ def _system(system: System, grid: Grid) -> SystemRecord:
     swept = [(stage.kind, *item) for stage in system.stages for item in stage.swept.items()]
     names = [name for _, name, _ in swept]
     met = {kind for part in _all_in(system.stages) for kind in getattr(part, "met", ())}
-    met |= {part.name for part in _all_in(grid.enrol_conditions) if len(walk(part)) == 1}
     return SystemRecord(
         name=system.name,
         vad=system.vad.label,
@@ -145,8 +148,14 @@ def _system(system: System, grid: Grid) -> SystemRecord:
         classifier=system.classifier.label,
         origin="named" if system.is_named else "grid",
         parameters={n if names.count(n) == 1 else f"{kind}_{n}": v for kind, n, v in swept},
-        met=tuple(sorted(met - {"clean"})),
+        met=tuple(sorted(met | met_in_enrolment(grid))),
     )
+
+
+def met_in_enrolment(grid: Grid) -> set[str]:
+    return {part.name for part in _all_in(grid.enrol_conditions) if len(walk(part)) == 1} - {
+        "clean"
+    }
 
 
 def _all_in(choices: Sequence[Choice]) -> list[Any]:

@@ -36,12 +36,14 @@ class Dispatcher:
     fatal: dict[Key, Setback] = field(default_factory=dict)
     """The steps that nothing can get past, such as those that crash or hang a worker."""
 
-    def run(self, phase: Phase, tasks: Iterable[Task[T]], count: int) -> Iterator[T]:
+    def run(
+        self, phase: Phase, tasks: Iterable[Task[T]], count: int, title: str = ""
+    ) -> Iterator[T]:
         """The results, in any order. A few of the `count` tasks are under way at a time."""
         waiting = ((task, ()) for task in tasks)
         again: deque[tuple[Task[T], tuple[Key, ...]]] = deque()
         running: dict[Future[Any], tuple[Task[T], tuple[Key, ...]]] = {}
-        self.progress.begin(phase, count)
+        self.progress.begin(phase, count, title)
         while True:
             while len(running) < 2 * self.workers.count():
                 entry = again.popleft() if again else next(waiting, None)

@@ -36,6 +36,7 @@ class RoundWork:
     treatments: dict[str, Treatment]
     shares: dict[Key, Share]
     """By batch."""
+    enrol_treatments: tuple[Treatment, ...]
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Graph:
                     jobs[system.name, label] = Job(
                         recipe, self._front_end(system, treatment, lesson)
                     )
-            self.rounds[each] = RoundWork(jobs, tests, _shares(each, places))
+            self.rounds[each] = RoundWork(jobs, tests, _shares(each, places), tuple(enrols))
 
     def treatment(self, condition: Choice, lesson: Lesson, enrolment: bool) -> Treatment:
         stages = tuple(self.ready(part, lesson) for part in condition.parts)

@@ -36,9 +36,10 @@ class Progress:
     warmed_up: float = 0.0
     done: int = 0
     count: int = 0
+    title: str = ""
 
-    def begin(self, phase: Phase, count: int) -> None:
-        self.phase, self.done, self.count = phase, 0, count
+    def begin(self, phase: Phase, count: int, title: str = "") -> None:
+        self.phase, self.done, self.count, self.title = phase, 0, count, title
         self._show()
 
     def advance(self) -> None:
@@ -54,7 +55,7 @@ class Progress:
         phases = list(Phase)
         before = sum(phase.value[1] for phase in phases[: phases.index(self.phase)])
         reached = before + share * self.done / self.count
-        text = f"{title} {self.done}/{self.count}"
+        text = f"{self.title or title} {self.done}/{self.count}"
         if self.done > _WARM_UP_TASKS:
             # The phase in hand is timed. Those to come are guessed from its pace.
             pace = (time.monotonic() - self.warmed_up) / (self.done - _WARM_UP_TASKS)

@@ -1,0 +1,74 @@
+"""`speakerbench export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from speakerbench.cli import flags
+from speakerbench.errors import InputError
+
+
+def command(
+    experiment: flags.ExperimentFile = None,
+    dataset: flags.Dataset = None,
+    conditions: flags.Conditions = None,
+    enrol_conditions: flags.EnrolConditions = None,
+    protocol: flags.ProtocolKeys = None,
+    seed: flags.Seed = None,
+    sample_rate: flags.SampleRate = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The export's folder. By default exports/NAME.")
+    ] = None,
+    overwrite: flags.Overwrite = False,
+    jobs: flags.Jobs = None,
+    cache: Annotated[Path | None, typer.Option(help="The cache's folder.")] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Use no cache.")] = False,
+    plugins: flags.Plugins = None,
+    timeout: Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")] = None,
+    skip_bad_files: flags.SkipBadFiles = False,
+) -> None:
+    """Write a run's noisy audio and trial lists, for a system that runs elsewhere.
+
+    Give the same experiment, or flags, as to `run`. Then give the system's scores to `score`.
+    """
+    import shlex
+
+    from speakerbench.exchange.exporting import export
+    from speakerbench.experiment import load_experiment
+    from speakerbench.methods.registry import Registry
+    from speakerbench.reporting.escape import printable
+    from speakerbench.reporting.wording import counted
+    from speakerbench.running.session import Options
+
+    if cache and no_cache:
+        raise InputError("give --cache or --no-cache, not both")
+    if len(set(dataset or ())) > 1:
+        raise InputError("an export holds one dataset: give --dataset once")
+    options = Options(
+        out, overwrite, jobs, cache or not no_cache, tuple(plugins or ()), timeout,
+        skip_bad_files=skip_bad_files,
+    )  # fmt: skip
+    keys = {
+        "dataset": dataset[0] if dataset else None, "conditions": conditions,
+        "enrol_conditions": enrol_conditions, "seed": seed, "sample_rate": sample_rate,
+        "protocol": flags.protocol_keys(protocol),
+    }  # fmt: skip
+    registry = Registry.load(options.plugins)
+    for failure in registry.failures:
+        print(f"warning: {failure}", file=sys.stderr)
+    folder, record = export(load_experiment(experiment, keys), registry, options)
+    run, trials = record.run, sum(part.pairs for part in record.parts)
+    lines = [
+        *(f"Skipped: {file}" for file in run.skipped_files),
+        f"Wrote {counted(record.files, 'file')}, {record.seconds / 60:,.1f} minutes at "
+        f"{run.sample_rate} Hz, and {counted(trials, 'trial')} under "
+        f"{counted(len(run.conditions), 'condition')}.",
+    ]
+    if record.peak > 1:
+        lines.append(f"The peak is {record.peak:.3g} of full scale: scale down for 16-bit tools.")
+    lines.append(
+        f"Score {folder / 'trials'}, then: speakerbench score {shlex.quote(str(folder))} SCORES"
+    )
+    print("\n".join(map(printable, lines)))

@@ -1,0 +1,1 @@
+"""Audio out to other toolkits, and their scores back in."""
