@@ -13,6 +13,7 @@ Window = Literal["hamming", "hann", "rectangular"]
 
 # Few enough frames that one block stays in the processor's cache.
 _BLOCK_FRAMES = 256
+_REMEMBERED_FRAMES = 4096
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,9 @@ class Framing:
 
     def times(self, count: int, sample_rate: int) -> Float64:
         """The centres of the first `count` frames, in seconds."""
-        middle, hop = self.frame_samples(sample_rate) / 2, self.hop_samples(sample_rate)
-        return np.arange(middle, middle + count * hop, hop, dtype=np.float64) / sample_rate
+        if count > _REMEMBERED_FRAMES:
+            return _centres(self, count, sample_rate)
+        return _first_centres(self, sample_rate)[:count].copy()
 
     def weights(self, sample_rate: int) -> Float32:
         """The window, in its periodic form."""
@@ -90,6 +92,16 @@ def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) ->
         np.square(parts, out=parts)
         np.add(parts[:, 0::2], parts[:, 1::2], out=power[block])
     return Spectrum(power, framing.times(count, sample_rate), framing.frequencies(sample_rate))
+
+
+def _centres(framing: Framing, count: int, sample_rate: int) -> Float64:
+    starts = np.arange(count, dtype=np.float64) * framing.hop_samples(sample_rate)
+    return (starts + framing.frame_samples(sample_rate) / 2) / sample_rate
+
+
+@cache
+def _first_centres(framing: Framing, sample_rate: int) -> Float64:
+    return _centres(framing, _REMEMBERED_FRAMES, sample_rate)
 
 
 @cache

@@ -83,9 +83,11 @@ def speech_rows(
     vectors: sb.Float32, times: sb.Float64, speech: sb.Segments, centred: range = range(0)
 ) -> sb.Features:
     """The rows in the speech, with the columns `centred` less their mean over those rows."""
+    if len(times) and len(speech) == 1:
+        start, end = speech.bounds[0].tolist()
+        if not centred and start <= times[0] and times[-1] < end:
+            return sb.Features(vectors, times)
     keep = speech.contains(times)
-    if not centred and keep.all():
-        return sb.Features(vectors, times)
     rows = vectors.compress(keep, axis=0)
     if len(rows) and centred:
         _centre(rows, centred.start, centred.stop)
@@ -97,14 +99,12 @@ def _filter_energies(power: sb.Float32, filters: sb.Float32) -> tuple[sb.Float32
     """`energies[block, filter, lane]`, and their sum."""
     bins, bands = filters.shape
     # A filter is 0 outside a few bins.
-    reach = np.empty((bands, 2), np.intp)
-    for band in range(bands):
-        low, high = 0, bins
-        while low < high and filters[low, band] == 0:
-            low += 1
-        while low < high and filters[high - 1, band] == 0:
-            high -= 1
-        reach[band, 0], reach[band, 1] = low, high
+    low, high = np.full(bands, bins, np.int32), np.zeros(bands, np.int32)
+    for index in range(bins):
+        for band in range(bands):
+            used = filters[index, band] != 0
+            low[band] = min(low[band], np.int32(index if used else bins))
+            high[band] = max(high[band], np.int32(index + 1 if used else 0))
     energies = np.empty((math.ceil(len(power) / LANES), bands, LANES), np.float32)
     frames, whole = np.empty((1, bins, LANES), np.float32), 0.0
     for block in range(len(energies)):
@@ -112,7 +112,7 @@ def _filter_energies(power: sb.Float32, filters: sb.Float32) -> tuple[sb.Float32
         sums = spread(0.0)
         for band in range(bands):
             energy = spread(0.0)
-            for index in range(reach[band, 0], reach[band, 1]):
+            for index in range(low[band], high[band]):
                 energy = fma(load(frames, (0, index)), filters[np.uintp(index), band], energy)
             store(energies, (block, band), energy)
             sums = sums + energy

@@ -37,6 +37,9 @@ def inline_kernel(function: Function) -> Function:
 
 def read_only(array: Array) -> Array:
     """A contiguous view that is not writeable. numba compiles anew for each other kind of array."""
+    flags = array.flags
+    if flags.c_contiguous and not flags.writeable:
+        return array
     view = np.ascontiguousarray(array).view()
     view.setflags(write=False)
     return cast(Array, view)

@@ -17,7 +17,7 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import inline_kernel
+from speakerbench_plugins.dsp.jit import inline_kernel, kernel
 
 Lanes: TypeAlias = Any
 
@@ -37,8 +37,13 @@ def aligned_empty(*shape: int) -> sb.Float32:
     """An array of the shape `(*shape, LANES)`, none of whose vectors straddles a cache line."""
     size = math.prod(shape) * LANES
     spare = np.empty(size + _CACHE_LINE_BYTES // 4, np.float32)
-    start = -spare.ctypes.data % _CACHE_LINE_BYTES // 4
-    return spare[start : start + size].reshape(*shape, LANES)
+    return np.ndarray((*shape, LANES), np.float32, spare, _bytes_to_next_line(spare))
+
+
+@kernel
+def _bytes_to_next_line(array: sb.Float32) -> int:
+    # Many times quicker than the same line in Python.
+    return -int(np.intp(array.ctypes.data)) % _CACHE_LINE_BYTES
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

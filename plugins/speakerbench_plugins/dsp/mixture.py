@@ -17,7 +17,7 @@ _BLOCKS_AT_ONCE = 32
 _HARD = 1e20
 # Below this share of a feature's whole variance, float32 sums of squares are rounding noise.
 _RESOLUTION = 1e-6
-_STARTING_STEPS = 10
+_STARTING_STEPS, _STARTING_TOLERANCE = 10, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ def fit_mixture(
         weights = found.counts / len(vectors)
         return Mixture(weights, found.means, np.maximum(found.variances, floor))
 
-    mixture = maximised(frames.clusters(components, rng, _STARTING_STEPS, tolerance))
+    mixture = maximised(frames.clusters(components, rng, _STARTING_STEPS, _STARTING_TOLERANCE))
     previous = -math.inf
     for _ in range(iterations):
         found = frames.statistics(mixture)
