@@ -10,8 +10,8 @@ import numpy as np
 from speakerbench.contracts.arrays import Float64
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.segments import Segments
-from speakerbench.detectors.metrics import Tally, tally
 from speakerbench.detectors.scenes import Fold, Scene
+from speakerbench.detectors.tally import Tally, tally
 from speakerbench.methods import calls
 from speakerbench.planning.clips import batches
 from speakerbench.results.record import Fault

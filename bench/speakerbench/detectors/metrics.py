@@ -1,8 +1,7 @@
-"""Miss, false alarm, balanced accuracy and detection error, exact in time and with no collar."""
+"""Miss, false alarm, balanced accuracy and detection error, with their intervals."""
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,28 +15,11 @@ from speakerbench.analysis.estimates import (
     speaker_deviations,
     t_quantile,
 )
-from speakerbench.contracts.arrays import Float64, Seconds
-from speakerbench.contracts.segments import Segments
+from speakerbench.contracts.arrays import Float64
 
 # The spread between speakers sets an interval. This bounds it from below, where they all agree.
 _DECISIONS_A_SECOND = 10
 _UNDEFINED = Interval(math.nan, math.nan, math.nan)
-
-
-class Tally(NamedTuple):
-    speech: Seconds
-    non_speech: Seconds
-    missed: Seconds
-    false_alarm: Seconds
-
-
-def tally(truth: Segments, found: Segments, seconds: Seconds) -> Tally:
-    """Whatever lies outside the recording counts for nothing."""
-    edges = np.concatenate(([0.0, seconds], truth.bounds.ravel(), found.bounds.ravel()))
-    edges = np.unique(edges.clip(0.0, seconds))
-    lengths, spoken, kept = np.diff(edges), truth.contains(edges[:-1]), found.contains(edges[:-1])
-    parts = spoken, ~spoken, spoken & ~kept, ~spoken & kept
-    return Tally(*(float(lengths[part].sum()) for part in parts))
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def corrupt(
 
 
 def detect(vad: Vad, audio: Audio) -> Segments:
-    speech = _expect(vad.detect(_at_its_rate(vad, audio)), Segments, f"{vad.name}.detect")
+    speech = _expect(vad.detect(at_its_rate(vad, audio)), Segments, f"{vad.name}.detect")
     if len(speech):
         _require_inside(speech.bounds[0, 0], speech.bounds[-1, 1], audio, f"{vad.name}.detect")
     return speech
@@ -61,7 +61,7 @@ def extract(extractor: FeatureExtractor, audio: Audio, speech: Segments) -> Feat
     if not len(speech):
         return Features.empty()
     call = f"{extractor.name}.extract"
-    features = _expect(extractor.extract(_at_its_rate(extractor, audio), speech), Features, call)
+    features = _expect(extractor.extract(at_its_rate(extractor, audio), speech), Features, call)
     if len(features):
         times = features.times
         if not features.vectors.shape[1]:
@@ -85,7 +85,7 @@ def score(model: Model, probe: Features, models: Indices) -> Float64:
     return scores
 
 
-def _at_its_rate(method: object, audio: Audio) -> Audio:
+def at_its_rate(method: object, audio: Audio) -> Audio:
     return audio.resampled(getattr(method, "sample_rate", None) or audio.sample_rate)
 
 

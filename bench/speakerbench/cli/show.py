@@ -1,0 +1,45 @@
+"""`speakerbench show`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from speakerbench.cli import flags
+
+
+def command(
+    audio: Annotated[Path, typer.Argument(metavar="AUDIO", help="An audio file.")],
+    conditions: flags.Conditions = None,
+    vads: flags.Vads = None,
+    features: flags.FeatureSets = None,
+    start: Annotated[float, typer.Option(help="In seconds.")] = 0.0,
+    end: Annotated[
+        float | None, typer.Option(help="In seconds. By default, at most 60 after the start.")
+    ] = None,
+    seed: flags.Seed = None,
+    sample_rate: flags.SampleRate = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .png or .pdf file. By default AUDIO's name with .png.")
+    ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a file that this command did not draw.")
+    ] = False,
+    plugins: flags.Plugins = None,
+) -> None:
+    """Draw one file through chosen conditions, voice detectors and features.
+
+    Each condition is a column. Features are those of the first detector's speech.
+    """
+    from speakerbench.pictures.show import Request, show
+    from speakerbench.reporting.escape import printable
+
+    request = Request(
+        audio, conditions, vads, features, start, end, seed, sample_rate, tuple(plugins or ())
+    )
+    shown = show(request, out, overwrite)
+    for line in (*shown.notes, *(f"Failed: {fault}" for fault in shown.faults)):
+        print(printable(line), file=sys.stderr)
+    print(f"Picture: {printable(str(shown.path))}")
+    raise typer.Exit(1 if shown.faults else 0)

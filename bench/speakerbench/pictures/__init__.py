@@ -1,0 +1,1 @@
+"""Draws one file as the methods see it."""
