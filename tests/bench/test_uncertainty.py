@@ -90,6 +90,12 @@ def test_a_few_speakers_who_each_lose_one_trial_prove_little():
     assert difference(rate([10] * 40, 10), rate([9] * 40, 10)).p_value < 1e-5
 
 
+def test_equal_results_still_have_an_interval():
+    found = difference(rate([10] * 4, 10), rate([10] * 4, 10))
+    assert found.low < found.value == 0 < found.high
+    assert found.p_value == 1
+
+
 def test_holm_agrees_with_statsmodels():
     p_values = (np.random.default_rng(0).random(40) ** 4).round(3)
     assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])

@@ -128,10 +128,11 @@ def difference(first: Estimate, second: Estimate) -> Difference:
         return Difference(value, -1.0, 1.0, 1.0, math.inf, degrees)
     apart = first.deviations - second.deviations
     # If each of a few speakers loses one trial they agree perfectly, yet that proves little. So the
-    # variance is at least that of the fewest changed trials which could make this difference.
+    # variance is at least that of the fewest changed trials which could make this difference, and
+    # of one changed trial.
     trials = min(first.trials, second.trials) * max(first.cells, second.cells)
-    error = math.sqrt(max(float(apart @ apart), abs(value) / trials))
-    p_value = 2 * float(special.stdtr(degrees, -abs(value) / error)) if value else 1.0
+    error = math.sqrt(max(float(apart @ apart), abs(value) / trials, trials**-2))
+    p_value = 2 * float(special.stdtr(degrees, -abs(value) / error))
     reach = t_quantile(degrees, 1 - ALPHA / 2) * error
     return Difference(
         value, max(-1.0, value - reach), min(1.0, value + reach), p_value, error, degrees

@@ -123,7 +123,8 @@ def _pair_estimates(
     twins: Sequence[_Twins], wanted: Sequence[Metric]
 ) -> tuple[list[Pair], list[str]]:
     """Also the systems whose EERs mean different things in the two runs."""
-    pairs, incomparable = [], {}
+    pairs = []
+    incomparable: dict[str, None] = {}
     for name, old, young in twins:
         if old.shape() != young.shape():
             raise InputError(

@@ -63,7 +63,7 @@ def as_junit(verdict: Verdict) -> str:
                 case, "failure", type=check.outcome, message=message
             ).text = message
     ElementTree.indent(suites)
-    return ElementTree.tostring(suites, "utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
 
 
 def _headline(verdict: Verdict) -> str:
