@@ -22,6 +22,14 @@ lint: .venv/installed-test
 bench: .venv/installed-bench
 	$(BIN)/python -m tests.speed $(ARGS)
 
+# Set SPEAKERBENCH_CORPORA first. Each study's page says where to get its corpus.
+reports: .venv/installed-test
+	$(BIN)/speakerbench study --out reports --noise noise --findings README.md $(ARGS)
+
+baseline: .venv/installed-test
+	$(BIN)/speakerbench run tests/baseline --out runs/baseline --overwrite
+	cp runs/baseline/baseline.json tests/baseline/
+
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
