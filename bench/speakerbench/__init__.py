@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 # Names load on first use, so that `speakerbench --help` waits for no numerical library.
 if TYPE_CHECKING:
     from speakerbench.api import Results as Results
+    from speakerbench.api import load_results as load_results
     from speakerbench.api import run as run
     from speakerbench.conformance import check_plugin as check_plugin
     from speakerbench.contracts.arrays import Float32 as Float32
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from speakerbench.contracts.training import Material as Material
     from speakerbench.contracts.training import Recording as Recording
     from speakerbench.contracts.training import Training as Training
+    from speakerbench.detectors.benchmark import score_detectors as score_detectors
     from speakerbench.errors import InputError as InputError
     from speakerbench.errors import NotApplicable as NotApplicable
     from speakerbench.errors import suggestion as suggestion
@@ -57,7 +59,7 @@ if TYPE_CHECKING:
     from speakerbench.locations import data_folder as data_folder
 
 _NAMES_BY_MODULE = {
-    "api": "Results run",
+    "api": "Results load_results run",
     "conformance": "check_plugin",
     "contracts.arrays": "Float32 Float64 Indices Mask Seconds",
     "contracts.audio": "Audio",
@@ -68,6 +70,7 @@ _NAMES_BY_MODULE = {
     "contracts.segments": "Segments",
     "contracts.spectrum": "Framing Spectrum",
     "contracts.training": "Example Material Recording Training",
+    "detectors.benchmark": "score_detectors",
     "errors": "InputError NotApplicable suggestion",
     "files.audio": "audio_seconds find_audio read_audio",
     "files.downloads": "Download",

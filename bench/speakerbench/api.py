@@ -4,24 +4,25 @@ import atexit
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
+
+from speakerbench.analysis import Analysis, analyse
+from speakerbench.analysis.estimates import Difference, Metric
+from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.methods.registry import Registry
 from speakerbench.planning.grid import resolve_grid
+from speakerbench.reporting.notebook import notebook_html
+from speakerbench.reporting.terminal import ranking_text
 from speakerbench.results.folder import read_run
 from speakerbench.results.run import Run
 from speakerbench.running.benchmark import benchmark
 from speakerbench.running.session import Options
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from speakerbench.analysis import Analysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +30,48 @@ class Results:
     """A finished run."""
 
     folder: Path
-    table: "pd.DataFrame" = field(repr=False)
-    """One row a cell, as in `results.csv`."""
-    comparisons: "pd.DataFrame" = field(repr=False)
-    """The paired tests, as in `comparisons.csv`."""
+    _analysis: Analysis
 
-    @cached_property
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row a cell, as in `results.csv`."""
+        return self._analysis.table
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """The paired tests, as in `comparisons.csv`."""
+        return self._analysis.comparisons
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """One row a system and protocol, best first."""
+        return self._analysis.leaderboard
+
+    @property
     def run(self) -> Run:
         """The record, the trials and every score."""
-        return read_run(self.folder)
+        return self._analysis.run
+
+    def paired_test(
+        self, first: pd.DataFrame, second: pd.DataFrame, metric: Metric | None = None
+    ) -> Difference:
+        """The mean of some rows of `table` less that of others, with an uncorrected p-value."""
+        protocols = {*first.protocol, *second.protocol}
+        if len(protocols) != 1 or first.empty or second.empty:
+            raise InputError("paired_test needs rows on both sides, all of one protocol")
+        cells = (zip(rows.system, rows.condition, strict=True) for rows in (first, second))
+        return self._analysis.paired_test(protocols.pop(), next(cells), next(cells), metric)
 
     def __repr__(self) -> str:
-        from speakerbench.reporting.terminal import ranking_text
-
         return ranking_text(self._analysis)
 
     def _repr_html_(self) -> str:
-        from speakerbench.reporting.notebook import notebook_html
-
         return notebook_html(self._analysis)
 
-    @cached_property
-    def _analysis(self) -> "Analysis":
-        from speakerbench.analysis import analyse
 
-        return analyse(self.run)
+def load_results(folder: str | PathLike[str]) -> Results:
+    """Open a run's folder, and compute its metrics from its scores."""
+    return Results(Path(folder).absolute(), analyse(read_run(Path(folder))))
 
 
 def run(
@@ -97,4 +115,4 @@ def run(
         raise
     if out is None:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Results(folder, analysis.table, analysis.comparisons)
+    return Results(folder, replace(analysis, run=read_run(folder)))
