@@ -150,7 +150,7 @@ def listen(session: Session, folds: Sequence[Fold]) -> Outcomes:
 def _front_ends(session: Session, fold: Fold) -> dict[Cell, FrontEnd]:
     graph, lesson = session.graph, fold.lesson
     treatments = [graph.treatment(each, lesson, False) for each in graph.grid.conditions]
-    cells = {}
+    cells: dict[Cell, FrontEnd] = {}
     for vad in (system.vad for system in graph.grid.systems):
         method = vad.parts[0]
         stage = graph.ready(method, lesson)

@@ -17,7 +17,7 @@ from speakerbench.methods.spec import Choice
 from speakerbench.pictures.thinning import MOST_STEPS, thinned
 from speakerbench.results.record import Fault
 from speakerbench.running import guard
-from speakerbench.running.guard import Setback
+from speakerbench.running.guard import Inapplicable
 from speakerbench.running.lessons import Lesson, fitted
 from speakerbench.storage.keys import Key
 
@@ -121,7 +121,7 @@ class Studio:
         if isinstance(result, Fault):
             self.faults.append(result)
             return Message(label, f"Failed: {result.message}")
-        return Message(label, result.reason) if isinstance(result, Setback) else result
+        return Message(label, result.reason) if isinstance(result, Inapplicable) else result
 
 
 def _spectrogram(audio: Audio) -> Row:

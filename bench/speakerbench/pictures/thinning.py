@@ -22,7 +22,7 @@ def thinned(panel: object) -> Panel:
             spans = np.asarray(panel.spans, np.float64).reshape(len(panel.spans), 2)
             _require(np.isfinite(spans).all(), panel, "finite times")
             _require(panel.marked in (None, *range(len(spans))), panel, "`marked` among its spans")
-            return Spans(str(panel.title), tuple(map(tuple, spans.tolist())), panel.marked)
+            return Spans(str(panel.title), tuple((a, b) for a, b in spans.tolist()), panel.marked)
     raise ContractError(f"a panel is sb.Curves, sb.Heatmap or sb.Spans, not {type(panel).__name__}")
 
 
