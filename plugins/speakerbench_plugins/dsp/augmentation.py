@@ -113,6 +113,6 @@ def _joined(points: sb.Float64, length: int) -> sb.Float32:
     ends = np.interp(
         np.arange(0, length + step, step), np.linspace(0, length, len(points)), points
     ).astype(np.float32)
-    lines: sb.Float32 = np.diff(ends)[:, None] * (np.arange(step, dtype=np.float32) / step)
+    lines = np.diff(ends)[:, None] * (np.arange(step, dtype=np.float32) / step)
     lines += ends[:-1, None]
-    return lines.reshape(-1)[:length]
+    return np.asarray(lines, np.float32).reshape(-1)[:length]
