@@ -2,7 +2,7 @@
 
 import csv
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +61,9 @@ def _read(
     path: Path, submission: Submission, utt2spk: Path | None
 ) -> tuple[Trials, Float64, list[str]]:
     listed = read_trial_list(path)
+    # Half the memory, which counts where the trials are millions.
+    probe, model = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
+    listed = replace(listed, enrol=probe, test=model)  # type: ignore[arg-type]
     target, notes = listed.target, []
     if utt2spk:
         speakers: Speakers | None = read_speakers(utt2spk, listed)
@@ -92,7 +95,6 @@ def _read(
     scores = read_scores(submission.scores, listed, submission.failures(listed))
     # Verification treats both sides alike, and this one is sorted.
     names, who = np.array(listed.names), speakers.of_name
-    probe, model = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
     return (
         Trials(speakers.names, names, who, names, who, probe, model, target, False),
         scores,

@@ -37,7 +37,7 @@ from speakerbench.running.outcome import Outcome
 from speakerbench.running.runner import Runner
 from speakerbench.running.session import Options, Session, open_session
 
-_NO_SYSTEMS = {
+_NO_SYSTEMS: dict[str, object] = {
     "vads": None, "features": None, "classifiers": None, "baseline": None, "systems": [],
     "fusions": [],
 }  # fmt: skip

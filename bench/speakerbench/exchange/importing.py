@@ -47,7 +47,8 @@ def import_scores(
 
 def external_run(trials: Path, submission: Submission) -> Run:
     """A cell has all its scores, or none. With none it has failed."""
-    export = read_export(export_of(trials) or trials)
+    folder = export_of(trials) or trials
+    export = read_export(folder)
     described, listed = export.record.run, _all_trials(export)
     _require_known_noise(submission, described)
     failed = submission.failures(listed)
@@ -71,7 +72,7 @@ def external_run(trials: Path, submission: Submission) -> Run:
     if not scores:
         raise InputError(f"{submission.failed} says that every trial failed. Score some.")
     passed_over = f"{joined.unlisted:,} scores were of no trial in the export, and were not used."
-    record = _record(export.record, submission, trials, (passed_over,) if joined.unlisted else ())
+    record = _record(export.record, submission, folder, (passed_over,) if joined.unlisted else ())
     return Run(
         record.model_copy(update={"cells": tuple(cells)}),
         {p.label: key.trials for p, key in zip(described.protocols, export.keys, strict=True)},
@@ -90,7 +91,9 @@ def _all_trials(export: Export) -> TrialList:
             enrol.append(models)
             test.append(probes[key.trials.probe])
             target.append(key.trials.target)
-    return TrialList(names.tolist(), *map(np.concatenate, (enrol, test, target)))
+    return TrialList(
+        names.tolist(), np.concatenate(enrol), np.concatenate(test), np.concatenate(target)
+    )
 
 
 def _require_known_noise(submission: Submission, described: RunRecord) -> None:
@@ -125,14 +128,14 @@ def _unscored(
 
 
 def _record(
-    export: ExportRecord, submission: Submission, trials: Path, notes: tuple[str, ...]
+    export: ExportRecord, submission: Submission, folder: Path, notes: tuple[str, ...]
 ) -> RunRecord:
     run, name = export.run, submission.name
     system = SystemRecord(
         name=name, vad="", features="", classifier=name, origin="external",
         met=tuple(sorted({*export.met, *submission.met} - {"clean"})),
     )  # fmt: skip
-    words = ["speakerbench", "score", str(trials), *map(str, submission.scores), "--name", name]
+    words = ["speakerbench", "score", str(folder), *map(str, submission.scores), "--name", name]
     words += ["--norm", submission.norm, *(["--llr"] if submission.llr else [])]
     words += ["--failed", str(submission.failed)] if submission.failed else []
     words += [word for kind in submission.met for word in ("--met", kind)]
@@ -141,7 +144,7 @@ def _record(
             "finished": True,
             "name": name,
             "experiment": run.experiment | {"external": name},
-            "command": f"{run.command}\n{shlex.join(words)}",
+            "command": f"{run.command} --out {shlex.quote(str(folder))}\n{shlex.join(words)}",
             "notes": (*run.notes, *notes),
             "systems": (system,),
         }

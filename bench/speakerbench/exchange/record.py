@@ -101,6 +101,6 @@ def export_of(trials: Path) -> Path | None:
         return trials
     if trials.name != TRIALS_FILE or not trials.is_file():
         return None
-    parents = trials.resolve().parents
     # A list lies at the top, or in the folder of a set's condition.
-    return next((folder for folder in parents[:3:2] if (folder / EXPORT_FILE).exists()), None)
+    folders = *trials.parents[:3:2], *trials.resolve().parents[:3:2]
+    return next((folder for folder in folders if (folder / EXPORT_FILE).exists()), None)

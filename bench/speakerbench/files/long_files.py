@@ -1,6 +1,7 @@
 """Read millions of regular lines a block at a time, with no Python object for each cell."""
 
 from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -9,12 +10,13 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerbench.contracts.arrays import Float64
+from speakerbench.errors import InputError
 from speakerbench.files import scanning
 from speakerbench.files.columns import Column
 from speakerbench.files.tables import parse_number
 
 BLOCK_BYTES = 2**20
+_LARGEST_POOL = 2**31 - 1
 
 _Bytes = NDArray[np.uint8]
 _Places = NDArray[np.uint32]
@@ -23,15 +25,33 @@ _POWERS_OF_TEN = np.array([np.longdouble(f"1e{power}") for power in range(256)])
 
 
 @dataclass
+class _Growing:
+    """One allocation, as many small ones would not go back to the system when they are freed."""
+
+    room: NDArray[Any]
+    count: int = 0
+
+    def more(self, count: int) -> NDArray[Any]:
+        if self.count + count > len(self.room):
+            earlier, self.room = self.filled(), np.empty(4 * (self.count + count), self.room.dtype)
+            self.room[: self.count] = earlier
+        self.count += count
+        return self.filled()[self.count - count :]
+
+    def filled(self) -> NDArray[Any]:
+        return self.room[: self.count]
+
+
+@dataclass
 class _Words:
     slots: NDArray[np.int32] = field(default_factory=lambda: np.array([-1, -1, 0], np.int32))
-    pool: _Bytes = field(default_factory=lambda: np.empty(0, np.uint8))
-    edges: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
+    pool: _Bytes = field(default_factory=lambda: np.empty(1, np.uint8))
+    edges: NDArray[np.int32] = field(default_factory=lambda: np.zeros(1, np.int32))
     hashes: _Places = field(default_factory=lambda: np.empty(0, np.uint32))
-    blocks: list[NDArray[Any]] = field(default_factory=list)
+    codes: _Growing = field(default_factory=lambda: _Growing(np.empty(0, np.int32)))
 
     def add(self, block: _Bytes, starts: _Places, ends: _Places, hashes: _Places) -> None:
-        codes = np.empty(len(starts), np.int32)
+        codes = self.codes.more(len(starts))
         while True:
             known = self.slots[-1]
             done = scanning.look_up(
@@ -42,15 +62,16 @@ class _Words:
             if done == len(starts):
                 break
             self._grow(int(ends[done] - starts[done]))
-        self.blocks.append(codes.astype(np.min_scalar_type(self.slots[-1])))
 
     def _grow(self, cell_bytes: int) -> None:
         count, pool, edges = int(self.slots[-1]), self.pool, self.edges.astype(np.uint32)
+        if len(pool) == _LARGEST_POOL:
+            raise InputError("A list has gigabytes of distinct names. Shorten them.")
         room = 1 << (2 * count + 1).bit_length()
         self.slots = np.full(2 * room + 1, -1, np.int32)
         self.slots[-1] = 0
-        self.pool = np.empty(4 * (int(edges[count]) + cell_bytes), np.uint8)
-        self.edges, self.hashes = np.zeros(room + 1, np.int64), np.resize(self.hashes, room)
+        self.pool = np.empty(min(4 * (int(edges[count]) + cell_bytes), _LARGEST_POOL), np.uint8)
+        self.edges, self.hashes = np.zeros(room + 1, np.int32), np.resize(self.hashes, room)
         scanning.look_up(
             pool, edges[:count], edges[1 : count + 1], self.hashes[:count],
             self.slots, self.pool, self.edges, np.empty(count, np.int32),
@@ -59,38 +80,32 @@ class _Words:
     def column(self) -> Column:
         edges, pool = self.edges[: self.slots[-1] + 1].tolist(), self.pool.data
         spellings = [_text(pool[start:end]) for start, end in pairwise(edges)]
-        return Column(spellings, np.concatenate(self.blocks))
+        return Column(spellings, self.codes.filled().astype(np.min_scalar_type(len(spellings))))
 
 
 @dataclass
 class _Numbers:
-    values: Float64
-    """With room for more rows than there are."""
-    rows: int = 0
+    values: _Growing = field(default_factory=lambda: _Growing(np.empty(0)))
     odd: dict[int, str] = field(default_factory=dict)
 
     def add(self, block: _Bytes, starts: _Places, ends: _Places, _: _Places) -> None:
-        count = len(starts)
+        count, first = len(starts), self.values.count
         mantissas, exponents = np.empty(count, np.int64), np.empty(count, np.int64)
         is_plain = np.empty(count, np.bool_)
         scanning.decimals(block, starts, ends, mantissas, exponents, is_plain)
-        if self.rows + count > len(self.values):
-            earlier, self.values = self.values, np.empty(2 * (self.rows + count))
-            self.values[: self.rows] = earlier[: self.rows]
-        values, powers = self.values[self.rows :][:count], _POWERS_OF_TEN[np.abs(exponents)]
+        values, powers = self.values.more(count), _POWERS_OF_TEN[np.abs(exponents)]
         values[:] = mantissas / powers
         large = np.flatnonzero(exponents > 0)
         values[large] = mantissas[large] * powers[large]
         for row in np.flatnonzero(~is_plain).tolist():
-            self.odd[self.rows + row] = _text(block[starts[row] : ends[row]].data)
-            values[row] = parse_number(self.odd[self.rows + row])
-        self.rows += count
+            self.odd[first + row] = _text(block[starts[row] : ends[row]].data)
+            values[row] = parse_number(self.odd[first + row])
 
     def column(self) -> Column:
         odd = Column.of(["", *self.odd.values()])
-        codes = np.zeros(self.rows, np.min_scalar_type(len(odd.spellings)))
+        codes = np.zeros(self.values.count, np.min_scalar_type(len(odd.spellings)))
         codes[list(self.odd)] = odd.codes[1:]
-        return Column(odd.spellings, codes, self.values[: self.rows])
+        return Column(odd.spellings, codes, self.values.filled())
 
 
 def read_regular(
@@ -100,9 +115,10 @@ def read_regular(
 
     White space, commas and semicolons all part cells.
     """
-    readers = [_Numbers(np.empty(0)) if at in numeric else _Words() for at in range(width)]
-    numbers, line = [], first_line
-    with path.open("rb") as file:
+    readers = [_Numbers() if at in numeric else _Words() for at in range(width)]
+    numbers, line = _Growing(np.empty(0, np.int32)), first_line
+    reading: list[Future[None]] = []
+    with path.open("rb") as file, ThreadPoolExecutor(width) as threads:
         file.seek(3 if file.read(3) == "\ufeff".encode() else 0)
         for _ in range(first_line - 1):
             file.readline()
@@ -113,11 +129,20 @@ def read_regular(
             rows, count = scanning.cut(block, starts, ends, hashes, lines)
             if rows < 0:
                 return None
-            for at, reader in enumerate(readers):
-                reader.add(block, starts[at, :rows], ends[at, :rows], hashes[at, :rows])
-            numbers.append(lines[:rows] + np.int32(line))
+            # Each column reads one block while the next is cut.
+            for column in reading:
+                column.result()
+            reading = [
+                threads.submit(
+                    reader.add, block, starts[at, :rows], ends[at, :rows], hashes[at, :rows]
+                )
+                for at, reader in enumerate(readers)
+            ]
+            numbers.more(rows)[:] = lines[:rows] + line
             line += count
-    return (np.concatenate(numbers), [reader.column() for reader in readers]) if numbers else None
+        for column in reading:
+            column.result()
+    return numbers.filled(), [readers.pop(0).column() for _ in range(width)]
 
 
 def _blocks(file: BinaryIO) -> Iterator[_Bytes]:

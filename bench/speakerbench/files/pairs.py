@@ -141,7 +141,8 @@ def sort_keys(keys: NDArray[np.int64]) -> NDArray[np.int32]:
     keys <<= bits
     keys |= np.arange(len(keys), dtype=np.int32)
     keys.sort()
-    rows = keys.astype(np.int32) & np.int32((1 << bits) - 1)
+    rows = keys.astype(np.int32)
+    rows &= np.int32((1 << bits) - 1)
     keys >>= bits
     return rows
 

@@ -15,15 +15,16 @@ _LINE_FEED, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\n+-.09e"
 _LOWER_CASE = 0x20
 # Fowler, Noll and Vo's hash.
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+_CELLS_FETCHED = 128
 _FULL_MANTISSA = 10**17
 _LARGEST_EXPONENT = 250
 
 
 def _kernel(function: Function) -> Function:
     try:
-        return cast(Function, numba.njit(cache=True)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True)(function))
     except RuntimeError:  # No folder for the cache can be written to.
-        return cast(Function, numba.njit(function))
+        return cast(Function, numba.njit(nogil=True)(function))
 
 
 @_kernel
@@ -56,7 +57,6 @@ def cut(block: Array, starts: Array, ends: Array, hashes: Array, lines: Array) -
     return row, line
 
 
-@_kernel
 def look_up(
     block: Array, starts: Array, ends: Array, hashes: Array,
     slots: Array, pool: Array, edges: Array, codes: Array,
@@ -66,25 +66,53 @@ def look_up(
     Spelling n is `pool[edges[n]:edges[n + 1]]`. `slots` is an open hash table of positions, with -1
     for none and their count in the last. Returns how many cells were done before one was full.
     """
-    mask = len(slots) - 2
+    return _look_up(
+        block, starts, ends, hashes, slots, pool, edges, codes, *map(_words, (block, pool))
+    )
+
+
+def _words(text: Array) -> Array:
+    """The eight bytes from each position, to be compared at once."""
+    padded = text if len(text) > 8 else np.resize(text, 9)
+    return np.ndarray(len(padded) - 7, np.uint64, padded, strides=(1,))
+
+
+@_kernel
+def _look_up(
+    block: Array, starts: Array, ends: Array, hashes: Array,
+    slots: Array, pool: Array, edges: Array, codes: Array, block_words: Array, pool_words: Array,
+) -> int:  # fmt: skip
+    mask, word = len(slots) - 2, np.uint64(8)
     for row in range(len(starts)):
-        cell, slot = block[starts[row] : ends[row]], hashes[row] & mask
+        if row % _CELLS_FETCHED == 0:
+            # Loads that wait for no other overlap, so the search below finds all in the cache.
+            ahead = min(row + _CELLS_FETCHED, len(starts))
+            for other in range(row, ahead):
+                codes[other] = max(slots[hashes[other] & mask], 0)
+            for other in range(row, ahead):
+                codes[other] = edges[codes[other]]
+            for other in range(row, ahead):
+                codes[other] = pool[codes[other]] + pool[min(codes[other] + 31, len(pool) - 1)]
+        start, length = np.uint64(starts[row]), np.uint64(ends[row] - starts[row])
+        slot = hashes[row] & mask
         while slots[slot] >= 0:
-            known = pool[edges[slots[slot]] : edges[slots[slot] + 1]]
-            if len(known) == len(cell):
-                difference = np.uint8(0)
-                for at in range(len(cell)):
-                    difference = np.uint8(difference | (known[at] ^ cell[at]))
-                if not difference:
+            edge = np.uint64(edges[slots[slot]])
+            if np.uint64(edges[slots[slot] + 1]) - edge == length:
+                at = np.uint64(0)
+                while at + word <= length and pool_words[edge + at] == block_words[start + at]:
+                    at += word
+                while at < length and pool[edge + at] == block[start + at]:
+                    at += np.uint64(1)
+                if at == length:
                     break
             slot = (slot + 1) & mask
         if slots[slot] < 0:
-            count = slots[-1]
-            if count + 1 == len(edges) or edges[count] + len(cell) > len(pool):
+            count, edge = slots[-1], np.uint64(edges[slots[-1]])
+            if count + 1 == len(edges) or edge + length > len(pool):
                 return row
-            for at in range(len(cell)):
-                pool[edges[count] + at] = cell[at]
-            edges[count + 1] = edges[count] + len(cell)
+            for place in range(length):
+                pool[edge + place] = block[start + place]
+            edges[count + 1] = edge + length
             slots[slot], slots[-1] = count, count + 1
         codes[row] = slots[slot]
     return len(starts)

@@ -151,13 +151,16 @@ def _match(
     enrol: Column, test: Column, position: Mapping[str, int], trials: TrialList
 ) -> _Match | None:
     def code(cell: str) -> int:
-        return position.get(cell, position.get(plain_name(cell), -(len(position) ** 2)))
+        return position[cell] if cell in position else position.get(plain_name(cell), -1)
 
     if any(all(code(cell) < 0 for cell in column.spellings) for column in (enrol, test)):
         return None
-    keys = enrol.mapped(lambda cell: max(code(cell), -1) * len(position), np.int64)
-    keys += test.mapped(code, np.int64)
-    order = sort_keys(keys.clip(-1, out=keys))
+    keys, second = enrol.mapped(code, np.int64), test.mapped(code, np.int32)
+    keys *= len(position)
+    keys += second
+    keys[(keys < 0) | (second < 0)] = -1
+    del second
+    order = sort_keys(keys)
     again = np.flatnonzero((keys[1:] == keys[:-1]) & (keys[1:] >= 0))
     rows = np.empty(len(trials.test), np.int32)
     for start in range(0, len(rows), _TRIALS_AT_ONCE):
