@@ -37,15 +37,12 @@ def command(
     """
     from speakerbench.detectors.benchmark import score_detectors
     from speakerbench.detectors.report import summary_text
-    from speakerbench.running.session import Options
 
-    options = Options(
-        out, overwrite, jobs, plugins=tuple(plugins or ()), timeout=timeout,
+    found = score_detectors(
+        dataset, vads, conditions, labels, seed=seed, sample_rate=sample_rate, out=out,
+        overwrite=overwrite, jobs=jobs, plugins=plugins or (), timeout=timeout,
         skip_bad_files=skip_bad_files,
     )  # fmt: skip
-    found = score_detectors(
-        dataset, vads, conditions, labels, seed=seed, sample_rate=sample_rate, options=options
-    )
     encoding = sys.stdout.encoding or "utf-8"
     text = f"{summary_text(found)}\n\nReport: {found.folder / 'report.html'}"
     print(text.encode(encoding, "backslashreplace").decode(encoding))

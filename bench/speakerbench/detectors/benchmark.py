@@ -1,7 +1,7 @@
 """A whole scoring of voice detectors, from specs to its folder."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -37,10 +37,27 @@ def score_detectors(
     *,
     seed: int | None = None,
     sample_rate: int | None = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    plugins: Iterable[str | PathLike[str]] = (),
+    timeout: float | None = None,
+    skip_bad_files: bool = False,
+    progress: bool = True,
     options: Options | None = None,
 ) -> DetectorScores:
-    """Raises `InputError` for bad input. A plugin that fails raises nothing: see `faults`."""
-    options, typed = options or Options(), None if labels is None else Path(labels)
+    """Score voice detectors against speech labels. The arguments are `speakerbench vad`'s flags.
+
+    A study passes its run's `options`, which stand for `out` and the keywords after it.
+
+    Raises `InputError` for bad input. A plugin that fails raises nothing: see `table.status`.
+    """
+    files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
+    options = options or Options(
+        None if out is None else Path(out), overwrite, jobs, plugins=files, timeout=timeout,
+        skip_bad_files=skip_bad_files, progress=progress,
+    )  # fmt: skip
+    typed = None if labels is None else Path(labels)
     given = {
         "dataset": dataset, "vads": vads or list(USUAL_VADS), "seed": seed,
         "conditions": conditions or list(USUAL_CONDITIONS), "sample_rate": sample_rate,

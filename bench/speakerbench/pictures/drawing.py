@@ -216,7 +216,7 @@ class _Painter:
 
 def _edges(centres: Float64, lone_width: float) -> Float64:
     if len(centres) == 1:
-        return centres + np.array([-lone_width, lone_width]) / 2
+        return np.array([centres[0] - lone_width / 2, centres[0] + lone_width / 2])
     middles = (centres[1:] + centres[:-1]) / 2
     first, last = 2 * centres[0] - middles[0], 2 * centres[-1] - middles[-1]
     return np.asarray(np.concatenate(([first], middles, [last])), np.float64)

@@ -9,11 +9,9 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.detectors.benchmark import score_detectors
 from speakerbench.detectors.listening import heard
 from speakerbench.detectors.scenes import Scene
 from speakerbench.planning.clips import Clip
-from speakerbench.running.session import Options
 from speakerbench_plugins.corruptors.coloured import Awgn
 
 RATE = 8000
@@ -56,8 +54,7 @@ def each(flag, *values):
 
 
 def score(dataset, out, vads="none", conditions="clean", jobs=1, **keys):
-    options = Options(out=out, jobs=jobs, progress=False)
-    return score_detectors(str(dataset), vads, conditions, options=options, **keys)
+    return sb.score_detectors(dataset, vads, conditions, out=out, jobs=jobs, **keys)
 
 
 @pytest.fixture
