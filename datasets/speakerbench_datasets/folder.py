@@ -29,20 +29,23 @@ class Folder:
         files = audio_under(self.path)
         folders = [name.split("/")[:-1] for name, _ in files]
         role_level = self._role_level(folders)
-        utterances, faults = [], []
+        utterances, loose = [], []
         for (name, path), levels in zip(files, folders, strict=True):
             role = None if role_level is None else ROLES[levels.pop(role_level).lower()]
             if not levels:
-                faults.append(
-                    f"{path} is not in a speaker's folder. Arrange the audio as speaker/*.wav, "
-                    "or list it in a manifest."
-                )
+                loose.append(path)
                 continue
             session = "/".join(levels[1:])
             utterances.append(
                 sb.Utterance(path, levels[0], session, role=role, id=name, origin=name)
             )
-        ordered = in_order(utterances, faults)
+        if loose:
+            others = f", nor are {len(loose) - 1} more" if loose[1:] else ""
+            raise sb.InputError(
+                f"{loose[0]} is not in a speaker's folder{others}. Arrange the audio as "
+                "speaker/*.wav, or list it in a CSV file with the columns path and speaker."
+            )
+        ordered = in_order(utterances)
         if len({utterance.speaker for utterance in ordered}) == 1 and ordered[0].session:
             raise sb.InputError(
                 f"{self.path} has one speaker, '{ordered[0].speaker}', and needs at least two. "
@@ -53,17 +56,19 @@ class Folder:
     def _role_level(self, folders: Sequence[Sequence[str]]) -> int | None:
         """The depth of the folders that name the split, if there are any."""
         for level in (0, 1):
-            names = {levels[level] if len(levels) > level else "" for levels in folders}
-            roles = {ROLES.get(name.lower()) for name in names}
-            if not {"enrol", "test"} <= roles:
-                continue
-            if None not in roles:
+            roles = [ROLES.get("".join(levels[level : level + 1]).lower()) for levels in folders]
+            is_split = {"enrol", "test"} <= set(roles)
+            if is_split and all(roles):
                 return level
-            if level == 0:
-                stray = min(name for name in names if name.lower() not in ROLES)
+            # Read on, `train/ann` beside `dev/bob` would make speakers of train and dev.
+            heads_speakers = level == 0 and any(
+                role and levels[1:] for role, levels in zip(roles, folders, strict=True)
+            )
+            if (is_split or heads_speakers) and None in roles:
+                stray = self.path.joinpath(*folders[roles.index(None)][: level + 1])
                 raise sb.InputError(
-                    f"{self.path} has folders for enrolment and test, and other audio in "
-                    f"{self.path / stray}. Move that away or into 'background', or use a manifest."
+                    f"{self.path} has folders that name a split, and other audio in {stray}. Keep "
+                    "all of it under 'enrol', 'test' or 'background', or use a manifest."
                 )
         return None
 

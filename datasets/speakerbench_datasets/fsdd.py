@@ -36,12 +36,12 @@ DOWNLOADS = {
 class Fsdd:
     """Spoken digits at 8 kHz, 50 repetitions each. With no `path`, it downloads `version`.
 
-    Version 1.0.9 has five speakers. Version 1.0.10 has six, and no known checksum.
+    Version 1.0.10 is the whole set of six speakers, and has no known checksum. 1.0.9 has five.
     """
 
     name: ClassVar[str] = "fsdd"
     path: Path | None = None
-    version: Literal["1.0.9", "1.0.10"] = "1.0.9"
+    version: Literal["1.0.9", "1.0.10"] = "1.0.10"
 
     @classmethod
     def recognise(cls, path: Path) -> "Fsdd | None":

@@ -84,18 +84,24 @@ class Manifest:
 
 def _misspelt_headings(table: "sb.Table") -> list[str]:
     """Other columns are passed over, which would hide a slip in one that decides the trials."""
-    return [
-        f"{table.path.name} has a column '{near[0]}' and none named '{column}'. Name it "
-        f"'{column}'{unit}, or something less alike to have it passed over."
-        for column, unit in (
-            ("session", ""),
-            ("role", ""),
-            ("start", " and give seconds"),
-            ("end", " and give seconds"),
+    faults, others = [], table.other_headings
+    for column in ("session", "role", "start", "end"):
+        near = difflib.get_close_matches(column, others, 1, cutoff=0.75)
+        if column in ("session", "start"):  # The shorter two are in many words, such as gender.
+            near += [heading for heading in others if column in heading]
+        if near and column not in table.columns:
+            unit = " and give seconds" if column in ("start", "end") else ""
+            faults.append(
+                f"{table.path.name} has a column '{near[0]}' and none named '{column}'. Name it "
+                f"'{column}'{unit}, or something less alike to have it passed over."
+            )
+    is_open_ended = table.columns.keys() & {"start", "end", "duration"} == {"start"}
+    if is_open_ended and others and not faults:
+        faults.append(
+            f"{table.path.name} says where utterances start, and not where they end. If one of "
+            f"{', '.join(others)} says so, name it 'end' or 'duration'. If not, add a blank 'end'."
         )
-        if column not in table.columns
-        and (near := difflib.get_close_matches(column, table.other_headings, 1, cutoff=0.75))
-    ]
+    return faults
 
 
 def _parts(table: "sb.Table", faults: list[str]) -> list[tuple[float, float | None]]:

@@ -11,7 +11,7 @@ from speakerbench_datasets.listing import in_order
 _CREDIT = (
     "VoxCeleb. Nagrani, Chung and Zisserman, 'VoxCeleb: a large-scale speaker identification "
     "dataset', Interspeech 2017; Chung, Nagrani and Zisserman, 'VoxCeleb2: Deep Speaker "
-    "Recognition', Interspeech 2018. For research, on its makers' terms; copyright stays with "
+    "Recognition', Interspeech 2018. On its makers' terms; copyright stays with "
     "the videos' owners."
 )
 _LAYOUT = Layout(

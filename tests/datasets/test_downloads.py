@@ -9,10 +9,13 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 import speakerbench as sb
+from speakerbench.methods.registry import Registry
+from speakerbench.methods.spec import choices, credits_of
 from speakerbench_datasets import audiomnist, fsdd, librispeech, vivos
 from speakerbench_plugins import noise_sets
 
@@ -153,7 +156,7 @@ def test_a_page_in_place_of_an_unchecked_archive_is_refused(server, data):
 @pytest.mark.parametrize(
     ("module", "key", "dataset", "member", "speaker"),
     [
-        (fsdd, "1.0.9", fsdd.Fsdd(), "fsdd-1.0.9/recordings/7_theo_3.wav", "theo"),
+        (fsdd, "1.0.10", fsdd.Fsdd(), "fsdd-1.0.10/recordings/7_theo_3.wav", "theo"),
         (
             *(librispeech, "test-clean", librispeech.LibriSpeech()),
             *("LibriSpeech/test-clean/61/70968/61-70968-0000.flac", "61"),
@@ -192,3 +195,11 @@ def test_noise_sets_download_by_name(server, monkeypatch, name, content, expecte
     local = replace(published, download=served(server, content, published.download))
     monkeypatch.setitem(noise_sets.SETS, name, local)
     assert [path.name for path in noise_sets.recordings(name)] == expected
+
+
+def test_a_noise_set_is_credited_once_wherever_it_is_named():
+    specs = 'mix(noise(set="demand_car"),awgn)+reverb(set="rirs_simulated")', "babble"
+    specs += ('noise(set="demand_bus",snr=[0,10])',)
+    registry = Registry.load()
+    named = [choice for spec in specs for choice in choices(spec, "corruptor", registry, Path())]
+    assert credits_of(named) == [noise_sets.credit(n) for n in ("demand_car", "rirs_simulated")]

@@ -102,6 +102,21 @@ def test_a_manifest_may_name_its_utterances(tmp_path):
     assert fields(corpus, "id", "origin") == [("y", "list.csv, line 5"), ("z", "list.csv, line 3")]
 
 
+@pytest.mark.parametrize(
+    ("headings", "message"),
+    [
+        ("onset,offset", "If one of offset says so, name it 'end'"),
+        ("start,length", "If one of length says so"),
+        ("segment_start,segment_end", "none named 'start'"),
+        ("recording_session,gender", "none named 'session'"),
+    ],
+)
+def test_a_column_that_may_decide_the_trials_is_not_passed_over(tmp_path, headings, message):
+    (tmp_path / "manifest.csv").write_text(f"path,speaker,{headings}\na.wav,a,1,2\n")
+    with pytest.raises(sb.InputError, match=message):
+        Manifest(tmp_path).load()
+
+
 def test_a_manifest_lists_all_its_faults(tmp_path):
     text = (
         "path,speaker,start,end,role,sesion\n1.wav,,,,test\n2.wav,a,1:30,,test\n3.wav,a,5,4,test\n"
@@ -146,6 +161,9 @@ def test_folders_named_for_the_split_give_it(tmp_path, pattern):
         (["a/1.wav", "b/1.wav", "2.wav"], r"2\.wav is not in a speaker's folder"),
         (["wav/a/1.wav", "wav/b/1.wav"], "one speaker, 'wav'"),
         (["train/a/1.wav", "test/a/1.wav", "dev/a/1.wav"], "other audio in .*dev"),
+        (["a/train/1.wav", "a/test/1.wav", "b/dev/1.wav"], "other audio in .*b.dev"),
+        (["train/a/1.wav", "val/b/1.wav"], "other audio in .*val"),
+        (["1.wav", "2.wav", "3.wav"], r"^[^\n]*1\.wav is not .* nor are 2 more[^\n]*$"),
     ],
 )
 def test_folder_faults(tmp_path, files, message):

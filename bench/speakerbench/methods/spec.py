@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -75,6 +75,13 @@ def files_named(method: Any) -> list[Path]:
     """The files and folders that a method, or one nested in it, names."""
     items = (item for each in walk(method) for item in _items(each))
     return list(dict.fromkeys(item for item in items if isinstance(item, Path)))
+
+
+def credits_of(chosen: Iterable[Choice]) -> list[str]:
+    """The `credit` of each method that has one, nested or not, without repeats."""
+    methods = (method for choice in chosen for part in choice.parts for method in walk(part))
+    stated = (getattr(method, "credit", "") for method in methods)
+    return list(dict.fromkeys(credit for credit in stated if credit and isinstance(credit, str)))
 
 
 def with_parameters(method: Any, /, **changes: Any) -> Any:

@@ -37,6 +37,10 @@ class DrawsOnRecordings:
     def _source(self) -> Path | str | None:
         return self.folder or self.set
 
+    @property
+    def credit(self) -> str:
+        return noise_sets.credit(self.set) if self.set else ""
+
     def check(self) -> None:
         # One object may serve several runs, between which its files may change.
         vars(self).pop("_files", None)
