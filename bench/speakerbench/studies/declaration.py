@@ -16,7 +16,7 @@ _PAGES = Path(__file__).with_name("pages")
 Selection: TypeAlias = dict[str, str]
 """Cells, by a shell pattern for each of some columns of `results.csv`."""
 View: TypeAlias = Literal[
-    "standings", "ablation", "snr_curves", "training_accuracy", "confusions", "effects"
+    "standings", "ablation", "baseline", "snr_curves", "training_accuracy", "confusions", "effects"
 ]
 
 
@@ -43,8 +43,8 @@ class Claim(_Declared):
     """That the cells of `higher` have a higher mean accuracy than those of `lower`."""
 
     text: str
-    paper: str = ""
-    """The paper's difference. Without one, the claim is a question of ours."""
+    paper: float | str = ""
+    """The paper's difference, in points or in words. Without one, this is a question of ours."""
     experiment: str = ""
     """By default, the study's first."""
     where: Selection = {}

@@ -90,8 +90,7 @@ def write_study(study: Study, parts: list[Part], request: Request, folder: Path)
 def _opening(summary: Summary, parts: list[Part]) -> Iterator[str]:
     if tested := sum(summary.verdicts.values()):
         yield f"**Of {tested} tests of the paper's claims, {tally_text(summary.verdicts)}.**"
-    else:
-        yield summary.finding
+    yield summary.finding
     for part in parts_of(parts, ""):
         record = part.analysis.record
         caveats = dict.fromkeys([*record.caveats, *record.protocols[-1].caveats])

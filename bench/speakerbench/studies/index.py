@@ -30,7 +30,7 @@ def write_index(out: Path) -> None:
     for name, summary in summaries.items():
         pieces.append(f"**[{summary.title}]({name}/README.md).**")
         if summary.verdicts:
-            pieces[-1] += f" Of its claims, {tally_text(summary.verdicts)}."
+            pieces[-1] += f" Of the paper's claims, {tally_text(summary.verdicts)}."
         if summary.finding not in findings:
             pieces[-1] += f" {summary.finding}"
     write_text(out / "README.md", "\n\n".join(filter(None, pieces)) + "\n")
@@ -68,7 +68,7 @@ def _findings(summaries: dict[str, Summary], way: str) -> str:
         if summary.figure
     ]
     items = [
-        f"- {summary.finding} [{summary.title}]({prefix}{name}/README.md)"
+        f"- **[{summary.title}]({prefix}{name}/README.md).** {summary.finding}"
         for name, summary in summaries.items()
         if summary.finding and not summary.verdicts
     ]
@@ -79,5 +79,5 @@ def _findings(summaries: dict[str, Summary], way: str) -> str:
             for name, summary in papers.items()
         )
         tested = f"Of {total.total()} tests of the papers' claims on free corpora"
-        items.insert(1, f"- {tested}, {tally_text(total)}. {links}")
+        items.insert(1, f"- **{links}.** {tested}, {tally_text(total)}.")
     return "\n\n".join([*figures[:1], "\n".join(items[:_MOST_FINDINGS])]).strip()

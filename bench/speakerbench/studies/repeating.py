@@ -27,7 +27,7 @@ def experiment_toml(keys: Mapping[str, Any]) -> str:
 
 
 def manifest_csv(utterances: Sequence[Utterance], source: Source) -> str:
-    """A manifest that gives the same trials. Ids are kept, as a split follows their order."""
+    """A manifest that gives the same trials."""
     paths = [Path(os.path.normpath(utterance.path)) for utterance in utterances]
     common = Path(os.path.commonpath([path.parent for path in paths]))
     columns: dict[str, Sequence[object]] = {
@@ -38,7 +38,8 @@ def manifest_csv(utterances: Sequence[Utterance], source: Source) -> str:
         "role": [utterance.role for utterance in utterances],
         "start": [utterance.start for utterance in utterances],
         "end": [utterance.end for utterance in utterances],
-        "id": [name_of(utterance) for utterance in utterances],
+        # A split follows the order of the ids. In our own corpora they are the paths.
+        "id": [] if source.root else [name_of(utterance) for utterance in utterances],
     }
     used = {name: values for name, values in columns.items() if any(values)}
     text = io.StringIO()

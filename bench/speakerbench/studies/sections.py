@@ -43,7 +43,7 @@ def tally(judged: Iterable[Judged]) -> dict[str, int]:
 
 def tally_text(counts: Mapping[str, int]) -> str:
     several = {"holds": "hold", "does not hold": "do not hold"}
-    phrases = []
+    phrases = [] if counts.get("holds") else ["none holds"]
     for verdict in (verdict for verdict in VERDICTS if counts.get(verdict)):
         count = counts[verdict]
         plain = f"{'is' if count == 1 else 'are'} {verdict}"
@@ -58,24 +58,23 @@ def claims_section(judged: Sequence[Judged]) -> Section:
         "Differences are in points of accuracy, with 95% intervals. A claim **holds**, or **does "
         "not hold**, where a paired test over speakers finds a difference in its direction, or "
         f"against it, at 5% after Holm's correction for these {tests}. The verdict is on the "
-        "direction alone, and the intervals are not corrected."
+        "direction alone, and the intervals are not corrected. † marks a difference of the "
+        "paper's that lies outside our interval."
     ]
     several = len({one.part.source.key for one in judged}) > 1
     if papers := [one for one in judged if one.claim.paper]:
         blocks.append(_claims_table(papers, several))
     if ours := [one for one in judged if not one.claim.paper]:
         blocks += ["These are our own questions, not the paper's.", _claims_table(ours, several)]
-    headlines = [one for one in judged if one.claim.headline and one.difference]
-    outcomes = [
-        f"{one.verdict} on {one.part.source.title} ({points(one.difference.value)} points, 95% "
-        f"interval {difference_entry(one.difference).detail})"
-        for one in headlines
-        if one.difference
-    ]
-    finding = ""
-    if headlines:
-        finding = escape.markdown(f'"{headlines[0].claim.text}": {"; ".join(outcomes)}.')
-    return Section("Claim by claim", blocks, finding=finding)
+    outcomes: dict[str, list[str]] = {}
+    for one in judged:
+        if one.claim.headline and one.difference:
+            entry = difference_entry(one.difference)
+            size = f"{entry.text} points, 95% interval {entry.detail}"
+            outcome = f"{one.verdict} on {one.part.source.title} ({size})"
+            outcomes.setdefault(one.claim.text, []).append(outcome)
+    finding = " ".join(f'"{text}": {"; ".join(each)}.' for text, each in outcomes.items())
+    return Section("Claim by claim", blocks, finding=escape.markdown(finding))
 
 
 def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> str:
@@ -92,7 +91,7 @@ def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> str:
         [
             one.claim.text,
             *[one.part.source.title] * with_corpus,
-            *[one.claim.paper] * with_paper,
+            *[_paper_entry(one)] * with_paper,
             difference_entry(one.difference) if one.difference else BLANK,
             p_entry(one.p_holm) if one.difference else BLANK,
             Entry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
@@ -100,6 +99,14 @@ def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> str:
         for one in judged
     ]
     return markdown_table(columns, rows)
+
+
+def _paper_entry(one: Judged) -> Entry:
+    paper, ours = one.claim.paper, one.difference
+    if isinstance(paper, str):
+        return Entry(paper)
+    is_outside = ours is not None and not ours.low <= paper / 100 <= ours.high
+    return Entry(points(paper / 100) + " †" * is_outside)
 
 
 def table_section(table: Tabulation, part: Part) -> Section:

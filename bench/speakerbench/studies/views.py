@@ -14,8 +14,9 @@ from speakerbench.analysis.identification import Identifier
 from speakerbench.reporting import escape
 from speakerbench.reporting.charts import kinds
 from speakerbench.reporting.content.answer import STAGE_NAMES
+from speakerbench.reporting.content.view import Row
 from speakerbench.reporting.tables import Column, Entry, markdown_table
-from speakerbench.reporting.wording import BLANK, counted, listed, percent, rate_entry
+from speakerbench.reporting.wording import BLANK, counted, listed, percent, points, rate_entry
 from speakerbench.studies.declaration import Showing, View
 from speakerbench.studies.parts import Part
 from speakerbench.studies.sections import Section, difference_entry, p_entry
@@ -83,20 +84,14 @@ def standings(part: Part, showing: Showing) -> Section:
 def ablation(part: Part, _: Showing) -> Section:
     analysis, protocol = part.analysis, _protocol(part)
     whole, conditions = analysis.record.baseline["system"], analysis.pooled_conditions(protocol)
-    tests = analysis.comparisons.query(
-        "against == 'baseline' and metric == 'accuracy' and condition == @POOLED and "
-        "protocol == @protocol",
-        local_dict={"POOLED": POOLED, "protocol": protocol},
-    )
-    by_system = {row["system"]: row for row in tests.to_dict("records")}
+    by_system = _baseline_tests(part)
     columns: list[str | Column] = ["System", *(Column(_plain(one), True) for one in conditions)]
     columns += [Column("Mean change (points)", True), Column("p (Holm)", True), "Verdict"]
     rows = []
     for name in analysis.grids[protocol].ranked:
         row: list[str | Entry] = [name, *(percent(_accuracy(part, name, c)) for c in conditions)]
         if test := by_system.get(name):
-            change = (test[f"difference{end}"] for end in ("", "_low", "_high"))
-            row += [difference_entry(Interval(*change)), p_entry(test["p_holm"]), test["verdict"]]
+            row += _test_entries(test)
         rows.append(row + [""] * (len(columns) - len(row)))
     caption = escape.markdown(
         f"Accuracy in percent. Each row changes one thing of {whole}, and is tested against it. "
@@ -105,6 +100,20 @@ def ablation(part: Part, _: Showing) -> Section:
     return Section(
         f"What each ingredient of `{whole}` adds", [caption, markdown_table(columns, rows)]
     )
+
+
+def baseline(part: Part, _: Showing) -> Section:
+    tests = sorted(_baseline_tests(part).values(), key=lambda test: -test["difference"])
+    columns: list[str | Column] = [
+        "System", Column("Difference (points)", True), Column("p (Holm)", True), "Verdict",
+    ]  # fmt: skip
+    rows = [[test["system"], *_test_entries(test)] for test in tests]
+    references = listed(list(dict.fromkeys(test["reference"] for test in tests)))
+    caption = escape.markdown(
+        f"Whatever the paper claims: each system less {references}, over all conditions, as the "
+        "full report tests it."
+    )
+    return Section("Every system against the baseline", [caption, markdown_table(columns, rows)])
 
 
 def snr_curves(part: Part, showing: Showing) -> Section:
@@ -124,8 +133,29 @@ def snr_curves(part: Part, showing: Showing) -> Section:
         plots.append(kinds.Plot(_plain(family), series))
     chart = kinds.LineChart(kinds.Axis("SNR (dB)"), kinds.Axis("Accuracy (%)", "percent"), plots)
     path = _figure_path(part, "claims-in-noise")
-    caption = "The feature sets that the paper's claims about noise name."
-    return Section("In noise", [caption, f"![Accuracy against SNR]({path})"], {path: chart})
+    columns: list[str | Column] = ["Features", *(Column(plot.title, True) for plot in plots)]
+    rows = [
+        [name, *(_largest_gain(plot.series[at], plot.series[0]) for plot in plots)]
+        for at, name in enumerate(systems)
+        if at
+    ]
+    blocks = [
+        f"![Accuracy against SNR]({path})",
+        'The paper gives its gains in noise as "up to". These are ours over the first feature set, '
+        "in points, each at its best SNR. A largest value flatters, so the claims test the mean.",
+        markdown_table(columns, rows),
+    ]
+    return Section("In noise", blocks, {path: chart})
+
+
+def _largest_gain(curve: kinds.Series, reference: kinds.Series) -> str:
+    gains = np.subtract(curve.y, reference.y)
+    best = int(gains.argmax())
+    return (
+        BLANK
+        if np.isnan(gains[best])
+        else f"{points(gains[best])} at {np.asarray(curve.x)[best]:g} dB"
+    )
 
 
 def training_accuracy(part: Part, showing: Showing) -> Section:
@@ -194,10 +224,9 @@ def effects(part: Part, _: Showing) -> Section:
         f"![The effect of each method]({_figure_path(part, 'stage-effects')})",
         markdown_table(columns, rows),
     ]
-    gaps = listed([f"{100 * gap:.1f} for the {name}" for gap, name, _, _ in spreads])
+    gaps = listed([f"{100 * gap:.1f} points with the {name}" for gap, name, _, _ in spreads])
     finding = (
-        f"With the three papers' methods crossed on {part.source.title}, the points of accuracy "
-        f"between a stage's best and worst choice are {gaps}."
+        f"From the worst choice to the best, mean accuracy on {part.source.title} moves by {gaps}."
     )
     return Section("The effect of each stage", blocks, finding=escape.markdown(finding))
 
@@ -205,6 +234,7 @@ def effects(part: Part, _: Showing) -> Section:
 VIEWS: dict[View, Callable[[Part, Showing], Section]] = {
     "standings": standings,
     "ablation": ablation,
+    "baseline": baseline,
     "snr_curves": snr_curves,
     "training_accuracy": training_accuracy,
     "confusions": confusions,
@@ -235,6 +265,20 @@ def _lead(part: Part, papers: Sequence[str]) -> str:
                 f"{percent(best['unmet'])}%"
             )
     return escape.markdown(f"{text}.")
+
+
+def _baseline_tests(part: Part) -> dict[str, Row]:
+    wanted = _protocol(part), POOLED, "accuracy", "baseline"
+    return {
+        test["system"]: test
+        for test in part.analysis.comparisons.to_dict("records")
+        if (test["protocol"], test["condition"], test["metric"], test["against"]) == wanted
+    }
+
+
+def _test_entries(test: Row) -> list[str | Entry]:
+    change = Interval(test["difference"], test["difference_low"], test["difference_high"])
+    return [difference_entry(change), p_entry(test["p_holm"]), test["verdict"]]
 
 
 def _protocol(part: Part) -> str:

@@ -84,6 +84,13 @@ def test_our_own_questions_are_corrected_for_but_not_tallied(part):
     assert r"holds on Fake\_\*" in claims_section(judged).finding
 
 
+def test_a_papers_difference_is_marked_only_outside_our_interval(part):
+    ours = 100 * judge([claim(GOOD, BAD)], [part])[0].difference.value
+    claims = [claim(GOOD, BAD).model_copy(update={"paper": paper}) for paper in (ours, -ours)]
+    rows = claims_section(judge(claims, [part])).blocks[1].splitlines()[2:]
+    assert ["†" in row for row in rows] == [False, True]
+
+
 def test_a_table_sets_the_papers_figure_beside_ours(part):
     table = Tabulation(
         title="",

@@ -68,7 +68,7 @@ def test_training_accuracy_is_labelled_and_stays_out_of_the_results(written):
 def test_only_the_marked_block_is_rewritten(written):
     text = (written / "README.md").read_bytes()
     assert text.startswith(b"Mine\r\n<!-- findings -->\n![")
-    assert text.endswith(b"(reports/study-c/README.md)\n<!-- /findings -->\r\nEnd")
+    assert text.endswith(b".\n<!-- /findings -->\r\nEnd")
 
 
 def test_a_stranger_gets_the_same_trials_and_results(written, tmp_path):
@@ -111,8 +111,8 @@ def test_bad_input_is_refused_before_any_work(inside, capsys, arguments, message
 def test_a_published_list_names_files_as_the_download_does():
     utterance = sb.Utterance(Path("/x/WAVE/a/../WAVE/S1/7.flac"), "s", role="test", id="7")
     assert manifest_csv([utterance], published_sources()["speechocean762"]).splitlines() == [
-        "path,speaker,role,id",
-        "WAVE/S1/7.WAV,s,test,7",
+        "path,speaker,role",
+        "WAVE/S1/7.WAV,s,test",
     ]
 
 
