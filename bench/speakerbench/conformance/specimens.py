@@ -1,9 +1,10 @@
 """Small, seeded inputs for the checks: a few crude voices, and the awkward cases."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
+from speakerbench.contracts.arrays import Float64
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.spectrum import Framing
@@ -21,6 +22,12 @@ _BANDS = 12
 
 def voice(speaker: int, take: int, sample_rate: int = RATE) -> Audio:
     """Three vowels between pauses, over faint hiss. Speakers differ in pitch and formants."""
+    # A copy, since a method under test may write into it.
+    return Audio(_vowels(speaker, take).astype(np.float32), RATE).resampled(sample_rate)
+
+
+@cache
+def _vowels(speaker: int, take: int) -> Float64:
     rng = np.random.default_rng((speaker, take))
     seconds = np.arange(_SECONDS * RATE) / RATE
     pitch_hz = (100 + 17 * speaker) * (1 + 0.03 * np.sin(5 * seconds + rng.uniform(0, 6)))
@@ -32,7 +39,8 @@ def voice(speaker: int, take: int, sample_rate: int = RATE) -> Audio:
     loudness = np.sin(3 * np.pi * np.clip((seconds - 0.2) / 1.6, 0, 1)) ** 2
     samples = np.fft.irfft(np.fft.rfft(pulses) * tract) * loudness
     samples = 0.4 * samples / np.abs(samples).max() + 0.001 * rng.standard_normal(len(samples))
-    return Audio(samples - samples.mean(), RATE).resampled(sample_rate)
+    centred: Float64 = samples - samples.mean()
+    return centred
 
 
 def silences() -> dict[str, Audio]:
