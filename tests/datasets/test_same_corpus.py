@@ -3,10 +3,12 @@
 import csv
 import json
 from collections import defaultdict
+from itertools import cycle
 
 import numpy as np
 import pytest
 import soundfile
+import soxr
 
 import speakerbench as sb
 
@@ -101,3 +103,16 @@ def test_every_way_of_saving_scores_alike(speech, reference, tmp_path, save, opt
         reference.accuracy,
         reference.eer,
     )
+
+
+def test_mixed_rates_offsets_and_levels_score_within_a_probe(speech, reference, tmp_path):
+    rates = cycle((8000, 16_000, 22_050, 44_100, 96_000))
+    offsets_and_gains = cycle(((0.3, 1), (0, 1e-4), (-0.1, 0.1)))
+    for (speaker, name), samples in speech.items():
+        rate, (offset, gain) = next(rates), next(offsets_and_gains)
+        (tmp_path / speaker).mkdir(exist_ok=True)
+        altered = soxr.resample(samples / 32_768, RATE, rate) * gain + offset
+        soundfile.write(tmp_path / speaker / f"{name}.wav", altered, rate, "FLOAT")
+    row = scored(tmp_path)
+    assert (row.trials, row.failed) == (reference.trials, reference.failed)
+    assert round(abs(row.accuracy - reference.accuracy) * row.trials) <= 1
