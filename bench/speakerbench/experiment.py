@@ -6,7 +6,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+)
 
 from speakerbench.errors import InputError, suggestion
 
@@ -17,6 +25,12 @@ T = TypeVar("T")
 
 def _listed(value: object) -> object:
     return list(value) if isinstance(value, list | range) else [value]
+
+
+def _numbers_listed(value: object) -> object:
+    """A tuple of methods is a chain, but a tuple or an array of numbers can only be a sweep."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _not_boolean(value: object) -> object:
@@ -46,6 +60,8 @@ class ProtocolKeys(_Table):
     repeats: Sweep[Annotated[Count, Field(le=1000)]] = [1]
     text_dependent: Sweep[bool] = [False]
     trials: str | None = None
+
+    _as_sweeps = field_validator("*", mode="before")(_numbers_listed)
 
 
 class NamedSystem(_Table):

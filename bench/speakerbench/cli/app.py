@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -34,6 +35,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Output sent to a file may be in an encoding that lacks a letter of someone's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(
         no_args_is_help=True,
         add_completion=False,

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
@@ -99,9 +100,18 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     for choice in grid.methods():
         for part in choice.parts:
             if hasattr(part, "check"):
-                reader.collecting(part.check)
+                reader.collecting(partial(_check, part))
     reader.raise_faults()
     return grid
+
+
+def _check(method: Any) -> None:
+    try:
+        method.check()
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{method.name}.check raised {type(error).__name__}: {error}") from error
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Finds the same audio on both sides of a trial."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -11,9 +11,13 @@ from speakerbench.planning.protocol import Protocol, Round
 
 # A lossy or resampled copy correlates above this, and two recordings of speech never do.
 _COPY_CORRELATION = 0.98
+# Lossy copies of speech agree by 0.6 or more. Tones in separate draws of noise agree by far less.
+_COPY_PHASE_AGREEMENT = 0.45
+_SPEECH_BAND_HZ = 3400
 _PADDING_SECONDS = 0.25
 _TOUCHING_SECONDS = 1e-3
 _BLOCK = 1024
+_HELD_WAVEFORMS = 64
 
 
 def leaks(protocols: Iterable[Protocol], sample_rate: int) -> list[str]:
@@ -49,13 +53,18 @@ def _within(each: Round, twins: dict[tuple[Source, Source], str]) -> Iterator[st
     for position, model in enumerate(each.models):
         for source in _sources(model.takes):
             models.setdefault(source, []).append(position)
-    probes = {p.source: n for n, probe in enumerate(each.probes) for p in probe.clip.pieces}
+    probes: dict[Source, list[int]] = {}  # a trial list may spell one utterance in two ways
+    for position, probe in enumerate(each.probes):
+        for piece in probe.clip.pieces:
+            probes.setdefault(piece.source, []).append(position)
     for (one, other), why in twins.items():
         if other not in probes:
             continue
-        met = each.models_of(probes[other])
         # Outside a trial list, one utterance is on both sides only where it was cut, with a gap.
-        paired = one is not other if met is None else np.isin(models.get(one, []), met).any()
+        paired = one is not other
+        if each.pairs:
+            met = (each.pairs.model[each.starts[n] : each.starts[n + 1]] for n in probes[other])
+            paired = any(np.isin(models.get(one, []), listed).any() for listed in met)
         if one in background or (one in models and paired):
             side = "background" if one in background else "enrolment"
             yield f"leak: {one.described} in {side} and {other.described} in test {why}"
@@ -99,7 +108,8 @@ def _copies(
         return
     lengths, known = np.array([source.samples for source in taught]), _directions(taught)
     slack = _PADDING_SECONDS * sample_rate
-    is_tone = cache(lambda source: _is_steady_tone(Clip.whole(source).load(sample_rate).samples))
+    load = lru_cache(_HELD_WAVEFORMS)(lambda source: Clip.whole(source).load(sample_rate).samples)
+    is_tone = cache(lambda source: _is_steady_tone(load(source), sample_rate))
     for start in range(0, len(tested), _BLOCK):
         block = tested[start : start + _BLOCK]
         low, high = lengths.searchsorted([block[0].samples - slack, block[-1].samples + slack])
@@ -107,7 +117,9 @@ def _copies(
         for row, column in zip(*alike.nonzero(), strict=True):
             one, other = taught[low + column], block[row]
             near = abs(one.samples - other.samples) <= slack
-            if near and one.content != other.content and not is_tone(other):
+            if not near or one.content == other.content or is_tone(other):
+                continue
+            if _phase_agreement(load(one), load(other), sample_rate) > _COPY_PHASE_AGREEMENT:
                 yield one, other
 
 
@@ -118,7 +130,16 @@ def _directions(sources: list[Source]) -> Float32:
     return directions
 
 
-def _is_steady_tone(samples: Float32) -> bool:
+def _is_steady_tone(samples: Float32, sample_rate: int) -> bool:
     """Hum and test tones correlate without being copies. Their power is in a few lines."""
     power = np.sort(np.abs(np.fft.rfft(samples * np.hanning(len(samples)))) ** 2)[::-1]
-    return bool(power[:100].sum() > 0.97 * power.sum())
+    lines = min(100, 100 * len(samples) // sample_rate)  # in a short word each line is wide
+    return bool(power[:lines].sum() > 0.97 * power.sum())
+
+
+def _phase_agreement(one: Float32, other: Float32, sample_rate: int) -> float:
+    """From 0 to 1. Every frequency counts alike, so the weak ones must be shared too."""
+    length = min(len(one), len(other))
+    first, second = (np.fft.rfft(x[:length] * np.hanning(length)) for x in (one, other))
+    cross = (first * second.conj())[: length * _SPEECH_BAND_HZ // sample_rate + 1]
+    return float(abs(np.cos(np.angle(cross)).mean()))

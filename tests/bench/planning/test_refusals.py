@@ -1,5 +1,6 @@
 """Bad input is refused before any work, with every fault named."""
 
+import os
 import resource
 import struct
 
@@ -65,6 +66,25 @@ def test_a_background_speaker_may_not_be_enrolled(rows, tmp_path):
     rows[0]["role"] = "background"
     with pytest.raises(sb.InputError, match="background speaker s0"):
         sb.run(dataset=write_manifest(tmp_path / "split.csv", rows), jobs=1, progress=False)
+
+
+def test_a_file_tried_against_itself_is_a_leak_however_it_is_spelt(rows, tmp_path):
+    trials = tmp_path / "trials.txt"
+    trials.write_text("1 s0/0.wav s0/0\n0 s1/0.wav s0/0.wav\n1 s2/0 s2/0.wav\n0 s1/0.wav s2/0\n")
+    with pytest.raises(sb.InputError, match=r"(?s)leak: \S*s0/0.wav.*leak: \S*s2/0.wav"):
+        sb.run(dataset=tmp_path / "split.csv", protocol={"trials": trials}, jobs=1, progress=False)
+
+
+@pytest.mark.parametrize("sizes", [(2, 3), np.array([2, 3]), range(2, 4)])
+def test_any_sequence_of_numbers_sweeps_the_protocol(sizes):
+    assert load_experiment(None, {"protocol": {"speakers": sizes}}).protocol.speakers == [2, 3]
+
+
+def test_a_letter_that_the_output_cannot_hold_is_escaped(tmp_path):
+    done = cli(
+        "cache", "--cache", tmp_path / "Łódź", env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert r"\u0141" in done.stdout
 
 
 def test_every_misspelling_is_met_with_the_nearest_name(tmp_path):
