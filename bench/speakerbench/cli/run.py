@@ -73,6 +73,9 @@ def command(
 
             print(estimate(grid, jobs, skip_bad_files))
             continue
+        if number > 1 and plugins:
+            # A key is made from the file as it is now, so the code must be loaded now too.
+            grid = resolve_grid(grid.experiment, Registry.load(options.plugins))
         # Corpora cannot share a ranking, so each has a run of its own.
         folder = out / f"dataset-{number}" if out and len(grids) > 1 else out
         finished = benchmark(grid, replace(options, out=folder))

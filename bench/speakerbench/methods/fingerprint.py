@@ -4,17 +4,20 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from importlib import metadata
 from importlib.util import find_spec
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from speakerbench.methods.kinds import is_method
-from speakerbench.methods.parameters import values_of
+from speakerbench.methods.parameters import declared, values_of
 from speakerbench.methods.sources import plugin_files_of, source_of
+from speakerbench.storage.codec import Unencodable, encode
 from speakerbench.storage.keys import Key, file_key, key_of, volatile_key
 
 CORE_LIBRARIES = "numpy", "scipy", "numba", "llvmlite", "soundfile", "soxr"
@@ -26,6 +29,7 @@ _IMPORT = re.compile(
 )
 _LOGS = ".log", ".out"
 _QUOTED_NAME = re.compile(r"[\"']([\w./ -]{1,200}\.\w{1,12})[\"']")
+_QUOTED_WORD = re.compile(r"[\"'](\w[\w./ -]{0,200})[\"']")
 # Asking which distribution holds an import takes a second, so the usual ones are spelt out.
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "webrtcvad": "webrtcvad-wheels"}
 
@@ -34,6 +38,8 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "webrtcvad": "webrtcvad-wheels"}
 class Fingerprints:
     """Made afresh for each run, since files change between runs in one process."""
 
+    source_times: dict[str, int] = field(default_factory=dict)
+    """When each Python file that is in a key had last been written, in nanoseconds."""
     _code: dict[tuple[Path, ...], Key] = field(default_factory=dict)
     _paths: dict[Path, Key] = field(default_factory=dict)
     _versions: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
@@ -45,7 +51,7 @@ class Fingerprints:
 
     def method(self, method: Any) -> Key:
         """Its code, its parameters, and the files that they name."""
-        values = (self._value(value) for _, value in values_of(method))
+        values = [*(self._value(value) for _, value in values_of(method)), _state_key(method)]
         return key_of(self.code(type(method)), type(method).__qualname__, method.name, *values)
 
     def code(self, cls: type) -> Key:
@@ -55,6 +61,9 @@ class Fingerprints:
             return self._volatile.setdefault(id(cls), volatile_key())
         if files := plugin_files_of(cls):
             return key_of(cls.__module__, self._with_imports(files))
+        # One from before a reload, or from a factory, is not what its file now says.
+        if not _is_importable(cls):
+            return self._volatile.setdefault(id(cls), volatile_key())
         return key_of(cls.__module__, self.package(cls.__module__.partition(".")[0]))
 
     def package(self, name: str) -> Key:
@@ -83,7 +92,10 @@ class Fingerprints:
 
     def _content(self, path: Path) -> Key:
         if path not in self._paths:
-            listed = [f"{file.relative_to(path)} {file_key(file)}" for file in _files(path)]
+            files = list(_files(path))
+            for source in (file for file in files if file.suffix == ".py"):
+                self.source_times.setdefault(str(source), source.stat().st_mtime_ns)
+            listed = [f"{file.relative_to(path)} {file_key(file)}" for file in files]
             self._paths[path] = key_of(*(f" {line}" for line in listed))
         return self._paths[path]
 
@@ -95,10 +107,8 @@ class Fingerprints:
         while waiting:
             root = waiting.pop()
             sources = [file.read_text("utf-8", "replace") for file in _files(root, ".py")]
-            text, found = "\n".join(sources), []
-            if root.is_file():  # a lone file's data lies beside it
-                found += [root.parent / name for name in _QUOTED_NAME.findall(text)]
-                found = [path for path in found if path.is_file() and path.suffix not in _LOGS]
+            text = "\n".join(sources)
+            found = _data_named(root, text) if root.is_file() else []
             for name in _imported(text):
                 places = _beside(root, name) or _roots(name)
                 is_library = all("site-packages" in place.parts for place in places)
@@ -137,6 +147,28 @@ class Fingerprints:
         return self._versions[name]
 
 
+def _is_importable(cls: type) -> bool:
+    try:
+        return attrgetter(cls.__qualname__)(sys.modules[cls.__module__]) is cls
+    except AttributeError:
+        return False
+
+
+def _state_key(method: Any) -> Key:
+    """What an object holds besides its parameters, such as weights that a script gave it."""
+    cls: type = type(method)
+    names = {*getattr(method, "__dict__", ()), *(each.name for each in fields(method))}
+    state = {
+        name: getattr(method, name, None)
+        for name in sorted(names - declared(cls).keys())
+        if not isinstance(getattr(cls, name, None), cached_property)
+    }
+    try:
+        return key_of(encode(state))
+    except Unencodable:
+        return volatile_key()
+
+
 def _files(root: Path, suffix: str = "") -> Iterator[Path]:
     if root.is_file() and root.name.endswith(suffix):
         yield root
@@ -148,6 +180,16 @@ def _files(root: Path, suffix: str = "") -> Iterator[Path]:
         for name in sorted(names) if is_new else ():
             if name.endswith(suffix) and name[0] != "." and Path(folder, name).is_file():
                 yield Path(folder, name)
+
+
+def _data_named(file: Path, source: str) -> list[Path]:
+    """A lone file's data lies beside it. Code that asks where it is may mean a folder there."""
+    named = (file.parent / name for name in _QUOTED_NAME.findall(source))
+    found = [path for path in named if path.is_file()]
+    if "__file__" in source:
+        named = (file.parent / word for word in _QUOTED_WORD.findall(source))
+        found += [path for path in named if os.path.exists(path)]  # noqa: PTH110 - never raises
+    return [path for path in found if path.suffix not in _LOGS]
 
 
 def _imported(source: str) -> set[str]:
@@ -172,5 +214,6 @@ def _roots(name: str) -> tuple[Path, ...]:
         return ()
     if spec is None:
         return ()
-    places = spec.submodule_search_locations or [spec.has_location and spec.origin]
-    return tuple(Path(place) for place in places if isinstance(place, str))
+    if spec.submodule_search_locations:
+        return tuple(map(Path, spec.submodule_search_locations))
+    return (Path(spec.origin),) if spec.has_location and spec.origin else ()

@@ -18,9 +18,15 @@ from speakerbench.running.ledger import Ledger
 from speakerbench.running.outcome import Outcome
 from speakerbench.running.runner import Runner
 from speakerbench.running.session import Options, open_session
+from speakerbench.storage.edits import was_edited
 
 if TYPE_CHECKING:
     from speakerbench.analysis import Analysis
+
+_EDITED = (
+    "Code was edited during this run, and a worker loaded the new version. The scores may mix the "
+    "two: run it again."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,8 @@ def benchmark(grid: Grid, options: Options) -> Finished:
             session.graph.add(plan.protocols)
             runner = Runner(session.graph, session.dispatcher, Ledger(spill))
             runner.run()
+            if was_edited(session.graph.workspace.scratch):
+                record = record.model_copy(update={"notes": (*record.notes, _EDITED)})
         run = _assembled(record, plan, runner)
         from speakerbench.reporting.publish import publish
 

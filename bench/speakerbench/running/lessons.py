@@ -1,5 +1,6 @@
 """What methods learn from, and the `fit` step of those that learn before they work."""
 
+import pickle
 from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -97,6 +98,19 @@ def fitted(method: Any, lesson: Lesson, sample_rate: int, seed: int) -> tuple[An
     return learnt, tuple(map(str, notes))
 
 
+def learnt_parcel(value: object, call: str) -> bytes:
+    """A model or a fitted method, packed for other workers and known to unpack."""
+    try:
+        pickled = parcel(value)
+        pickle.loads(pickled)
+    except Exception as error:
+        raise ContractError(
+            f"{call} returned what cannot be sent to another worker ({error}): keep arrays in it, "
+            "and open sessions, files and locks where they are used"
+        ) from error
+    return pickled
+
+
 def notes_key(key: Key) -> Key:
     """What the report says of a fit or a training is stored apart, to be had without the work."""
     return key_of(key, "notes")
@@ -120,7 +134,8 @@ class Fit(Task[tuple[Key, tuple[str, ...] | Setback]]):
             method = workspace.receive(self.stage.key)
             stored = workspace.fetch(key, type(method))
             outcome = stored or fitted(method, lesson, workspace.sample_rate, workspace.seed)
-            return type(method), outcome, parcel(outcome[0]), stored is None
+            pickled = learnt_parcel(outcome[0], f"{method.name}.fit")
+            return type(method), outcome, pickled, stored is None
 
         with guard.step(key, self.stage.label):
             attempted = guard.attempt(self.stage.label, partial(metered, key, fit))

@@ -20,6 +20,7 @@ from speakerbench.running.dispatch import Dispatcher
 from speakerbench.running.graph import Graph
 from speakerbench.running.progress import showing_progress
 from speakerbench.running.workers import Supervision, local_workers
+from speakerbench.storage.edits import watch_sources
 from speakerbench.storage.keys import is_volatile, key_of
 from speakerbench.storage.store import Store
 from speakerbench.storage.workspace import Workspace
@@ -94,6 +95,7 @@ def open_session(
     try:
         cache.entries_folder.mkdir(parents=True, exist_ok=True)
         graph.send_methods()
+        watch_sources(scratch, fingerprints.source_times)
         with hiring as workers, showing_progress(options.progress) as progress:
             yield Session(graph, Dispatcher(workers, progress), options)
     finally:

@@ -17,10 +17,10 @@ from speakerbench.running import guard
 from speakerbench.running.dispatch import Task
 from speakerbench.running.front_end import BatchAnalysis, FrontEnd, Stage, Treatment
 from speakerbench.running.guard import Setback
-from speakerbench.running.lessons import Lesson, Member, notes_key
+from speakerbench.running.lessons import Lesson, Member, learnt_parcel, notes_key
 from speakerbench.running.normalisation import POOLED, Scorer, normalisation, pooled_speech
 from speakerbench.storage.keys import Key, generator, key_of
-from speakerbench.storage.workspace import Workspace, parcel
+from speakerbench.storage.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ class Train(Task[tuple[Key, Summary | Setback]]):
         if isinstance(outcome, Setback):
             return key, outcome
         scorer, summary = outcome
-        pickled = self._guarded(lambda: parcel(scorer))
+        pickled = self._guarded(lambda: learnt_parcel(scorer, f"{classifier.name}.train"))
         if isinstance(pickled, Setback):
             return key, pickled
         workspace.send(key, pickled)

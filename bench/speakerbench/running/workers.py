@@ -32,6 +32,11 @@ _ONE_THREAD = dict.fromkeys(
 )
 # glibc would hand each large array back to the system, and fault its pages in again for the next.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+# loky takes the models that a worker holds for a leak, and would restart it with a warning.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# A worker ends by being killed, which would lose what a plugin had printed to a file or a pipe.
+_PRINT_AT_ONCE = {"PYTHONUNBUFFERED": "1"}
+_ENVIRONMENT = _ONE_THREAD | _KEEP_FREED_MEMORY | _NO_RESTARTS | _PRINT_AT_ONCE
 _PR_SET_PDEATHSIG = 1
 
 
@@ -126,7 +131,7 @@ class _Process:
             timeout=supervision.idle_seconds,
             initializer=_begin_service,
             initargs=(os.getpid(), self.log, supervision.timeout),
-            env=_ONE_THREAD | _KEEP_FREED_MEMORY | dict(supervision.environment),
+            env=_ENVIRONMENT | dict(supervision.environment),
         )
 
     def submit(self, task: Callable[[], T]) -> Future[T]:

@@ -10,6 +10,7 @@ import cloudpickle
 
 from speakerbench.storage.atomic import replacing
 from speakerbench.storage.codec import Unencodable, decode, encode
+from speakerbench.storage.edits import look_for_edits, was_edited
 from speakerbench.storage.keys import Key, is_volatile
 from speakerbench.storage.store import Store
 
@@ -50,11 +51,12 @@ class Workspace:
 
         One that is `needed` by a later task of this run goes to the scratch folder otherwise.
         """
+        look_for_edits(self.scratch)
         try:
             data = encode(value, owner)
         except Unencodable:
             return
-        if self.is_worth_caching(key, len(data), seconds):
+        if not was_edited(self.scratch) and self.is_worth_caching(key, len(data), seconds):
             self.cache.write(key, data)
         elif needed:
             Store(self.scratch).write(key, data)

@@ -1,15 +1,20 @@
 """Work is shared, and the cache is never stale."""
 
+import importlib
 import os
 import shutil
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
 import pytest
 import soundfile
 
 import speakerbench as sb
 from speakerbench.methods.fingerprint import Fingerprints
+from speakerbench.storage.keys import is_volatile
 from speakerbench.storage.store import Store
 from tests.bench.corpora import RATE, cli, scores_of, voice, write_manifest, write_plugin
 
@@ -112,6 +117,74 @@ def test_a_fingerprint_covers_the_whole_package_and_the_harness(tmp_path, monkey
     assert Fingerprints().harness() == before
     (copy / "running/scoring.py").write_text("")
     assert Fingerprints().harness() != before
+
+
+PART = """
+from dataclasses import field
+SHARE = 1
+
+@dataclass(frozen=True)
+class Part:
+    name: ClassVar[str] = "part"
+    weights: object = field(init=False, default=None)
+    def detect(self, audio):
+        return sb.Segments([(0, SHARE * audio.seconds)])
+"""
+
+
+@pytest.fixture
+def module(tmp_path, monkeypatch):
+    write_plugin(tmp_path / "my_part.py", PART)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("my_part")
+    del sys.modules["my_part"]
+
+
+def test_a_key_covers_what_an_object_was_given_after_it_was_made(module):
+    def key(weights):
+        method = module.Part()
+        object.__setattr__(method, "weights", weights)
+        return Fingerprints().method(method)
+
+    assert key(np.ones(3)) == key(np.ones(3)) != key(np.zeros(3))
+    assert is_volatile(key(len))
+
+
+def test_a_key_covers_a_folder_that_a_lone_file_names(tmp_path, monkeypatch):
+    (tmp_path / "lone.py").write_text('WEIGHTS = Path(__file__).parent / "model" / "weights.bin"')
+    (tmp_path / "model").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    keys = []
+    for file, text in (("model/weights.bin", "1"), ("model/weights.bin", "2"), ("other", "")):
+        (tmp_path / file).write_text(text)
+        keys.append(Fingerprints().package("lone"))
+    assert keys[0] != keys[1] == keys[2]
+
+
+def test_a_class_from_before_a_reload_has_no_lasting_key(module):
+    old = module.Part
+    importlib.reload(module)
+    assert is_volatile(Fingerprints().code(old))
+    assert not is_volatile(Fingerprints().code(module.Part))
+
+
+def test_code_that_is_edited_during_a_run_is_not_cached_as_the_old(run, module, monkeypatch):
+    source, fingerprint = Path(module.__file__), Fingerprints.method
+    text = source.read_text()
+
+    def then_edit(self, method):
+        key = fingerprint(self, method)
+        if isinstance(method, module.Part):
+            source.write_text(text.replace("SHARE = 1", "SHARE = 0.0"))
+        return key
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Fingerprints, "method", then_edit)
+        mixed = run(vads=module.Part)
+    assert mixed.table.failed[0] == 12
+    assert "edited during this run" in (mixed.folder / "report.md").read_text()
+    source.write_text(text)
+    assert run(vads=module.Part).table.failed[0] == 0
 
 
 def test_a_class_without_source_is_cached_for_one_run(run, calls):

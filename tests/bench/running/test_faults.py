@@ -1,5 +1,8 @@
 """A plugin that goes wrong fails its own cells alone."""
 
+import pytest
+
+import speakerbench as sb
 from speakerbench.results.folder import read_run
 from tests.bench.corpora import LIGHT_FLAGS, cli, scores_of, write_plugin
 
@@ -84,3 +87,42 @@ def test_a_probe_on_which_a_plugin_raises_is_wrong_and_never_cached(run, light, 
     calls()
     assert run(**keys).table.iloc[0].failed == row.failed
     assert calls()["score"] == 12 - row.failed
+
+
+AWKWARD = """
+import threading
+
+class Unloadable:
+    def __init__(self, held):
+        self.held = held
+    def __setstate__(self, state):
+        raise RuntimeError("no session")
+    def score(self, probe, models):
+        return models
+
+@dataclass(frozen=True)
+class Awkward:
+    "Its model cannot travel."
+    name: ClassVar[str] = "awkward"
+    how: str = "locked"
+    def check(self):
+        assert self.how != "unchecked", "no weights"
+    def train(self, training):
+        print("training", self.how)
+        return Unloadable(threading.Lock() if self.how == "locked" else 1)
+
+@sb.hookimpl
+def speakerbench_classifiers():
+    return [Awkward]
+"""
+
+
+def test_a_model_that_cannot_travel_fails_alone(run, light, tmp_path, capfd, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    plugins = [light, write_plugin(tmp_path / "awkward.py", AWKWARD)]
+    with pytest.raises(sb.InputError, match=r"awkward\.check raised AssertionError: no weights"):
+        run(plugins=plugins, classifiers='awkward(how="unchecked")')
+    table = run(plugins=plugins, classifiers=["nearest", 'awkward(how=["locked","packed"])']).table
+    assert list(table.status) == ["ok", "failed", "failed"]
+    assert table.reason[1:].str.contains("cannot be sent to another worker").all()
+    assert "training packed" in capfd.readouterr().out
