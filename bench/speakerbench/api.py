@@ -71,7 +71,8 @@ class Results:
 
 def load_results(folder: str | PathLike[str]) -> Results:
     """Open a run's folder, and compute its metrics from its scores."""
-    return Results(Path(folder).absolute(), analyse(read_run(Path(folder))))
+    found = Path(folder).expanduser()
+    return Results(found.absolute(), analyse(read_run(found)))
 
 
 def run(
@@ -102,9 +103,11 @@ def run(
         source = None if experiment is None else Path(experiment)
     files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
     grid = resolve_grid(load_experiment(source, keys), Registry.load(files))
-    folder = Path(tempfile.mkdtemp(prefix="speakerbench-") if out is None else out).absolute()
+    folder = Path(tempfile.mkdtemp(prefix="speakerbench-") if out is None else out)
+    folder = folder.expanduser().absolute()
+    store = Path(cache).expanduser() if isinstance(cache, str | PathLike) else bool(cache)
     options = Options(
-        folder, overwrite, jobs, cache if isinstance(cache, bool) else Path(cache), files, timeout,
+        folder, overwrite, jobs, store, files, timeout,
         scheduler, skip_bad_files, progress,
     )  # fmt: skip
     try:

@@ -16,6 +16,9 @@ from speakerbench.storage.keys import Key, array_key, key_of
 # to bound its memory.
 _BATCHES = 24
 _BATCH_SECONDS = 20.0, 240.0
+# A DC offset that adds 0.1 dB would make an SNR wrong. A smaller one stays as it was recorded, as
+# it does in other tools, so that scores on public corpora can be set beside theirs.
+_LEAST_OFFSET_GAIN = 10**0.01
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -122,9 +125,14 @@ def decode(path: str, start: Seconds, end: Seconds | None, sample_rate: int) -> 
     from speakerbench.files.audio import read_audio
 
     stored = read_audio(Path(path), start, end)
-    centred = stored.samples - np.float32(stored.samples.mean(dtype=np.float64))
     content = key_of(array_key(stored.samples + np.float32(0)), stored.sample_rate)  # -0 is 0
-    return stored.with_samples(centred).resampled(sample_rate), content
+    return _without_offset(stored).resampled(sample_rate), content
+
+
+def _without_offset(audio: Audio) -> Audio:
+    centred = audio.samples - np.float32(audio.samples.mean(dtype=np.float64))
+    total, varying = (float(np.dot(samples, samples)) for samples in (audio.samples, centred))
+    return audio.with_samples(centred) if total > _LEAST_OFFSET_GAIN * varying else audio
 
 
 def _samples(piece: Piece, sample_rate: int) -> Float32:

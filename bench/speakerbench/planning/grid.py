@@ -75,7 +75,9 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     rows = prod(map(len, axes)) + len(experiment.systems) + len(experiment.fusions)
     cells = max(rows, 1) * max(len(conditions), 1) * count_settings(experiment.protocol)
     if cells > MOST_CELLS:
-        reader.faults.append(f"the grid has {cells:,} cells, and the limit is {MOST_CELLS:,}")
+        reader.faults.append(
+            f"the grid has {cells:,} cells, and the limit is {MOST_CELLS:,}: shorten a sweep"
+        )
         raise InputError(*reader.faults)
     systems = [System(f"{v.label} / {f.label} / {c.label}", v, f, c) for v, f, c in product(*axes)]
     for named in experiment.systems:

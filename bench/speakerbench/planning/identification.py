@@ -70,10 +70,10 @@ class _Builder:
         wanted = self.setting.speakers
         unable = {speaker for groups in lacking.values() for _, speaker in groups}
         able = {speaker for (_, speaker), own in divided.items() if own.enrolment} - unable
-        faults = [
-            f"these speakers ({some_of([f'{who}/{text}'.rstrip('/') for text, who in groups])}) {lack}"
-            for lack, groups in lacking.items()
-        ]
+        faults = []
+        for lack, groups in lacking.items():
+            names = [f"{speaker}/{text}" if text else speaker for text, speaker in groups]
+            faults.append(f"these speakers ({some_of(names)}) {lack}")
         if wanted is None:
             if faults:
                 raise InputError(*faults)

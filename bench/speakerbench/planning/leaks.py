@@ -67,9 +67,9 @@ def _within(each: Round, twins: dict[tuple[Source, Source], str]) -> Iterator[st
             paired = any(np.isin(models.get(one, []), listed).any() for listed in met)
         if one in background or (one in models and paired):
             side = "background" if one in background else "enrolment"
-            yield f"leak: {one.described} in {side} and {other.described} in test {why}"
+            yield f"leak: {one.described} in {side} and {other.described} in test {why}: drop one"
     for speaker in each.speakers & {take.speaker for take in each.background}:
-        yield f"leak: the background speaker {speaker} is also enrolled or tested"
+        yield f"leak: the background speaker {speaker} is also enrolled or tested: drop one role"
 
 
 def _sources(takes: Iterable[Take]) -> list[Source]:

@@ -67,7 +67,7 @@ def benchmark(grid: Grid, options: Options) -> Finished:
 
 def with_plan(record: RunRecord, plan: Plan) -> RunRecord:
     known = {
-        "credit": plan.corpus.credit,
+        "credit": f"{plan.corpus.credit} {record.credit}".strip(),
         "caveats": tuple(plan.corpus.caveats),
         "skipped_files": tuple(plan.survey.bad_files),
         "protocols": tuple(protocol.record() for protocol in plan.protocols),

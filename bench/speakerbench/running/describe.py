@@ -10,7 +10,7 @@ from typing import Any
 import speakerbench
 from speakerbench.methods.fingerprint import CORE_LIBRARIES, Fingerprints
 from speakerbench.methods.registry import package_of
-from speakerbench.methods.spec import Choice, files_named, parameters_of, walk
+from speakerbench.methods.spec import Choice, credits_of, files_named, parameters_of, walk
 from speakerbench.planning.grid import Grid, System
 from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
 from speakerbench.storage.keys import is_volatile
@@ -57,6 +57,7 @@ def describe(
         command=shlex.join(["speakerbench", command, *_arguments(grid, keys), *flags]),
         versions=versions,
         methods=methods,
+        credit=" ".join(credits_of(grid.methods())),
         notes=grid.notes,
         systems=tuple(systems.values()),
         conditions=tuple(

@@ -11,6 +11,7 @@ import soxr
 
 import speakerbench as sb
 from speakerbench.experiment import load_experiment
+from speakerbench.planning.clips import decode
 from tests.bench.corpora import RATE, cli, voice, write_corpus, write_manifest
 
 
@@ -136,3 +137,11 @@ def test_limits_are_refused_under_a_memory_cap(rows, tmp_path):
         file.write(struct.pack("<4sI8sIHHIIHH4sI", *header))
         file.truncate(44 + size)
     assert "4 hours" in refusal(tmp_path, "--dataset", tmp_path / "split.csv", preexec_fn=capped)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0.2), (1, -0.03), (1e-3, 0.01), (0, 0.3)])
+def test_a_file_with_a_dc_offset_is_not_refused_and_reads_like_a_clean_one(tmp_path, gain, offset):
+    clean = gain * (voice(0, 0) - voice(0, 0).mean())
+    soundfile.write(tmp_path / "offset.wav", clean + offset, RATE, "FLOAT")
+    audio, _ = decode(str(tmp_path / "offset.wav"), 0, None, RATE)
+    np.testing.assert_allclose(audio.samples, clean, atol=1e-7 * gain + 1e-9 * bool(gain))
