@@ -35,7 +35,7 @@ def train(method, samples, labels, text=""):
         note=notes.append,
         front_end=None,
     )
-    return method.train(training), notes[0]
+    return method.train(training), " ".join(notes)
 
 
 def scores(model, probes):
@@ -129,6 +129,21 @@ def test_a_singular_covariance_still_tells_speakers_apart(method, sizes):
     np.testing.assert_array_equal(found.argmax(1), labels)
 
 
+def test_many_chunks_do_not_hide_a_singular_covariance():
+    """As in mfcc+ar: the frames name the speaker, beside columns with one value an utterance."""
+    rng = np.random.default_rng(0)
+
+    def utterance(label):
+        frames = 3 * label + rng.standard_normal((1000, 2))
+        return np.hstack([frames, np.tile(rng.standard_normal(6), (1000, 1))])
+
+    enrolled, probes = np.arange(8) % 4, np.arange(40) % 4
+    model, _ = train(Mahalanobis(), [utterance(label) for label in enrolled], enrolled)
+    found = scores(model, [utterance(label) for label in probes])
+    assert -found.min() < 1e5
+    assert (found.argmax(1) == probes).mean() > 0.6
+
+
 @pytest.mark.parametrize("method", [Mahalanobis(), Mahalanobis(True, True)])
 def test_constant_features_tie_and_count_as_wrong(method):
     model, note = train(method, np.ones((8, 3)), [0, 1] * 4)
@@ -143,7 +158,8 @@ def test_mean_normalised_frames_are_told_apart_by_their_deviations():
         rows = rng.standard_normal((frames, 3)) * np.roll([1, 2, 4], label)
         return rows - rows.mean(0)
 
-    model, _ = train(Mahalanobis(), [utterance(label, 25) for label in labels], labels)
+    model, note = train(Mahalanobis(), [utterance(label, 25) for label in labels], labels)
+    assert not note
     probes = [utterance(label, 113) for label in labels]
     np.testing.assert_array_equal(scores(model, probes).argmax(1), labels)
     assert np.isfinite(scores(model, [utterance(0, 1)])).all()

@@ -6,6 +6,8 @@ IEEE Transactions on Audio, Speech, and Language Processing, 2011, doi:10.1109/T
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -83,7 +85,7 @@ class Cosine:
         if not (self.lda or self.standardise):
             return Embedding(pooling, np.zeros(len(identity)), identity)
         learner = "The LDA projection" if self.lda else "The centring and scaling"
-        samples, labels = _labelled_chunks(background_examples(training, learner), pooling)
+        samples, labels = pooling.labelled(_by_speaker(background_examples(training, learner)))
         columns = pooling.varying_columns(samples)
         if self.lda:
             projection = identity[:, columns] @ self._discriminants(samples[:, columns], labels)
@@ -103,13 +105,9 @@ class Cosine:
         return fitted.whitening @ kept.T
 
 
-def _labelled_chunks(
-    examples: Sequence[sb.Example], pooling: "Pooling"
-) -> tuple[sb.Float64, sb.Indices]:
-    ordered = sorted(examples, key=lambda example: example.model)
-    chunks = [pooling.chunks(example.features) for example in ordered]
-    _, labels = np.unique([example.model for example in ordered], return_inverse=True)
-    return np.concatenate(chunks), np.repeat(labels, [len(rows) for rows in chunks])
+def _by_speaker(examples: Sequence[sb.Example]) -> list[list[sb.Example]]:
+    speaker = attrgetter("model")
+    return [list(own) for _, own in groupby(sorted(examples, key=speaker), speaker)]
 
 
 def _unit(vector: sb.Float64) -> sb.Float64:

@@ -9,8 +9,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 import speakerbench as sb
 from speakerbench_plugins.limits import require_within
 
@@ -59,12 +57,7 @@ class Mahalanobis:
         from speakerbench_plugins.dsp.pooling import Pooling
 
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
-        by_model = [
-            np.concatenate([pooling.chunks(example.features) for example in examples])
-            for examples in training.by_model()
-        ]
-        samples = np.concatenate(by_model)
-        labels = np.repeat(np.arange(len(by_model)), [len(rows) for rows in by_model])
+        samples, labels = pooling.labelled(training.by_model())
         columns, findings = pooling.varying_columns(samples), []
         if self.select:
             columns, finding = self._selected(samples, labels, columns, pooling)
@@ -75,13 +68,19 @@ class Mahalanobis:
             findings.append(f"pruned {len(samples) - len(kept)} of {len(samples)} samples")
             samples, labels = samples[kept], labels[kept]
         discriminant = fit_discriminant(samples, labels, self.shrinkage)
-        right = int((discriminant.errors(samples, labels) < 0).sum())
-        findings.append(
-            f"classifies {right} of its {len(samples)} {'surviving ' * self.prune}training samples "
-            f"correctly ({right / len(samples):.1%}, which is not a held-out figure)"
-        )
-        training.note(f"{_subject(training)} {'; '.join(findings)}.")
+        # The paper's figure counts whole utterances. For chunks it would compare with nothing.
+        if not pooling.chunk_frames:
+            findings.append(self._training_accuracy(discriminant.errors(samples, labels)))
+        if findings:
+            training.note(f"{_subject(training)} {'; '.join(findings)}.")
         return MahalanobisModel(pooling, columns, discriminant)
+
+    def _training_accuracy(self, errors: sb.Float64) -> str:
+        right = int((errors < 0).sum())
+        return (
+            f"classifies {right} of its {len(errors)} {'surviving ' * self.prune}training samples "
+            f"correctly ({right / len(errors):.1%}, which is not a held-out figure)"
+        )
 
     def _selected(
         self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: Pooling

@@ -77,20 +77,16 @@ class Sklearn:
         pooling = Pooling(0)
         if self.chunk_seconds:
             pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
-        samples = [
-            np.concatenate([pooling.chunks(example.features) for example in examples])
-            for examples in training.by_model()
-        ]
-        labels = np.repeat(np.arange(len(samples)), [len(own) for own in samples])
+        samples, labels = pooling.labelled(training.by_model())
         estimator = _seeded(self._unfitted(), training.rng)
         if self.standardise:
             estimator = make_pipeline(StandardScaler(), estimator)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", ConvergenceWarning)
-            estimator.fit(np.concatenate(samples), labels)
+            estimator.fit(samples, labels)
         for message in dict.fromkeys(str(warning.message).split("\n")[0] for warning in caught):
             training.note(f"scikit-learn warned: {message}")
-        return Votes(pooling, estimator, len(samples))
+        return Votes(pooling, estimator, len(training.models))
 
     def _unfitted(self) -> Any:
         from sklearn.base import clone, is_classifier

@@ -9,6 +9,7 @@ import speakerbench as sb
 # With fewer degrees of freedom a column than this, the covariance is too noisy to use as it is.
 _AMPLE_FREEDOM = 5
 _LEAST_SHRINKAGE = 1e-10
+_LEAST_EIGENVALUE = 1e-8
 _REFIT_SHARE = 500
 _ROWS_AT_ONCE = 2048
 
@@ -45,9 +46,9 @@ def fit_discriminant(
 ) -> Discriminant:
     """`labels` rise from 0 with no gap. `shrinkage` is the weight of the covariance's diagonal.
 
-    None leaves a covariance with ample samples as it is, and shrinks another by Ledoit and Wolf.
+    None keeps a regular covariance from ample samples, and shrinks another by Ledoit and Wolf.
     """
-    means, scales, correlation = _pooled(samples, labels, shrinkage)
+    means, scales, correlation = _pooled(samples, labels, shrinkage, _LEAST_EIGENVALUE)
     origin = means.mean(0)
     whitening = np.linalg.inv(np.linalg.cholesky(correlation)).T / scales[:, None]
     return Discriminant(origin, whitening, (means - origin) @ whitening)
@@ -61,7 +62,8 @@ def select_columns(
     """
     from scipy.special import fdtri
 
-    means, scales, correlation = _pooled(samples, labels, shrinkage)
+    # Shrinking would distort the F tests, which drop a repeated column by themselves.
+    means, scales, correlation = _pooled(samples, labels, shrinkage, -np.inf)
     count, classes = len(samples), len(means)
     between = ((means - samples.mean(0)) / scales) * np.sqrt(np.bincount(labels))[:, None]
     within = correlation * (count - classes)
@@ -107,7 +109,7 @@ def prune_samples(
 
 
 def _pooled(
-    samples: sb.Float64, labels: sb.Indices, shrinkage: float | None
+    samples: sb.Float64, labels: sb.Indices, shrinkage: float | None, least_eigenvalue: float
 ) -> tuple[sb.Float64, sb.Float64, sb.Float64]:
     """The class means, and the deviations and shrunk correlations within the classes."""
     sizes = np.bincount(labels)
@@ -122,7 +124,9 @@ def _pooled(
     correlation = residuals.T @ residuals / freedom
     if shrinkage is None:
         ample = freedom >= _AMPLE_FREEDOM * len(scales)
-        shrinkage = 0.0 if ample else _ledoit_wolf(residuals, freedom)
+        # Columns that are constant in each utterance, as in mfcc+ar, gain no rank from its chunks.
+        sound = ample and (np.linalg.eigvalsh(correlation) > least_eigenvalue).all()
+        shrinkage = 0.0 if sound else _ledoit_wolf(residuals, freedom)
     correlation *= 1 - max(shrinkage, _LEAST_SHRINKAGE)
     np.fill_diagonal(correlation, 1)
     return means, scales, correlation

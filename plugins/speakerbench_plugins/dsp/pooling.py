@@ -1,6 +1,6 @@
 """Turns frame features into a few long vectors, for classifiers that need one a sample."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +18,8 @@ _NORMALISED_AWAY = 1e-3
 class Pooling:
     """Means and deviations over chunks of about `chunk_frames` rows.
 
-    After mean normalisation the means alone would say nothing. With `chunk_frames` at 0 the
-    features have one row an utterance already, and pass as they are.
+    After mean normalisation the means alone would say nothing. With `chunk_frames` at 0 each
+    row stands for a chunk or a whole utterance already, and passes as it is.
     """
 
     chunk_frames: int
@@ -31,7 +31,8 @@ class Pooling:
         if len(times) < 2:
             return cls(0)
         hop = max(float(np.median(np.diff(times))), 1e-4)
-        return cls(max(2, round(chunk_seconds / hop)))
+        # Embeddings of a long recording's parts are no frames: most utterances have only one.
+        return cls(0 if hop > chunk_seconds else max(2, round(chunk_seconds / hop)))
 
     def chunks(self, features: sb.Features) -> sb.Float64:
         """One row for each chunk. The chunks are equally long, and there is at least one."""
@@ -39,10 +40,10 @@ class Pooling:
             return features.vectors.astype(np.float64)
         return _moments(features.vectors, max(1, round(len(features) / self.chunk_frames)))
 
-    def whole(self, features: sb.Features) -> sb.Float64:
-        """One vector for the whole utterance."""
-        moments = _moments(features.vectors, 1)
-        return moments[0, : None if self.chunk_frames else features.vectors.shape[1]]
+    def labelled(self, groups: Iterable[Sequence[sb.Example]]) -> tuple[sb.Float64, sb.Indices]:
+        """The chunks of all the examples, and the position of each one's group."""
+        parts = [np.concatenate([self.chunks(each.features) for each in group]) for group in groups]
+        return np.concatenate(parts), np.repeat(np.arange(len(parts)), list(map(len, parts)))
 
     def varying_columns(self, samples: sb.Float64) -> sb.Indices:
         """Those with more than rounding errors, which standardised would weigh as much as any."""
