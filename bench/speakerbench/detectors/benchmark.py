@@ -15,6 +15,7 @@ from speakerbench.errors import InputError
 from speakerbench.experiment import Spec, load_experiment
 from speakerbench.methods.fingerprint import Fingerprints
 from speakerbench.methods.registry import Registry
+from speakerbench.methods.spec import credits_of
 from speakerbench.planning.grid import Grid, resolve_grid
 from speakerbench.planning.plan import Plan
 from speakerbench.planning.survey import survey
@@ -168,3 +169,4 @@ def _remarks(grid: Grid, labelled: Labelled) -> Iterator[str]:
         )
     if labelled.corpus.credit:
         yield labelled.corpus.credit
+    yield from credits_of(grid.methods())

@@ -142,6 +142,7 @@ def test_what_learns_never_sees_the_audio_that_it_is_scored_on(talks, tmp_path):
         """Knows recordings by their lengths."""
 
         name = "learner"
+        credit = "Made by its makers."
         seen: tuple[float, ...] = ()
 
         def fit(self, material):
@@ -164,6 +165,7 @@ def test_what_learns_never_sees_the_audio_that_it_is_scored_on(talks, tmp_path):
     found = score(talks, tmp_path / "out", Learner, "babble")
     assert list(found.table.status) == ["ok"], found.faults
     assert any("synthetic voices" in remark for remark in found.remarks)
+    assert Learner.credit in found.remarks
 
 
 def test_babble_comes_from_background_speakers_who_are_not_scored(talks, tmp_path):
