@@ -96,6 +96,21 @@ def test_an_odd_line_gives_the_same_result_or_fault(folder, damaged, row, column
     assert outcome(folder, as_long=True) == outcome(folder, as_long=False)
 
 
+@pytest.mark.parametrize(
+    ("template", "last"),
+    [
+        ("{bit} {a} {b}\r", ""),
+        ("{bit} {a} {b}\n", "1 a; b"),
+        ("{bit} {a} {b}\n", "1\ra b"),
+        ("{a},{b},{bit}\n", "my a,,1"),
+    ],
+)
+def test_other_separators_give_the_same_result_or_fault(folder, template, last):
+    (folder / "trials").write_text("".join(text(template)) + last, "utf-8", newline="")
+    (folder / "scores").write_text("".join(text("{a} {b} {x:.3f}\n")), "utf-8")
+    assert outcome(folder, as_long=True) == outcome(folder, as_long=False)
+
+
 @pytest.mark.parametrize("largest", [50, 2**62])
 def test_keys_sort_stably_whatever_their_size(largest):
     keys = np.random.default_rng(0).choice([-1, 0, 7, largest], 100)

@@ -154,6 +154,28 @@ def test_scores_as_people_save_them(write, text):
     assert read_scores(write(text, "scores.txt"), trials).tolist() == [2.25, -1.5]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.wav c.wav -1.5 nontarget 21.1 19.3 0.2 0.1\na.wav b.wav 2.25 target 21.1 9.3 0.2 0.3\n",
+        "a c 0 -1.5\na b 1 2.25\n",
+    ],
+    ids=["WeSpeaker normalised", "SpeechBrain"],
+)
+def test_scores_as_toolkits_write_them(write, text):
+    trials = read_trial_list(write("1 a.wav b.wav\n0 a.wav c.wav\n"))
+    assert read_scores(write(text, "scores.txt"), trials).tolist() == [2.25, -1.5]
+
+
+def test_a_pair_that_is_listed_again_may_have_the_same_score_again(write):
+    trials = read_trial_list(write("0 a d\n1 a b\n0 a c\n1 a b\n0 a d\n1 a b\n"))
+    text = "a d 4\na b 2\na c 3\na b 2\na d 4\na b 2\n"
+    assert read_scores(write(text, "scores.txt"), trials).tolist() == [2, 3, 4]
+    for extra in ("a d 5", "a c 3"):
+        with pytest.raises(InputError, match="line 7 scores the pair"):
+            read_scores(write(text + extra, "scores.txt"), trials)
+
+
 def test_every_fault_in_scores_names_its_line(write):
     trials = read_trial_list(write("0 b c\n0 a d\n1 a b\n0 a c\n"))
     with pytest.raises(InputError) as refusal:

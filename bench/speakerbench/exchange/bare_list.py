@@ -24,6 +24,7 @@ _NO_SPEAKERS = (
     "There is no interval: trials of one speaker are not independent, and the names do not show "
     "who speaks. Give --speakers a file of 'utterance speaker' lines."
 )
+_REVERSED = "This is worse than chance. Higher must mean more alike, so negate distances."
 _COHORT = "The scores were normalised over the enrolled models, which flatters the EER."
 
 
@@ -52,6 +53,7 @@ def score_list(path: Path, submission: Submission, utt2spk: Path | None = None) 
     if len(trials.speakers) > 1:
         columns |= {"eer_low": eer.low, "eer_high": eer.high}
     notes += [moved_note(moved)] if moved else []
+    notes += [_REVERSED] if eer.value > 0.5 and not measures.columns["failed"] else []
     notes += [_COHORT] if submission.norm == "cohort" else []
     counts = {name: measures.columns[name] for name in ("trials", "failed")}
     return ListMetrics(submission, counts | columns | dict(measures.columns), tuple(notes))
@@ -65,6 +67,8 @@ def _read(
     probe, model = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
     listed = replace(listed, enrol=probe, test=model)  # type: ignore[arg-type]
     target, notes = listed.target, []
+    if len(listed.repeated):
+        notes.append(f"Lines that repeat a pair, which counts once: {len(listed.repeated):,}.")
     if utt2spk:
         speakers: Speakers | None = read_speakers(utt2spk, listed)
     elif target is None:

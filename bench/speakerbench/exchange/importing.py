@@ -21,7 +21,7 @@ from speakerbench.results.record import Cell, RunRecord, SystemRecord
 from speakerbench.results.run import Run
 from speakerbench.running.claim import claimed, conflict, default_folder
 
-_UNSCORED = "no scores were given, so every trial counts as wrong"
+_UNSCORED = "no scores were given"
 
 
 @dataclass(frozen=True)

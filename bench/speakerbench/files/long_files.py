@@ -109,11 +109,11 @@ class _Numbers:
 
 
 def read_regular(
-    path: Path, first_line: int, width: int, numeric: Collection[int]
+    path: Path, first_line: int, width: int, mark: str, numeric: Collection[int]
 ) -> tuple[NDArray[np.int32], list[Column]] | None:
     """Each row's line, and the columns. None unless every line is blank or has `width` cells.
 
-    White space, commas and semicolons all part cells.
+    `mark` is the comma or semicolon that parts cells, or "" for white space.
     """
     readers = [_Numbers() if at in numeric else _Words() for at in range(width)]
     numbers, line = _Growing(np.empty(0, np.int32)), first_line
@@ -126,7 +126,7 @@ def read_regular(
             most = len(block) // (2 * width) + 1
             starts, ends, hashes = np.empty((3, width, most), np.uint32)
             lines = np.empty(most, np.int32)
-            rows, count = scanning.cut(block, starts, ends, hashes, lines)
+            rows, count = scanning.cut(block, ord(mark or "\0"), starts, ends, hashes, lines)
             if rows < 0:
                 return None
             # Each column reads one block while the next is cut.

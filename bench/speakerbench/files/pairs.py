@@ -4,7 +4,7 @@ import csv
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,33 +50,37 @@ class Pairs:
     """If so, the columns are enrol, test and the value, whatever their order in the file."""
 
 
-def read_pairs(path: Path, value: Headings, widths: range, example: str) -> Pairs:
+def read_pairs(path: Path, value: Headings, widths: Container[int], example: str) -> Pairs:
     """Split a file whose lines should read like `example`, and have one of `widths` columns."""
     is_long = path.is_file() and path.stat().st_size > LONG_FILE_BYTES
     pairs = _long_pairs(path, value, widths, example) if is_long else None
     return pairs or _pairs_in(path, read_text(path), value, widths, example)
 
 
-def _long_pairs(path: Path, value: Headings, widths: range, example: str) -> Pairs | None:
+def _long_pairs(path: Path, value: Headings, widths: Container[int], example: str) -> Pairs | None:
     """None unless the whole file is regular, and its head reads the same way as a short file."""
     from speakerbench.files.long_files import read_regular
 
     try:
         with path.open("rb") as file:
             text = (file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)).decode("utf-8-sig")
+        if "\r" in text.replace("\r\n", ""):
+            return None
         head = _pairs_in(path, text, value, widths, example)
     except (InputError, OSError, UnicodeDecodeError):
         return None
     lines = text.split("\n")
     rows = [_CELL.findall(lines[number - 1]) for number in head.lines.tolist()]
-    if "\r" in text.replace("\r\n", "") or len(set(map(len, rows))) > 1:
+    if len(set(map(len, rows))) > 1:
         return None
     cut = [list(cells) for cells in zip(*rows, strict=True)]
     known = [[column.cell(row) for row in range(len(rows))] for column in head.columns]
     if any(cut.count(cells) != 1 for cells in known) if head.headed else cut != known:
         return None
     numeric = [at for at, cells in enumerate(cut) if "score" in value and _are_scores(cells)]
-    whole = read_regular(path, int(head.lines[0]), len(cut), numeric)
+    first = int(head.lines[0])
+    mark = next((mark for mark in ";," if mark in lines[first - 1].rstrip(",; \t\r")), "")
+    whole = read_regular(path, first, len(cut), mark, numeric)
     if whole is None:
         return None
     numbers, columns = whole
@@ -84,7 +88,7 @@ def _long_pairs(path: Path, value: Headings, widths: range, example: str) -> Pai
         return None
     if not head.headed:
         return Pairs(numbers, columns, headed=False)
-    headings = _CELL.findall(" ".join(lines[: head.lines[0] - 1]))
+    headings = _CELL.findall(" ".join(lines[: first - 1]))
     if all(not set(headings).isdisjoint(column.spellings) for column in columns):
         return None  # The header comes again.
     return Pairs(numbers, [columns[cut.index(cells)] for cells in known], headed=True)
@@ -96,7 +100,9 @@ def _are_scores(cells: Sequence[str]) -> bool:
     return 2 * decimal > len(cells) and share_of_labels(cells) < 1
 
 
-def _pairs_in(path: Path, text: str, value: Headings, widths: range, example: str) -> Pairs:
+def _pairs_in(
+    path: Path, text: str, value: Headings, widths: Container[int], example: str
+) -> Pairs:
     if table := find_table(path, text, _PAIR, value):
         found = [table.columns[name] for name in (*_PAIR, *value) if name in table.columns]
         if len(found) == len(_PAIR) and (table.other_headings or len(found) not in widths):
@@ -166,7 +172,7 @@ def share_of_labels(cells: Sequence[str] | Column) -> float:
     return sum(n for cell, n in counts.items() if cell.lower() in TARGET_WORDS) / counts.total()
 
 
-def _layout(lines: Sequence[str], widths: range) -> tuple[str | None, int]:
+def _layout(lines: Sequence[str], widths: Container[int]) -> tuple[str | None, int]:
     """The separator that gives most lines most columns, and how many. None is white space."""
     sample = lines[:: len(lines) // _LINES_SAMPLED + 1]
     layouts = []

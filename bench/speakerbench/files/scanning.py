@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
 
 _BREAKS = np.isin(np.arange(256), list(b" \t\r\n,;"))
-_LINE_FEED, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\n+-.09e"
+_LINE_FEED, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"\n\r +-.09e"
 _LOWER_CASE = 0x20
 # Fowler, Noll and Vo's hash.
 _FNV_BASIS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
@@ -28,13 +28,16 @@ def _kernel(function: Function) -> Function:
 
 
 @_kernel
-def cut(block: Array, starts: Array, ends: Array, hashes: Array, lines: Array) -> tuple[int, int]:
+def cut(
+    block: Array, mark: int, starts: Array, ends: Array, hashes: Array, lines: Array
+) -> tuple[int, int]:
     """Fill in each cell's place and hash, by column and row, and each row's line in the block.
 
-    Returns the numbers of rows and lines. Rows are -1 if a line has too few or too many cells.
+    `mark` is the comma or semicolon that parts cells, or 0 for white space. Returns the numbers of
+    rows and lines. Rows are -1 if a line has too few or too many cells, or parts them otherwise.
     """
     width, one = len(starts), np.uint64(1)
-    at, row, column, line = np.uint64(0), 0, 0, 0
+    at, row, column, line, marks = np.uint64(0), 0, 0, 0, 0
     while at < len(block):
         if block[at] == _LINE_FEED:
             if column == width:
@@ -42,10 +45,16 @@ def cut(block: Array, starts: Array, ends: Array, hashes: Array, lines: Array) -
                 row += 1
             elif column:
                 return -1, line
-            column, line, at = 0, line + 1, at + one
+            column, marks, line, at = 0, 0, line + 1, at + one
         elif _BREAKS[block[at]]:
+            if block[at] > _SPACE:
+                if block[at] != mark:
+                    return -1, line
+                marks += 1
+            elif block[at] == _RETURN and block[at + one] != _LINE_FEED:
+                return -1, line
             at += one
-        elif column == width:
+        elif column == width or (mark and marks != column):
             return -1, line
         else:
             starts[column, row], digest = at, _FNV_BASIS

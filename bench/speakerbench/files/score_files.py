@@ -1,7 +1,7 @@
 """Read another toolkit's scores, and join them to a trial list by the names in each pair."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,8 @@ from speakerbench.files.trial_lists import TrialFile
 
 _SCORE = {"score": ("llr", "similarity", "cosine", "cosine_score")}
 _EXAMPLE = "'enrol test 0.5' (Kaldi) or '0.5 enrol test' (VoxCeleb)"
+# WeSpeaker's normalised scores have four columns of statistics after the label.
+_WIDTHS = (3, 4, 8)
 _TRIALS_AT_ONCE = 2**18
 
 
@@ -44,7 +46,7 @@ class _Match:
     rows: NDArray[np.int32]
     """For each trial, the first row that spells it, or -1."""
     repeats: NDArray[np.int32]
-    """Two lists: rows that spell the pair of an earlier row, and those earlier rows."""
+    """Two lists: rows that spell the pair of an earlier row, and the first rows to do so."""
     hits: int
 
 
@@ -80,7 +82,8 @@ def join_scores(paths: Sequence[Path], trials: TrialList, failed: Mask | None = 
         found = match.rows >= 0
         wanted = found if failed is None else found & ~failed
         unusable = match.rows[wanted & ~np.isfinite(values)[match.rows]]
-        faults += _line_faults(label, numbers, cells, np.sort(unusable), match.repeats)
+        repeats = _unasked_repeats(match, values, trials)
+        faults += _line_faults(label, numbers, cells, np.sort(unusable), repeats)
         if len(twice := np.flatnonzero(found & (lines > 0))):
             faults.append(
                 f"{label}, line {numbers[match.rows[twice[0]]]} scores the pair of "
@@ -113,6 +116,15 @@ def unscored(
     )
 
 
+def _unasked_repeats(match: _Match, values: Float64, trials: TrialList) -> NDArray[np.int32]:
+    """A toolkit scores each line of its list, so a pair listed twice has one score twice."""
+    if not isinstance(trials, TrialFile):
+        return match.repeats
+    later, first = match.repeats
+    asked = np.isin(first, match.rows[trials.repeated]) & (values[later] == values[first])
+    return match.repeats[:, ~asked]
+
+
 def _line_faults(
     label: str,
     lines: NDArray[np.int32],
@@ -136,7 +148,8 @@ def _line_faults(
 
 
 def _read(path: Path, trials: TrialList) -> tuple[NDArray[np.int32], Column, _Match]:
-    pairs = read_pairs(path, _SCORE, range(3, 5), _EXAMPLE)
+    pairs = read_pairs(path, _SCORE, _WIDTHS, _EXAMPLE)
+    pairs = replace(pairs, columns=pairs.columns[:4])
     first, match = _first_name_column(path, pairs, trials)
     cells = _score_column(path, [*pairs.columns[:first], *pairs.columns[first + 2 :]])
     if trials.target is not None and len(cells.spellings) == 2 and {*cells.spellings} == {"0", "1"}:
@@ -170,14 +183,26 @@ def _match(
         asked = sort_keys(wanted)
         at = keys.searchsorted(wanted).clip(max=len(keys) - 1)
         rows[part][asked] = np.where(keys[at] == wanted, order[at], -1)
-    return _Match(rows, order[np.stack((again + 1, again))], int(np.count_nonzero(rows >= 0)))
+    repeats = order[np.stack((again + 1, keys.searchsorted(keys[again])))]
+    return _Match(rows, repeats, int(np.count_nonzero(rows >= 0)))
+
+
+def _spellings(trials: TrialList) -> Iterator[dict[str, int]]:
+    """Each name's position: as listed, then less its extension, which SpeechBrain drops."""
+    yield {name: at for at, name in enumerate(trials.names)}
+    stems = {name.rsplit(".", 1)[0]: at for at, name in enumerate(trials.names)}
+    if len(stems) == len(trials.names):
+        yield stems
 
 
 def _first_name_column(path: Path, pairs: Pairs, trials: TrialList) -> tuple[int, _Match]:
     """The pair is in the two neighbouring columns that spell the most trials."""
-    position, columns = {name: at for at, name in enumerate(trials.names)}, pairs.columns
+    columns = pairs.columns
     starts = range(1 if pairs.headed else len(columns) - 1)
-    matches = [_match(columns[at], columns[at + 1], position, trials) for at in starts]
+    for position in _spellings(trials):
+        matches = [_match(columns[at], columns[at + 1], position, trials) for at in starts]
+        if any(match and match.hits for match in matches):
+            break
     hits = [match.hits if match else 0 for match in matches]
     best = matches[hits.index(max(hits))]
     if best is None or not best.hits:
@@ -199,7 +224,7 @@ def _score_column(path: Path, columns: Sequence[Column]) -> Column:
         columns = [column for column in columns if share_of_labels(column) < 1]
     if len(columns) != 1:
         raise InputError(
-            f"{path} has four columns, and it is unclear which holds the scores. Keep three, as in "
-            f"{_EXAMPLE}, or add a header line that names enrol, test and score."
+            f"{path} has spare columns, and it is unclear which holds the scores. Keep three, "
+            f"as in {_EXAMPLE}, or add a header line that names enrol, test and score."
         )
     return columns[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerbench.contracts.arrays import Mask
+from speakerbench.contracts.arrays import Indices, Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError
 from speakerbench.files.columns import Column
@@ -30,6 +30,8 @@ class TrialFile(TrialList):
     """A trial list that knows the line of each trial."""
 
     lines: NDArray[np.int32] = field(kw_only=True)
+    repeated: Indices = field(kw_only=True)
+    """For each line that lists an earlier pair again, that trial."""
 
 
 def read_trial_list(path: Path) -> TrialFile:
@@ -58,12 +60,14 @@ def read_trial_list(path: Path) -> TrialFile:
         )
     ):
         raise InputError(*faults)
-    if not is_new.all():
+    again = np.flatnonzero(~is_new)
+    if len(again):
         keys, lines = keys[is_new], lines[is_new]
         target = None if target is None else target[is_new]
     enrol = keys // len(names)
     keys %= len(names)
-    return TrialFile(names, enrol, keys, target, path.name, lines=lines)
+    repeated = again - np.arange(1, len(again) + 1)
+    return TrialFile(names, enrol, keys, target, path.name, lines=lines, repeated=repeated)
 
 
 def _in_kaldi_order(path: Path, pairs: Pairs) -> Sequence[Column]:

@@ -52,6 +52,16 @@ def test_the_metrics_are_those_of_the_formulas(lists, command):
     assert "cllr" not in measured(command)[0]
 
 
+def test_distances_and_repeated_lines_are_pointed_out(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    Path("trials").write_text("1 a b\n0 a c\n1 a b\n")
+    Path("scores").write_text("a b 0.2\na c 0.9\na b 0.2\n")
+    found, text = measured(command)
+    assert (found.trials, found.eer) == (2, 1)
+    assert "negate distances" in text
+    assert "counts once: 1." in text
+
+
 def test_an_interval_needs_the_speakers(lists, command):
     lists()
     from_names, text = measured(command)
