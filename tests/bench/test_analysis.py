@@ -89,6 +89,7 @@ def test_failing_in_the_hardest_condition_does_not_help():
     row = analysis.table.query("status == 'failed'").iloc[0]
     assert np.isnan(row.accuracy)
     assert not row.tied
+    assert analysis.robustness.set_index("system").half_snr_is[BEST] == ""
 
 
 def test_a_system_without_scores_has_no_rank():

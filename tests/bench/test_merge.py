@@ -36,6 +36,14 @@ def test_namesakes_stay_apart_unless_their_scores_are_equal():
     assert analyse(merged).leaderboard.system[0] == names[2]
 
 
+def test_another_enrolment_is_named_and_not_credited_to_a_method():
+    noisy = with_record(run_of("vq"), experiment={"enrol_conditions": ["clean", "pink(snr=5)"]})
+    merged = merge([run_of("gmm"), noisy], names=["one", "two"])
+    assert "'two' enrolled under clean and pink(snr=5)" in merged.record.caveats[0]
+    assert analyse(merged).effects.empty
+    assert len(analyse(merge([run_of("gmm"), run_of("vq")])).effects) == 2
+
+
 def test_only_shared_conditions_are_pooled():
     analysis = analyse(merge([run_of("gmm", snrs=[20, -10]), run_of("vq", snrs=[20])]))
     assert analysis.pooled_conditions("default") == ("clean", "awgn(snr=20)")

@@ -14,6 +14,7 @@ from speakerbench.analysis.estimates import (
     holm,
 )
 from speakerbench.analysis.grid import Grid
+from speakerbench.results.record import STAGES
 
 POOLED = "all conditions"
 COMPARISON_COLUMNS = (
@@ -93,11 +94,10 @@ def _baselines(grid: Grid, baseline: Mapping[str, str]) -> dict[str, str]:
     """
     if "system" in baseline:
         return dict.fromkeys(grid.systems, baseline["system"])
-    stages = ("vad", "features", "classifier")
-    others = [stage for stage in stages if stage not in baseline]
+    others = [stage for stage in STAGES if stage not in baseline]
     fitting: dict[tuple[str, ...], str] = {}
     for name, system in grid.systems.items():
-        if all(getattr(system, stage) == baseline[stage] for stage in stages if stage in baseline):
+        if all(getattr(system, stage) == baseline[stage] for stage in STAGES if stage in baseline):
             fitting.setdefault(tuple(getattr(system, stage) for stage in others), name)
     if not (baseline and fitting):
         return {}

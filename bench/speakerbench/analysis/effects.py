@@ -4,12 +4,12 @@ from speakerbench.analysis.comparisons import Row
 from speakerbench.analysis.estimates import GOOD_DIRECTION, Estimate, difference, mean_of
 from speakerbench.analysis.grid import Grid
 from speakerbench.analysis.table import interval_columns
+from speakerbench.results.record import STAGES
 
 EFFECT_COLUMNS = (
     "protocol", "stage", "method", "metric", "mean", "mean_low", "mean_high",
     "effect", "effect_low", "effect_high", "systems",
 )  # fmt: skip
-_STAGES = ("vad", "features", "classifier")
 
 
 def stage_effects(grid: Grid) -> list[Row]:
@@ -22,14 +22,14 @@ def stage_effects(grid: Grid) -> list[Row]:
     ]
     alike = [name for name in whole if not grid.apart(name, grid.metric)] or whole
     pooled = {name: grid.pool(name, grid.pooled) for name in alike}
-    return [row for stage in _STAGES for row in _effects(grid, stage, pooled)]
+    return [row for stage in STAGES for row in _effects(grid, stage, pooled)]
 
 
 def _effects(grid: Grid, stage: str, pooled: dict[str, Estimate]) -> list[Row]:
     by_method: dict[str, dict[tuple[str, ...], Estimate]] = {}
     for name, estimate in pooled.items():
         system = grid.systems[name]
-        rest = tuple(getattr(system, other) for other in _STAGES if other != stage)
+        rest = tuple(getattr(system, other) for other in STAGES if other != stage)
         by_method.setdefault(getattr(system, stage), {})[rest] = estimate
     if len(by_method) < 2:
         return []

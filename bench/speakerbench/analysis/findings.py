@@ -106,7 +106,7 @@ class Analysis:
     half_snr, half_snr_is ("at", "below", "above", "")
         The SNR in dB at which half the clean accuracy is lost, by linear interpolation. It is
         "below" the lowest SNR tested if that never happens, and "above" the highest if it already
-        has. Without a clean accuracy it is NaN and "".
+        has. Without a clean accuracy, or with a failed cell on the curve, it is NaN and "".
     """
 
     grids: dict[str, Grid] = field(repr=False)

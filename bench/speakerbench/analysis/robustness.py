@@ -26,7 +26,9 @@ def robustness_rows(grid: Grid) -> list[Row]:
         clean = grid.pool(name, [CLEAN]).value if (name, CLEAN) in grid.measured else math.nan
         for family, snrs in curves.items():
             points = [(snr, grid.pool(name, [label]).value) for label, snr in snrs.items()]
-            snr, relation = half_snr(points, clean)
+            # A crash says nothing of the SNR at which accuracy falls.
+            whole = all((name, label) in grid.measured for label in snrs)
+            snr, relation = half_snr(points, clean) if whole else (math.nan, "")
             rows.append(
                 {"protocol": grid.protocol, "system": name, "family": family}
                 | {"met": has_met(grid.systems[name], family), "clean_accuracy": clean}

@@ -1,7 +1,7 @@
 """Several runs as one, where they met the same trials, audio and noise."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, count
 from typing import TypeAlias
 
@@ -48,9 +48,18 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
     protocols: dict[str, ProtocolRecord] = {}
     trials: dict[str, Trials] = {}
     entrants: list[_Entrant] = []
+    caveats = []
+    usual = _enrolment(runs[0].record)
     for title, run in zip(titles, runs, strict=True):
         labels = _add_protocols(run, protocols, trials)
+        known = len(entrants)
         _add_systems(run, title, labels, entrants)
+        if (enrolment := _enrolment(run.record)) != usual:
+            caveats.append(
+                f"The systems of {title!r} enrolled under {enrolment}, and those of {titles[0]!r} "
+                f"under {usual}. A gap between them may come from that, not from their methods."
+            )
+            entrants[known:] = [replace(e, system=_off_grid(e.system)) for e in entrants[known:]]
 
     sources = {
         (protocol, entrant.system.name, condition): source
@@ -69,7 +78,10 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
         return run.scores(original)
 
     parts = {"systems": tuple(e.system for e in entrants), "protocols": tuple(protocols.values())}
-    record = _joined([run.record for run in runs]).model_copy(update=parts | {"cells": cells})
+    record = _joined([run.record for run in runs])
+    record = record.model_copy(
+        update=parts | {"cells": cells, "caveats": (*record.caveats, *caveats)}
+    )
     return Run(record, trials, scores, tuple(cost for e in entrants for cost in e.costs.values()))
 
 
@@ -180,10 +192,17 @@ def _kept_apart(system: SystemRecord, title: str, entrants: Sequence[_Entrant]) 
     taken = {entrant.system.name for entrant in entrants}
     if system.name not in taken:
         return system
-    # The grid has a system with these three methods already.
-    origin = "named" if system.origin == "grid" else system.origin
-    name = _unused(f"{system.name} [{title}]", taken)
-    return system.model_copy(update={"name": name, "origin": origin})
+    return _off_grid(system).model_copy(update={"name": _unused(f"{system.name} [{title}]", taken)})
+
+
+def _off_grid(system: SystemRecord) -> SystemRecord:
+    """More than its three methods sets it apart, so it must not count in their effects."""
+    return system.model_copy(update={"origin": "named"}) if system.origin == "grid" else system
+
+
+def _enrolment(record: RunRecord) -> str:
+    labels = record.experiment.get("enrol_conditions")
+    return " and ".join(sorted(map(str, labels))) if isinstance(labels, list) else "clean"
 
 
 def _joined(records: Sequence[RunRecord]) -> RunRecord:

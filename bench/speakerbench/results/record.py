@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 FORMAT_VERSION = 1
+STAGES = ("vad", "features", "classifier")
 
 Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
 ScoreNorm: TypeAlias = Literal["none", "background", "pooled", "cohort"]

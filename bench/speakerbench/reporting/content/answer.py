@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from speakerbench.reporting.content.view import ProtocolView
+from speakerbench.reporting.content.view import ProtocolView, under
 from speakerbench.reporting.wording import counted, listed, percent
 from speakerbench.results.record import RunRecord
 
@@ -69,7 +69,7 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     if failed := sum(cell.status == "failed" for cell in record.cells):
         found.append(
             f"{failed:,} of {counted(len(record.cells), 'cell')} failed. In a system's mean, "
-            "every trial of a failed cell counts as wrong."
+            f"every trial of a failed cell counts as wrong{_but_left_out(views)}."
         )
     if faulty := sum(cell.status == "ok" and bool(cell.faults) for cell in record.cells):
         found.append(
@@ -81,6 +81,16 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
         if view.ranked:
             found += _flattery(view)
     return list(dict.fromkeys(found))
+
+
+def _but_left_out(views: Sequence[ProtocolView]) -> str:
+    labels = dict.fromkeys(
+        label
+        for view in views
+        for (_, label), cell in view.cells.items()
+        if view.ranked and cell["status"] == "failed" and label not in view.pooled
+    )
+    return f", but the means leave out {listed(list(labels))}" if labels else ""
 
 
 def _flattery(view: ProtocolView) -> list[str]:
@@ -116,10 +126,10 @@ def _range(view: ProtocolView) -> str:
     best, worst = (percent(cell[view.metric]) for cell in (scored[0], scored[-1]))
     if best == worst:
         return ""
-    subject = "Its" if len(view.rivals) == 1 or view.rivals[1]["rank"] > 1 else "The first one's"
+    subject = "The first one's" if any(row["tied"] for row in view.rivals[1:]) else "Its"
     return (
-        f"{subject} {view.metric_name} runs from {best}% under {scored[0]['condition']} "
-        f"to {worst}% under {scored[-1]['condition']}."
+        f"{subject} {view.metric_name} runs from {best}% {under(scored[0]['condition'])} "
+        f"to {worst}% {under(scored[-1]['condition'])}."
     )
 
 

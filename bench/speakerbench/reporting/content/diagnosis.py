@@ -26,7 +26,7 @@ def stage_effects(view: ProtocolView) -> list[Block]:
         return []
     caption = (
         f"Each method's {view.metric_name}, averaged over the rest of the grid, less the mean of "
-        "its stage. Bars are 95% intervals."
+        "its stage. Bars are 95% intervals, not corrected for the number of methods."
     )
     groups, rows = [], []
     for stage, name in STAGE_NAMES.items():
@@ -68,7 +68,7 @@ def det_curves(view: ProtocolView) -> list[Block]:
     if len(view.ranked) > len(view.styles):
         caption += f" These are the first {len(view.styles)} systems."
     if len(scored) > len(labels):
-        caption += " The conditions are the leader's easiest, median and hardest."
+        caption += " The conditions are the leader's easiest, median and hardest, by EER."
     eers = [view.cells[system, label]["eer"] for system in view.styles for label in labels]
     if 0 in eers:
         caption += " A system with an EER of zero has no curve."

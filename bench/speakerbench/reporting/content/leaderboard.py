@@ -18,6 +18,7 @@ from speakerbench.reporting.wording import (
     points,
     rate_entry,
 )
+from speakerbench.results.record import STAGES
 
 _Field = tuple[Column, Callable[[Row], Entry]]
 
@@ -85,7 +86,7 @@ def rest_are_in(file: str, rows: int) -> list[Block]:
 
 def search_text(row: Row) -> str:
     """A named system is also found by its methods."""
-    methods = (row[stage] for stage in ("vad", "features", "classifier"))
+    methods = (row[stage] for stage in STAGES)
     return " ".join([row["system"], *(one for one in methods if one not in row["system"])])
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from speakerbench.analysis import Analysis
+from speakerbench.analysis.grid import CLEAN
 from speakerbench.reporting.charts.palette import STYLES
 from speakerbench.results.record import ConditionRecord, Cost, ProtocolRecord
 
@@ -44,7 +45,7 @@ class ProtocolView:
     def scope(self) -> str:
         """What a system's overall figure covers."""
         if len(self.pooled) == 1:
-            return f"under {self.pooled[0]}"
+            return under(self.pooled[0])
         return f"averaged over {len(self.pooled):,} conditions"
 
     @cached_property
@@ -103,6 +104,10 @@ class ProtocolView:
             return stem
         words = re.findall("[a-z0-9]+", self.protocol.label.lower()[:60])
         return "-".join([stem, str(protocols.index(self.protocol) + 1), *words])
+
+
+def under(condition: str) -> str:
+    return "on clean audio" if condition == CLEAN else f"under {condition}"
 
 
 def views_of(analysis: Analysis) -> list[ProtocolView]:
