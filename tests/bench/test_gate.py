@@ -10,6 +10,7 @@ import speakerbench as sb
 from speakerbench.analysis import POOLED, analyse
 from speakerbench.cli.app import main
 from speakerbench.gate import TOLERANCE, compare
+from speakerbench.gate.rendering import as_text
 from speakerbench.results.folder import write_run
 from speakerbench.results.record import Fault
 from tests.bench.fake_runs import fake_run, with_record
@@ -219,6 +220,14 @@ def test_the_assertion():
         sb.assert_no_regression(base, SimpleNamespace(folder="a", run=run_of()))
 
 
+def test_a_large_drop_that_passes_for_want_of_trials_is_pointed_out():
+    base, new = (run_of(speakers=3, probes_each=2, skills={"gmm": skill}) for skill in (0, -2))
+    verdict = compare(base, new)
+    assert verdict.passed
+    assert "passed with a drop of up to" in as_text(verdict)
+    assert "Warning" not in as_text(compare(base, new, tolerance=0.9))
+
+
 def test_the_command(tmp_path, capsys):
     name = "<b>a|b</b> & \x1b[31m"
     base, new, summary, junit = (tmp_path / part for part in ("base", "new", "s.md", "j.xml"))
@@ -236,6 +245,10 @@ def test_the_command(tmp_path, capsys):
     assert "<b>a|b</b> &" in suite.find("testcase").get("classname")
     assert exit_status(base, tmp_path / "nothing") == 2
     assert exit_status(base / "baseline.json", new, "--junit", base / "baseline.json") == 2
+    assert exit_status(base, new, "--junit", new / "run.json") == 2
+    (link := tmp_path / "link.md").symlink_to(summary)
+    assert exit_status(base, base, "--markdown", link) == 0
+    assert "No regression" in summary.read_text()
     assert exit_status("--help") == 0
     assert f"default: {TOLERANCE}" in " ".join(capsys.readouterr().out.split())
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from speakerbench.errors import InputError
-from speakerbench.storage.atomic import write_text
 
 
 def command(
@@ -35,7 +34,8 @@ def command(
     from speakerbench.gate import TOLERANCE, compare
     from speakerbench.gate.rendering import as_junit, as_markdown, as_text
 
-    taken = [base.resolve(), new.resolve()]
+    inputs = ("", "run.json", "baseline.json", "costs.json")
+    taken = [(side / name).resolve() for side in (base, new) for name in inputs]
     for path in filter(None, (markdown, junit)):
         if path.resolve() in taken or path.is_dir():
             raise InputError(
@@ -44,9 +44,10 @@ def command(
         taken.append(path.resolve())
     tolerance = TOLERANCE if tolerance is None else tolerance
     verdict = compare(base, new, metric=metric or (), tolerance=tolerance, match=match or ())
-    print(as_text(verdict))
-    if markdown:
-        write_text(markdown, as_markdown(verdict))
-    if junit:
-        write_text(junit, as_junit(verdict))
+    print(as_text(verdict), flush=True)
+    for output, render in ((markdown, as_markdown), (junit, as_junit)):
+        if output:
+            # In place, for CI may give a link, a pipe or a mounted file.
+            output.parent.mkdir(parents=True, exist_ok=True)
+            output.write_text(render(verdict), encoding="utf-8", newline="")
     raise typer.Exit(0 if verdict.passed else 1)

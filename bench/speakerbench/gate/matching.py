@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from speakerbench.errors import InputError, suggestion
 from speakerbench.reporting.escape import printable
+from speakerbench.results.record import STAGES
 from speakerbench.results.summary import Summary
-
-_STAGES = ("vad", "features", "classifier")
 
 
 @dataclass(frozen=True)
@@ -38,17 +37,14 @@ class Matching:
         if faults:
             raise InputError(*map(printable, faults))
 
-        by_methods = {
+        by_methods: dict[tuple[str, ...], str] = {
             (s.vad, s.features, s.classifier): s.name for s in new.systems if s.origin == "grid"
         }
         systems = {}
         for system in base.systems:
             own = system.vad, system.features, system.classifier
-            vad, features, classifier = (
-                renamed[s].get(m, m) for s, m in zip(_STAGES, own, strict=True)
-            )
-            moved = system.origin == "grid" and (vad, features, classifier) != own
-            methods = vad, features, classifier
+            methods = tuple(renamed[s].get(m, m) for s, m in zip(STAGES, own, strict=True))
+            moved = system.origin == "grid" and methods != own
             systems[system.name] = (
                 by_methods.get(methods, " / ".join(methods)) if moved else system.name
             )
@@ -59,7 +55,7 @@ class Matching:
 def _names(summary: Summary) -> dict[str, dict[str, str]]:
     """By kind, each name under its spelling without spaces."""
     grid = [system for system in summary.systems if system.origin == "grid"]
-    names = {stage: [getattr(system, stage) for system in grid] for stage in _STAGES}
+    names = {stage: [getattr(system, stage) for system in grid] for stage in STAGES}
     names["system"] = [system.name for system in summary.systems]
     names["condition"] = [cell.condition for cell in summary.cells]
     return {kind: {_squeezed(name): name for name in listed} for kind, listed in names.items()}

@@ -6,9 +6,11 @@ from xml.etree import ElementTree
 
 from tabulate import tabulate
 
+from speakerbench.gate.judging import LARGE_DROP
 from speakerbench.gate.verdict import Check, Verdict
 from speakerbench.reporting import escape
 from speakerbench.reporting.tables import Column, markdown_table
+from speakerbench.reporting.wording import counted
 
 # Code hosts cut a comment off at about 65,000 characters.
 _MOST_FAILURES = 50
@@ -67,8 +69,7 @@ def as_junit(verdict: Verdict) -> str:
 
 
 def _headline(verdict: Verdict) -> str:
-    total = len(verdict.checks)
-    checks = f"{total} check{'s' * (total != 1)}"
+    checks = counted(len(verdict.checks), "check")
     if verdict.passed:
         return f"No regression in {checks}"
     return f"Regression: {len(verdict.failures)} of {checks} failed"
@@ -106,6 +107,13 @@ def _remarks(verdict: Verdict) -> list[str]:
     remarks = [f"{check.outcome.capitalize()}: {check.reason}" for check in shown if check.reason]
     if len(shown) < len(verdict.failures or verdict.checks):
         remarks.append(f"These are the {len(shown)} worst. The JUnit file lists every check.")
+    drops = [c.evidence.drop.value for c in verdict.checks if c.evidence and c.outcome == "pass"]
+    if unproven := [drop for drop in drops if drop >= LARGE_DROP and drop > verdict.tolerance]:
+        remarks.append(
+            f"Warning: {counted(len(unproven), 'check')} passed with a drop of up to "
+            f"{_points(max(unproven))} points, which so few trials cannot tell from chance. "
+            "Add speakers or probes."
+        )
     remarks.append(
         f"Changes are in percentage points. The tolerance is {_points(verdict.tolerance)}."
     )
