@@ -28,7 +28,7 @@ _PLAIN_NAMES = {
     r"babble\(snr=(\d+)\)": r"babble, \1 dB",
     r"noise\(.*snr=(\d+)\)": r"recorded noise, \1 dB",
     r"reverb\(rt60=([\d.]+)\)": r"reverberation, \1 s",
-    r'codec\("(\w+)"\)': r"\1 codec",
+    r'codec\(format="(\w+)"\)': r"\1 codec",
     r"awgn": "white noise",
     r"mix\(babble,awgn\)\+telephone": "both, through a telephone channel",
 }
@@ -40,7 +40,7 @@ def standings(part: Part, showing: Showing) -> Section:
     costs = {cost.system: cost for cost in analysis.run.costs if cost.protocol == protocol}
     columns: list[str | Column] = [
         Column("Rank", True), "System", Column("Accuracy (%)", True), Column("Clean", True),
-        Column("Noise that none met", True), Column("EER (%)", True), Column("Cost (s/h)", True),
+        Column("New to all", True), Column("EER (%)", True), Column("Cost (s/h)", True),
         Column("Training (s)", True), "Met in training",
     ]  # fmt: skip
     rows: list[list[str | Entry]] = [
@@ -60,7 +60,7 @@ def standings(part: Part, showing: Showing) -> Section:
     names = list(board["system"])
     means = [[_accuracy(part, name, label) for label in conditions] for name in names]
     chart = kinds.HeatChart(
-        f"Speakers identified (%), {part.source.title}", names, [*map(_plain, conditions)], means
+        f"Probes identified (%), {part.source.title}", names, [*map(_plain, conditions)], means
     )
     unmet = [
         _plain(label)
@@ -72,9 +72,11 @@ def standings(part: Part, showing: Showing) -> Section:
     blocks = [
         f"![Accuracy of each system under each condition]({path})",
         f"Accuracy and EER are means over the {counted(len(conditions), 'condition')}, with a 95% "
-        "interval. Bold marks the best and those that a paired test cannot tell from it. No system "
-        f"met these in training: {escape.markdown('; '.join(unmet)) or 'none'}. Cost is processor "
-        "seconds for an hour of test audio. It and the training time vary with the machine.",
+        "interval. Bold marks the best and those that a paired test cannot tell from it. "
+        '"New to all" is the mean over what no system met in training: '
+        f"{escape.markdown('; '.join(unmet)) or 'none'}. Cost is processor seconds for an hour of "
+        "test audio. It and the training time vary with the machine and its load. A cohort EER is "
+        "flattered, as its cohort holds the true speaker.",
         markdown_table(columns, rows),
         markdown_table(["System", "VAD", "Features", "Classifier"], methods),
     ]
@@ -261,7 +263,7 @@ def _lead(part: Part, papers: Sequence[str]) -> str:
         )
         if leader["met"] and not math.isnan(leader["unmet"]):
             text += (
-                f", and in noise that neither met in training {percent(leader['unmet'])}% and "
+                f", and in conditions that neither met in training {percent(leader['unmet'])}% and "
                 f"{percent(best['unmet'])}%"
             )
     return escape.markdown(f"{text}.")

@@ -1,0 +1,55 @@
+"""The declared studies, and the reports that the repository holds."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from speakerbench.experiment import STUDIES, load_experiment
+from speakerbench.methods.registry import Registry
+from speakerbench.planning.grid import resolve_grid
+from speakerbench.running.describe import resolved_keys
+from speakerbench.studies.declaration import NAMES, load_study, published_sources
+
+REPORTS = Path(__file__).parents[3] / "reports"
+FILES = [path for path in REPORTS.rglob("*") if path.is_file()]
+IDENTIFYING = [study for study in map(load_study, NAMES) if study.task == "identification"]
+
+
+def test_every_experiment_that_ships_is_in_a_study():
+    studies = [load_study(name) for name in NAMES]
+    shipped = {path.stem for path in STUDIES.glob("*.toml")} - {"demo"}
+    assert {name for study in studies for name in study.experiments} == shipped
+    for study in studies:
+        datasets = {load_experiment(name).dataset for name in study.experiments}
+        assert datasets == {published_sources()[study.corpora[0]].dataset}
+
+
+@pytest.mark.parametrize("study", IDENTIFYING, ids=lambda study: study.name)
+def test_a_report_is_of_todays_experiment_which_needs_only_a_corpus(study):
+    registry = Registry.load()
+    for position, name in enumerate(study.experiments):
+        grid = resolve_grid(load_experiment(name, {"dataset": "synthetic()"}), registry)
+        folder = REPORTS / study.name / (name if position else "")
+        published = tomllib.loads((folder / "experiment.toml").read_text("utf-8"))
+        today = resolved_keys(grid)
+        for key in ("vads", "features", "classifiers", "systems"):
+            assert published.get(key) == (today[key] or None)
+        assert set(today["conditions"]) <= set(published["conditions"])
+    assert "not tested" not in (REPORTS / study.name / "README.md").read_text("utf-8")
+
+
+def test_reports_are_small_and_hold_no_scores_audio_or_machine_paths():
+    sizes = [path.stat().st_size for path in FILES]
+    assert max(sizes) < 10**6
+    assert sum(sizes) < 10**7
+    assert {path.suffix for path in FILES} <= {".md", ".html", ".csv", ".svg", ".toml", ".json"}
+    for path in FILES:
+        assert not re.search(r"""[\s"'(]/(home|work|tmp|root|Users)/""", path.read_text("utf-8"))
+
+
+def test_every_link_in_the_reports_leads_to_a_file():
+    for page in (path for path in FILES if path.suffix == ".md"):
+        for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8")):
+            assert (page.parent / link).is_file(), f"{page}: {link}"
