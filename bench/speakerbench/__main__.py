@@ -1,3 +1,3 @@
-from speakerbench.cli.app import main
+from speakerbench.cli.app import program
 
-main()
+program()

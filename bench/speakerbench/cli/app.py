@@ -1,5 +1,6 @@
 """The `speakerbench` program. Each command is the function `command` of one module."""
 
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -31,6 +32,16 @@ def _options(
 
     Exit status: 0 fine; 1 a regression, a failed check or a failed cell; 2 bad input.
     """
+
+
+def program() -> None:
+    """`main`, in a process of its own."""
+    # Searching libraries' objects for garbage, as they load and as Python ends, takes 0.3 s.
+    gc.set_threshold(50_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:

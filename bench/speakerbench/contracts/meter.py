@@ -35,6 +35,13 @@ def metered(work: Hashable, compute: Callable[[], T]) -> tuple[T, Charges]:
     return value, account.charges
 
 
+def excuse(seconds: float) -> None:
+    """Take time that is spent once a machine, such as compiling, off the work being metered."""
+    account = _open_account.get()
+    if account is not None:
+        account.nested_seconds += seconds
+
+
 def charge(charges: Charges) -> None:
     """Record that the work being metered used a shared result."""
     account = _open_account.get()

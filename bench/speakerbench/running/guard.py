@@ -2,6 +2,8 @@
 
 import faulthandler
 import re
+import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeAlias, TypeVar
 
+from speakerbench.contracts.meter import excuse
 from speakerbench.errors import ContractError, NotApplicable
 from speakerbench.results.record import Fault
 from speakerbench.storage.keys import Key
@@ -32,6 +35,7 @@ class _Watch:
     """The step in hand, then whatever `faulthandler` says as the process dies."""
     timeout: float | None
     in_plugin: bool = False
+    hears_numba: bool = False
 
     def mark(self, text: str) -> None:
         self.log.seek(0)
@@ -53,8 +57,6 @@ def start_watch(log: Path, timeout: float | None) -> None:
     _watch = _Watch(log.open("wb", buffering=0), timeout)
     _watch.mark("")
     faulthandler.enable(_watch.log, all_threads=False)
-    if timeout:
-        _excuse_compilation(_watch)
 
 
 def last_words(log: Path) -> tuple[Key, str, str]:
@@ -96,25 +98,32 @@ def attempt(method: str, call: Callable[[], T]) -> T | Setback:
 
 def _set_in_plugin(inside: bool) -> None:
     if _watch:
+        if not _watch.hears_numba and (_watch.timeout or "numba" in sys.modules):
+            _excuse_compilation(_watch)
         _watch.in_plugin = inside
         _watch.set_alarm(inside)
 
 
 def _excuse_compilation(watch: _Watch) -> None:
-    """numba takes seconds over a kernel's first use on a machine, and that is no hang."""
+    """numba takes seconds over a kernel's first use on a machine, which is no hang and no cost."""
     from numba.core import event
 
     class Listener(event.Listener):  # type: ignore[misc]
-        depth = 0
+        depth, started = 0, 0.0
 
         def on_start(self, _: object) -> None:
+            if not self.depth:
+                self.started = time.process_time()
             self.depth += 1
             watch.set_alarm(False)
 
         def on_end(self, _: object) -> None:
             self.depth -= 1
-            watch.set_alarm(watch.in_plugin and not self.depth)
+            if not self.depth:
+                excuse(time.process_time() - self.started)
+                watch.set_alarm(watch.in_plugin)
 
+    watch.hears_numba = True
     event.register("numba:compiler_lock", Listener())
 
 

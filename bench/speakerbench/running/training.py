@@ -134,7 +134,7 @@ class Train(Task[tuple[Key, Summary | Setback]]):
         return scorer, Summary(norm, kind == "llr", tuple(map(str, notes)), seconds)
 
     def _examples(self, lesson: Lesson) -> _Examples | Setback:
-        found, seconds = {}, 0.0
+        found, rates, samples = {}, [], 0
         wanted = {member.clip.key for member in (*lesson.enrolment, *lesson.background)}
         for batch in lesson.batches:
             analysis = BatchAnalysis(self.workspace, batch, is_needed_later=True)
@@ -147,7 +147,8 @@ class Train(Task[tuple[Key, Summary | Setback]]):
                         if isinstance(value, Setback):
                             return value
                         found[clip.key, front_end.key] = value
-                        seconds += sum(charges.values())
+                        rates.append(sum(charges.values()) / max(1, clip.samples))
+                        samples += clip.samples
 
         def examples(members: tuple[Member, ...]) -> tuple[Example, ...]:
             return tuple(
@@ -163,6 +164,8 @@ class Train(Task[tuple[Key, Summary | Setback]]):
                 if len(features := found[member.clip.key, front_end.key])
             )
 
+        # By the median, since a first call may have loaded weights or libraries.
+        seconds = float(np.median(rates)) * samples
         return _Examples(examples(lesson.enrolment), examples(lesson.background), seconds)
 
     def _audio(self, member: Member, treatment: Treatment) -> Audio:

@@ -1,6 +1,7 @@
 """Worker processes. Each serves one thread, so a crash costs one task and names its cause."""
 
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -166,6 +167,8 @@ def _begin_service(parent: int, log: Path, timeout: float | None) -> None:
         with suppress(OSError, AttributeError):
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    # Importing numba makes objects by the hundred thousand, and none of them garbage.
+    gc.set_threshold(50_000)
     guard.start_watch(log, timeout)
 
 
