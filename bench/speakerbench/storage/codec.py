@@ -98,6 +98,6 @@ def _is_plain(kind: Any) -> bool:
     if kind.__new__ is not object.__new__ or hasattr(kind, "__del__"):
         return False
     if any(getattr(base, "__slots__", ()) for base in kind.__mro__):
-        return is_dataclass(kind) and not kind.__dictoffset__
+        return not kind.__dictoffset__ and is_dataclass(kind)
     hooks = ("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__")
     return all(getattr(kind, hook, None) is getattr(object, hook, None) for hook in hooks)
