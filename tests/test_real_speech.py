@@ -17,10 +17,10 @@ REFERENCE = Path(__file__).with_name("reference")
 @pytest.mark.parametrize("corpus", ["librispeech-test-clean", "speechocean762"])
 def test_accuracy_agrees_with_an_independent_script(corpora, corpus):
     expected = pd.read_csv(REFERENCE / f"{corpus}.csv")
+    systems = dict.fromkeys(zip(expected.vad, expected.features, strict=True))
     table = sb.run(
         dataset=corpora / corpus / "split.csv",
-        vads=expected.vad.unique().tolist(),
-        features=expected.features.unique().tolist(),
+        systems=[{"name": f"{v} {f}", "vad": v, "features": f} for v, f in systems],
         conditions=expected.condition.unique().tolist(),
         cache=False,
         progress=False,
@@ -28,7 +28,7 @@ def test_accuracy_agrees_with_an_independent_script(corpora, corpus):
     both = expected.merge(table, on=["vad", "features", "condition"], suffixes=("_script", ""))
     difference = (both.accuracy - both.accuracy_script).abs()
     assert len(both) == len(expected)
-    assert both.trials.equals(both.trials_script)
+    assert both.trials.tolist() == both.trials_script.tolist()
     assert difference.mean() <= 0.03
     assert difference.max() <= 0.07
 

@@ -93,6 +93,7 @@ def arguments_of(corpus: Input, experiment: Path, finished: Path, out: Path) -> 
         "vad": ("--dataset", corpus.spec, "--vad", "energy", "--out", out),
         "export": (experiment, "--out", out),
         "score": (folder / "trials.txt", folder / "scores.txt"),
+        "study": ("study-c", "--dataset", corpus.spec, "--out", out, "--runs", out / "runs"),
         "report": (finished, "--out", out),
         "compare": (finished, finished),
         "new-plugin": ("timed", "--kind", "vad", "--out", out),

@@ -1,0 +1,150 @@
+"""Time, memory and disk on corpora the size of TIMIT and VoxCeleb, beside what --dry-run says."""
+
+import csv
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from speakerbench.storage.store import spelt_size
+from speakerbench_datasets.synthetic import Synthetic
+from tests.speed.table import duration
+
+HEADINGS = "Work", "Time", "Memory", "--dry-run's", "Disk", "--dry-run's"
+_SEED = 3141
+_SUBBANDS = "sc", "sbe", "sbw", "scf", "sfm", "se", "re", "sbe+sc", "sbe+re", "sc+re"
+_ELEVEN = "mfcc", *(f"mfcc+{name}" for name in _SUBBANDS)
+_CONDITIONS = "--condition", "clean", "--condition", "awgn(snr=[30,20,10])"
+_UNITS = {"kB": 1e3, "MB": 1e6, "GB": 1e9}
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    memory_bytes: int
+    """The peak resident size of the whole process tree, with shared pages counted in each."""
+    disk_bytes: int
+    said: str
+
+
+def rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    folder.mkdir(parents=True)
+    timit = Synthetic(speakers=630, sessions=2, utterances=10, words=5, seed=_SEED).load()
+    listed = [
+        (u.path, u.speaker, "enrol" if n % 10 < 8 else "test")
+        for n, u in enumerate(timit.utterances)
+    ]
+    title = "630 speakers, 6,300 utterances, 11 feature sets x 4 conditions"
+    yield _run(title, _manifest(folder / "timit.csv", listed), _ELEVEN)
+
+    many = Synthetic(speakers=100, sessions=2, utterances=108, words=5, seed=_SEED).load()
+    for probes in (10, 100):
+        listed = [
+            (u.path, u.speaker, "enrol" if n % 108 < 8 else "test")
+            for n, u in enumerate(many.utterances)
+            if n % 108 < 8 + probes
+        ]
+        title = f"100 speakers, {100 * probes:,} probes, 3 feature sets x 4 conditions"
+        yield _run(title, _manifest(folder / f"probes-{probes}.csv", listed), _ELEVEN[:3])
+
+    yield _planning(folder, [u.path for u in timit.utterances])
+    for pairs in (58_000, 580_000):
+        yield _trial_list(folder, timit.utterances, pairs)
+    yield _scoring(folder)
+
+
+def _manifest(path: Path, listed: Sequence[tuple], last: str = "role") -> Path:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([("path", "speaker", last), *listed])
+    return path
+
+
+def _run(title: str, manifest: Path, features: Sequence[str], *more: object) -> tuple[str, ...]:
+    place = manifest.with_suffix("")
+    flags = [word for name in features for word in ("--features", name)]
+    arguments = "run", "--dataset", manifest, *flags, *(more or _CONDITIONS), "--jobs", 2
+    said = _watch(place, *arguments, "--dry-run").said
+    memory, disk = (float(n) * _UNITS[unit] for n, unit in re.findall(r"about (\S+) (\w+)", said))
+    used = _watch(place, *arguments, "--out", place / "run", "--cache", place / "cache")
+    sizes = used.memory_bytes, memory, used.disk_bytes, disk
+    return title, duration(used.seconds), *map(spelt_size, sizes)
+
+
+def _planning(folder: Path, audio: Sequence[Path]) -> tuple[str, ...]:
+    listed = []
+    for row in range(150_000):
+        link = folder / f"wav/id{row % 1250}/video{row // 1250 % 18}/{row}.wav"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(audio[row % len(audio)])
+        listed.append((link.relative_to(folder), link.parts[-3], link.parts[-2]))
+    manifest = _manifest(folder / "voxceleb.csv", listed, "session")
+    return _without_disk(
+        "planning 150,000 rows with --dry-run", "run", "--dataset", manifest, "--dry-run"
+    )
+
+
+def _trial_list(folder: Path, utterances: Sequence, pairs: int) -> tuple[str, ...]:
+    """Every utterance is a model and a probe, so all pairs would be 40 million."""
+    count, trials = len(utterances), folder / f"trials-{pairs}.txt"
+    drawn = np.random.default_rng(0).choice(count * (count - 1), pairs, replace=False)
+    with trials.open("w") as file:
+        for one, step in zip(*np.divmod(drawn, count - 1), strict=True):
+            other = (one + step + 1) % count
+            print(
+                int(utterances[one].speaker == utterances[other].speaker),
+                f"u{one} u{other}",
+                file=file,
+            )
+    listed = [(each.path, each.speaker, f"u{n}") for n, each in enumerate(utterances)]
+    manifest = _manifest(folder / f"listed-{pairs}.csv", listed, "id")
+    title = f"a list of {pairs:,} pairs of 6,300 utterances"
+    return _run(title, manifest, ["mfcc"], "--protocol", f"trials={trials}")
+
+
+def _scoring(folder: Path) -> tuple[str, ...]:
+    rng, trials, scores = np.random.default_rng(0), folder / "trials", folder / "scores"
+    with trials.open("w") as listed, scores.open("w") as scored:
+        for model in range(1000):
+            same = np.arange(10_000) % 1000 == model
+            pairs = [f"spk{model} spk{probe % 1000}-utt{probe}" for probe in range(10_000)]
+            labels, values = np.where(same, "target", "nontarget"), rng.normal(3 * same)
+            listed.writelines(map("{} {}\n".format, pairs, labels.tolist()))
+            scored.writelines(map("{} {:.6f}\n".format, pairs[::-1], values[::-1].tolist()))
+    _watch(None, "score", trials, scores)  # the first long file compiles its reader
+    return _without_disk("`score` on ten million trials", "score", trials, scores)
+
+
+def _without_disk(title: str, *arguments: object) -> tuple[str, ...]:
+    used = _watch(None, *arguments)
+    return title, duration(used.seconds), spelt_size(used.memory_bytes), "", "", ""
+
+
+def _watch(place: Path | None, *arguments: object) -> Usage:
+    command = [sys.executable, "-m", "speakerbench", *map(str, arguments)]
+    started, memory, disk, looks = time.perf_counter(), 0, 0, 0
+    process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    while process.poll() is None:
+        with suppress(psutil.Error, OSError):
+            tree = process, *process.children(recursive=True)
+            memory = max(memory, sum(each.memory_info().rss for each in tree))
+            if place and (looks := looks + 1) % 10 == 0:
+                disk = max(disk, _disk_bytes(place, process))
+        time.sleep(0.1)
+    seconds, said = time.perf_counter() - started, process.communicate()[0]
+    if process.returncode:
+        raise RuntimeError(said)
+    return Usage(seconds, memory, disk, said)
+
+
+def _disk_bytes(place: Path, process: psutil.Process) -> int:
+    """With the scores' spill file, which has no name."""
+    named = sum(path.stat().st_size for path in place.rglob("*"))
+    held = [path.stat() for path in Path(f"/proc/{process.pid}/fd").glob("*")]
+    return named + sum(status.st_size for status in held if not status.st_nlink)
