@@ -140,4 +140,9 @@ def _targets(script: Script, voice: Voice, formants: int, rng: np.random.Generat
 
 
 def _at_rms(samples: sb.Float32, rms: float) -> sb.Float32:
-    return samples * np.float32(rms / (np.sqrt(np.square(samples).mean()) or 1.0))
+    with np.errstate():
+        # Older NumPy sums a buffer at a time. That rounds differently, and a gate refuses audio
+        # that differs from its baseline's by one bit. Leaving the block restores the size.
+        np.setbufsize(2**23)
+        power = np.square(samples).mean()
+    return samples * np.float32(rms / (np.sqrt(power) or 1.0))
