@@ -1,6 +1,5 @@
 """`speakerbench export`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,10 +22,10 @@ def command(
     ] = None,
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
-    cache: Annotated[Path | None, typer.Option(help="The cache's folder.")] = None,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Use no cache.")] = False,
+    cache: flags.Cache = None,
+    no_cache: flags.NoCache = False,
     plugins: flags.Plugins = None,
-    timeout: Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")] = None,
+    timeout: flags.Timeout = None,
     skip_bad_files: flags.SkipBadFiles = False,
 ) -> None:
     """Write a run's noisy audio and trial lists, for a system that runs elsewhere.
@@ -37,17 +36,14 @@ def command(
 
     from speakerbench.exchange.exporting import export
     from speakerbench.experiment import load_experiment
-    from speakerbench.methods.registry import Registry
     from speakerbench.reporting.escape import printable
     from speakerbench.reporting.wording import counted
     from speakerbench.running.session import Options
 
-    if cache and no_cache:
-        raise InputError("give --cache or --no-cache, not both")
     if len(set(dataset or ())) > 1:
         raise InputError("an export holds one dataset: give --dataset once")
     options = Options(
-        out, overwrite, jobs, cache or not no_cache, tuple(plugins or ()), timeout,
+        out, overwrite, jobs, flags.cache_choice(cache, no_cache), tuple(plugins or ()), timeout,
         skip_bad_files=skip_bad_files,
     )  # fmt: skip
     keys = {
@@ -55,9 +51,7 @@ def command(
         "enrol_conditions": enrol_conditions, "seed": seed, "sample_rate": sample_rate,
         "protocol": flags.protocol_keys(protocol),
     }  # fmt: skip
-    registry = Registry.load(options.plugins)
-    for failure in registry.failures:
-        print(f"warning: {failure}", file=sys.stderr)
+    registry = flags.load_plugins(options.plugins)
     folder, record = export(load_experiment(experiment, keys), registry, options)
     run, trials = record.run, sum(part.pairs for part in record.parts)
     lines = [

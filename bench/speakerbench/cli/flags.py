@@ -1,12 +1,17 @@
 """Flags that several commands share."""
 
+import sys
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
 from speakerbench.errors import InputError
+
+if TYPE_CHECKING:
+    from speakerbench.methods.registry import Registry
 
 
 def _specs(flag: str, what: str) -> Any:
@@ -39,12 +44,33 @@ Plugins: TypeAlias = Annotated[
 Jobs: TypeAlias = Annotated[
     int | None, typer.Option(help="Worker processes. By default all cores.")
 ]
+Timeout: TypeAlias = Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")]
+Cache: TypeAlias = Annotated[Path | None, typer.Option(help="The cache's folder.")]
+NoCache: TypeAlias = Annotated[bool, typer.Option("--no-cache", help="Use no cache.")]
 Overwrite: TypeAlias = Annotated[
     bool, typer.Option("--overwrite", help="Replace what the output folder holds.")
 ]
 SkipBadFiles: TypeAlias = Annotated[
     bool, typer.Option("--skip-bad-files", help="Go on without unreadable audio, and list it.")
 ]
+
+
+def cache_choice(cache: Path | None, no_cache: bool) -> Path | bool:
+    """A folder, or whether to use the usual one."""
+    if cache and no_cache:
+        raise InputError("give --cache or --no-cache, not both")
+    return cache or not no_cache
+
+
+def load_plugins(files: Sequence[Path]) -> "Registry":
+    """The installed methods and those in `files`, with a warning for each that fails to load."""
+    from speakerbench.methods.registry import Registry
+    from speakerbench.reporting.escape import printable
+
+    registry = Registry.load(files)
+    for failure in registry.failures:
+        print(f"warning: {printable(failure)}", file=sys.stderr)
+    return registry
 
 
 def protocol_keys(assignments: list[str] | None) -> dict[str, Any] | None:

@@ -1,10 +1,9 @@
 import shutil
-import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from speakerbench.cli import flags
 from speakerbench.reporting.escape import printable
 
 
@@ -16,18 +15,13 @@ def command(
             "for the full help."
         ),
     ] = None,
-    plugin: Annotated[
-        list[Path] | None, typer.Option(help="A Python file of methods. Repeatable.")
-    ] = None,
+    plugins: flags.Plugins = None,
 ) -> None:
     """List the methods, their parameters and the package each comes from."""
     from speakerbench.methods.catalogue import catalogue
     from speakerbench.methods.kinds import kind_named
-    from speakerbench.methods.registry import Registry
 
-    registry = Registry.load(plugin or ())
-    for failure in registry.failures:
-        print(f"warning: {printable(failure)}", file=sys.stderr)
+    registry = flags.load_plugins(plugins or ())
     entries = registry.entries()
     if kind:
         entries = [e for e in entries if e.name == kind] or registry.entries(kind_named(kind))

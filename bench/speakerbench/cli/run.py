@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from speakerbench.cli import flags
-from speakerbench.errors import InputError
 
 
 def command(
@@ -28,10 +27,10 @@ def command(
     ] = None,
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
-    cache: Annotated[Path | None, typer.Option(help="The cache's folder.")] = None,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Use no cache.")] = False,
+    cache: flags.Cache = None,
+    no_cache: flags.NoCache = False,
     plugins: flags.Plugins = None,
-    timeout: Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")] = None,
+    timeout: flags.Timeout = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
     skip_bad_files: flags.SkipBadFiles = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print cells, memory, disk.")] = False,
@@ -46,20 +45,16 @@ def command(
     from speakerbench.running.benchmark import benchmark
     from speakerbench.running.session import Options
 
-    if cache and no_cache:
-        raise InputError("give --cache or --no-cache, not both")
     options = Options(
-        out, overwrite, jobs, cache or not no_cache, tuple(plugins or ()), timeout, scheduler,
-        skip_bad_files,
+        out, overwrite, jobs, flags.cache_choice(cache, no_cache), tuple(plugins or ()), timeout,
+        scheduler, skip_bad_files,
     )  # fmt: skip
     keys = {
         "name": name, "vads": vads, "features": features, "classifiers": classifiers,
         "conditions": conditions, "enrol_conditions": enrol_conditions, "seed": seed,
         "sample_rate": sample_rate, "protocol": flags.protocol_keys(protocol),
     }  # fmt: skip
-    registry = Registry.load(options.plugins)
-    for failure in registry.failures:
-        print(f"warning: {failure}", file=sys.stderr)
+    registry = flags.load_plugins(options.plugins)
     datasets: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]
     grids = [
         resolve_grid(load_experiment(experiment, {"dataset": each} | keys), registry)

@@ -27,7 +27,7 @@ def command(
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
     plugins: flags.Plugins = None,
-    timeout: Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")] = None,
+    timeout: flags.Timeout = None,
     skip_bad_files: flags.SkipBadFiles = False,
 ) -> None:
     """Score voice detectors against speech labels, under each condition.
