@@ -4,8 +4,10 @@ BIN := .venv/bin
 # Every worker imports numba afresh, which takes seconds without bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 SOURCES := bench plugins datasets tests docs
+OLDEST := .venv/oldest
+SLOWEST := real_speech resume docs every_combination
 
-.PHONY: demo test lint bench reports baseline
+.PHONY: demo test lint oldest bench reports baseline
 
 demo: .venv/installed-base
 	$(BIN)/speakerbench run
@@ -18,6 +20,17 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The oldest libraries that pyproject.toml allows, with the newest test tools that suit them.
+oldest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --resolution lowest-direct \
+		--editable '.[dask,onnx,webrtc]'
+	$(BIN)/uv pip freeze --quiet --python $(OLDEST) --exclude-editable > $(OLDEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(OLDEST) --constraints $(OLDEST)/pins.txt \
+		--editable '.[test]'
+	$(OLDEST)/bin/speakerbench run --out $(OLDEST)/demo --no-cache
+	$(OLDEST)/bin/pytest $(SLOWEST:%=--ignore-glob '*/test_%.py') $(ARGS)
 
 bench: .venv/installed-bench
 	$(BIN)/python -m tests.speed $(ARGS)

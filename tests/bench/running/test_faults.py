@@ -1,9 +1,15 @@
 """A plugin that goes wrong fails its own cells alone."""
 
+import os
+import time
+from types import SimpleNamespace
+
+import psutil
 import pytest
 
 import speakerbench as sb
 from speakerbench.results.folder import read_run
+from speakerbench.running.workers import Supervision, local_workers
 from tests.bench.corpora import LIGHT_FLAGS, cli, scores_of, write_plugin
 
 BROKEN = """
@@ -126,3 +132,14 @@ def test_a_model_that_cannot_travel_fails_alone(run, light, tmp_path, capfd, mon
     assert list(table.status) == ["ok", "failed", "failed"]
     assert table.reason[1:].str.contains("cannot be sent to another worker").all()
     assert "training packed" in capfd.readouterr().out
+
+
+def test_a_worker_that_holds_large_models_is_not_taken_for_a_leak(tmp_path):
+    def hold():
+        psutil.Process.memory_info = lambda _: SimpleNamespace(rss=10**10)
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        return os.getpid()
+
+    with local_workers(1, Supervision(tmp_path)) as workers:
+        tasks = os.getpid, hold, os.getpid
+        assert len({workers.submit(task).result() for task in tasks}) == 1
