@@ -16,8 +16,9 @@ _PAGES = Path(__file__).with_name("pages")
 Selection: TypeAlias = dict[str, str]
 """Cells, by a shell pattern for each of some columns of `results.csv`."""
 View: TypeAlias = Literal[
-    "standings", "ablation", "baseline", "snr_curves", "training_accuracy", "confusions", "effects"
-]
+    "standings", "ablation", "baseline", "snr_curves", "mixture_curves", "training_accuracy",
+    "confusions", "effects",
+]  # fmt: skip
 
 
 class _Declared(BaseModel):
@@ -52,7 +53,8 @@ class Claim(_Declared):
     lower: Selection
     more_than_where: Selection | None = None
     """The claim is then that the difference is larger under `where` than here."""
-    headline: bool = False
+    headline: str = ""
+    """What the study's finding calls `lower`. Without it, the finding leaves this claim out."""
 
 
 class Tabulation(_Declared):
@@ -65,6 +67,7 @@ class Tabulation(_Declared):
     columns: dict[str, Selection]
     paper: dict[str, dict[str, float]] = {}
     """Percentages by column heading, and then by a row's values joined with ", "."""
+    paper_decimals: int = 0
     intervals: bool = True
 
 
@@ -73,6 +76,8 @@ class Showing(_Declared):
     experiment: str = ""
     systems: list[str] = []
     """Those that the view singles out."""
+    flattered_on: str = ""
+    """The key of a corpus that had a part in the design of the first of those systems."""
     paper: dict[str, float] = {}
     """Percentages by system."""
 
@@ -80,6 +85,10 @@ class Showing(_Declared):
 class Study(_Declared):
     name: str
     title: str
+    question: str = ""
+    """What the study's finding answers."""
+    subject: str = ""
+    """What the finding calls `higher` of the headline claims, with {corpus} for the corpus."""
     introduction: str
     """Markdown, as is `closing`. Neither may state a result."""
     closing: str = ""

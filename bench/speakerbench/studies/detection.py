@@ -12,11 +12,15 @@ from speakerbench.planning.plan import load_corpus
 from speakerbench.reporting import escape
 from speakerbench.reporting.wording import counted, listed, percent
 from speakerbench.results.json_files import write_json
+from speakerbench.running.describe import resolved_keys
 from speakerbench.storage.atomic import write_text
 from speakerbench.studies import repeating
 from speakerbench.studies.declaration import Study
-from speakerbench.studies.folder import GENERATED, SUMMARY_FILE, Summary, copy_report
+from speakerbench.studies.folder import SUMMARY_FILE, Summary, copy_report, opening
 from speakerbench.studies.parts import Planned, Request
+
+_KEYS = "name", "dataset", "seed", "sample_rate", "vads", "conditions"
+_SCORED_BY = "# Scored against speech labels, by the `speakerbench vad` command in report.md.\n"
 
 
 def publish_detection(study: Study, plan: list[Planned], request: Request, folder: Path) -> bool:
@@ -24,21 +28,28 @@ def publish_detection(study: Study, plan: list[Planned], request: Request, folde
     tables = [_scored(planned, request) for planned in plan]
     first = plan[0]
     report = (first.run_folder / "report.md").read_text("utf-8").partition("\n")[2]
-    pieces = [GENERATED, f"# {study.title}", study.introduction, report, "## How to repeat it"]
+    finding = _finding(tables[0], first.source.title)
+    pieces = [*opening(study, [finding]), "## The run", report, "## How to repeat it"]
     corpora = [load_corpus(planned.grid) for planned in plan]
     for planned, corpus in zip(plan, corpora, strict=True):
         manifest = (planned.place / "utterances.csv").as_posix()
         pieces.append(repeating.source_text(planned.source, corpus.credit, manifest))
         pieces[-1] += f" [Its report]({(planned.place / 'report.md').as_posix()})."
     command = shlex.join(repeating.command(study.name, [planned.source for planned in plan]))
+    pieces.append(
+        "[experiment.toml](experiment.toml) has the settings. This writes the page again:"
+    )
     pieces.append(escape.markdown_block(command, "console"))
     write_text(folder / "README.md", "\n\n".join(piece.strip() for piece in pieces) + "\n")
     for planned, corpus in zip(plan, corpora, strict=True):
         copy_report(planned.run_folder, folder / planned.place)
         manifest = repeating.manifest_csv(corpus.utterances, planned.source)
         write_text(folder / planned.place / "utterances.csv", manifest)
-    finding = _finding(tables[0], first.source.title)
-    write_json(folder / SUMMARY_FILE, Summary(title=study.title, finding=finding))
+        keys = resolved_keys(planned.grid)
+        experiment = repeating.experiment_toml({key: keys[key] for key in _KEYS})
+        write_text(folder / planned.place / "experiment.toml", _SCORED_BY + experiment)
+    summary = Summary(title=study.title, question=study.question, finding=finding)
+    write_json(folder / SUMMARY_FILE, summary)
     return not any((table["status"] == "failed").any() for table in tables)
 
 

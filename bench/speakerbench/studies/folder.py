@@ -36,6 +36,7 @@ class Summary(Record):
 
     format: int = FORMAT_VERSION
     title: str
+    question: str = ""
     finding: str
     """Markdown."""
     verdicts: dict[str, int] = Field(default_factory=dict)
@@ -57,17 +58,21 @@ def require_ours(folder: Path, whole: bool) -> None:
 
 def write_study(study: Study, parts: list[Part], request: Request, folder: Path) -> None:
     judged = judge(study.claims, parts)
-    sections = [claims_section(judged)] if judged else []
-    sections += _sections(study, parts)
+    claims = [claims_section(judged, study.subject)] if judged else []
+    shown = list(_sections(study, parts))
+    sections = [*claims, *shown]
+    findings = [section.finding for section in (*shown, *claims) if section.finding]
     summary = Summary(
         title=study.title,
-        finding=next((section.finding for section in sections if section.finding), ""),
+        question=study.question,
+        finding=next(iter(findings), ""),
         verdicts=tally(judged),
         figure=next((path for section in sections for path in section.charts), ""),
     )
     noise_list = _noise_list(study, request)
     sections.append(_repeating(study, parts, request, noise_list is not None))
-    pieces = [GENERATED, f"# {study.title}", study.introduction, *_opening(summary, parts)]
+    answers = [*findings, tally_text(summary.verdicts)]
+    pieces = [*opening(study, answers), *_cautions(parts)]
     for section in (section for section in sections if section.blocks):
         pieces += [f"## {section.title}", *section.blocks]
     page = "\n\n".join(piece.strip() for piece in (*pieces, study.closing) if piece)
@@ -87,10 +92,14 @@ def write_study(study: Study, parts: list[Part], request: Request, folder: Path)
     write_json(folder / SUMMARY_FILE, summary)
 
 
-def _opening(summary: Summary, parts: list[Part]) -> Iterator[str]:
-    if tested := sum(summary.verdicts.values()):
-        yield f"**Of {tested} tests of the paper's claims, {tally_text(summary.verdicts)}.**"
-    yield summary.finding
+def opening(study: Study, answers: list[str]) -> list[str]:
+    """The top of a study's page: what it is, what it asks and what it found."""
+    found = "\n".join(f"- {answer}" for answer in answers if answer)
+    asked = [f"## {study.question}"] if study.question and found else []
+    return [GENERATED, f"# {study.title}", study.introduction, *asked, found]
+
+
+def _cautions(parts: list[Part]) -> Iterator[str]:
     for part in parts_of(parts, ""):
         record = part.analysis.record
         caveats = dict.fromkeys([*record.caveats, *record.protocols[-1].caveats])
@@ -129,7 +138,7 @@ def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: b
     for key, value in (request.protocol or {}).items():
         words += ["--protocol", f"{key}={str(value).lower()}"]
     blocks = [
-        "Each report has `report.html`, `results.csv` and its `experiment.toml` beside it.",
+        "Beside each report are its `report.html`, `results.csv` and `experiment.toml`.",
         "\n".join(reports),
         *(
             repeating.source_text(
@@ -141,7 +150,7 @@ def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: b
     if study.recorded_noise:
         blocks.append(_noise_text(request, lists_noise))
     blocks += [
-        "Then name each copy of a list. Any other corpus can stand in its place.",
+        "Give your copy of a list as `--dataset`, or any other corpus in its place:",
         escape.markdown_block(shlex.join(words), "console"),
     ]
     return Section("Full reports, and how to repeat them", blocks)

@@ -1,8 +1,7 @@
 """The index of the studies, and their findings in a marked block of another page."""
 
 import os
-from collections import Counter
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 from speakerbench.errors import InputError
@@ -15,6 +14,7 @@ from speakerbench.studies.sections import tally_text
 _OPEN, _CLOSE = b"<!-- findings -->", b"<!-- /findings -->"
 
 _MOST_FINDINGS = 3
+_FIRST_SCREEN = "leaderboard", "study-b", "study-c"
 _INTRODUCTION = (
     "Three published studies repeated, their methods crossed, and a leaderboard. The papers' own "
     "corpora are private or not free, so compare the direction and size of effects, not digits. "
@@ -25,14 +25,11 @@ _INTRODUCTION = (
 def write_index(out: Path) -> None:
     """Of every study that the folder holds, whenever it was written."""
     summaries = _summaries(out)
-    findings = _findings(summaries, ".")
-    pieces = [GENERATED, "# Reports", _INTRODUCTION, findings, "## The studies"]
+    pieces = [GENERATED, "# Reports", _INTRODUCTION, _figure(summaries, ".")]
     for name, summary in summaries.items():
-        pieces.append(f"**[{summary.title}]({name}/README.md).**")
-        if summary.verdicts:
-            pieces[-1] += f" Of the paper's claims, {tally_text(summary.verdicts)}."
-        if summary.finding not in findings:
-            pieces[-1] += f" {summary.finding}"
+        asked = f"**{summary.question}**" if summary.question and summary.finding else ""
+        text = " ".join(filter(None, [asked, summary.finding, tally_text(summary.verdicts)]))
+        pieces += [f"## [{summary.title}]({name}/README.md)", text]
     write_text(out / "README.md", "\n\n".join(filter(None, pieces)) + "\n")
 
 
@@ -60,24 +57,18 @@ def _summaries(out: Path) -> dict[str, Summary]:
 
 
 def _findings(summaries: dict[str, Summary], way: str) -> str:
-    """The first study's figure, the finding of each that tests no paper, and the papers' tally."""
-    prefix = "" if way == "." else f"{way}/"
-    figures = [
-        f"![{summary.title}]({prefix}{name}/{summary.figure})"
-        for name, summary in summaries.items()
-        if summary.figure
-    ]
+    """One figure, and a few questions with their answers."""
     items = [
-        f"- **[{summary.title}]({prefix}{name}/README.md).** {summary.finding}"
-        for name, summary in summaries.items()
-        if summary.finding and not summary.verdicts
+        f"- **[{summary.question}]({way}/{name}/README.md)** {summary.finding}"
+        for name in dict.fromkeys((*_FIRST_SCREEN, *summaries))
+        if (summary := summaries.get(name)) and summary.finding
     ]
-    papers = {name: summary for name, summary in summaries.items() if summary.verdicts}
-    if total := sum((Counter(summary.verdicts) for summary in papers.values()), Counter[str]()):
-        links = ", ".join(
-            f"[{summary.title.partition(':')[0]}]({prefix}{name}/README.md)"
-            for name, summary in papers.items()
-        )
-        tested = f"Of {total.total()} tests of the papers' claims on free corpora"
-        items.insert(1, f"- **{links}.** {tested}, {tally_text(total)}.")
-    return "\n\n".join([*figures[:1], "\n".join(items[:_MOST_FINDINGS])]).strip()
+    return "\n\n".join([_figure(summaries, way), "\n".join(items[:_MOST_FINDINGS])]).strip()
+
+
+def _figure(summaries: dict[str, Summary], way: str) -> str:
+    """Of the first study that has one."""
+    for name, summary in summaries.items():
+        if summary.figure:
+            return f"![{summary.title}]({PurePosixPath(way, name, summary.figure)})"
+    return ""

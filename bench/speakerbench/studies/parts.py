@@ -13,6 +13,7 @@ from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.methods.registry import Registry
 from speakerbench.planning.grid import Grid, resolve_grid
+from speakerbench.reporting.publish import publish
 from speakerbench.results.folder import read_run
 from speakerbench.running.benchmark import benchmark
 from speakerbench.running.describe import resolved_keys
@@ -94,7 +95,9 @@ def carry_out(planned: Planned, request: Request) -> Part:
         raise InputError(
             f"{folder} holds a run that differs in {', '.join(differing)}: drop --from-runs"
         )
-    return Part(**vars(planned), analysis=analyse(run))
+    return Part(
+        **vars(planned), analysis=publish(run, folder) if request.from_runs else analyse(run)
+    )
 
 
 def parts_of(parts: list[Part], experiment: str) -> list[Part]:

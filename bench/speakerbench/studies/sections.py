@@ -42,39 +42,49 @@ def tally(judged: Iterable[Judged]) -> dict[str, int]:
 
 
 def tally_text(counts: Mapping[str, int]) -> str:
-    several = {"holds": "hold", "does not hold": "do not hold"}
-    phrases = [] if counts.get("holds") else ["none holds"]
+    """A sentence, or nothing where the paper made no claim."""
+    verbs = {"holds": "hold", "does not hold": "do not hold"}
+    total, phrases = sum(counts.values()), list[str]()
+    compared = counted(total, "comparison")
     for verdict in (verdict for verdict in VERDICTS if counts.get(verdict)):
-        count = counts[verdict]
-        plain = f"{'is' if count == 1 else 'are'} {verdict}"
-        said = plain if verdict not in several else verdict if count == 1 else several[verdict]
-        phrases.append(f"{count} {said}")
-    return listed(phrases, len(VERDICTS))
+        count = str(counts[verdict])
+        if not phrases:
+            count = f"{'all' if counts[verdict] == total else f'{count} of'} {compared}"
+        phrases.append(f"{verbs.get(verdict, f'are {verdict}')} in {count}")
+    return f"The paper's claims {listed(phrases, len(VERDICTS))}." if phrases else ""
 
 
-def claims_section(judged: Sequence[Judged]) -> Section:
+def claims_section(judged: Sequence[Judged], subject: str) -> Section:
     tests = counted(sum(one.difference is not None for one in judged), "test")
     blocks = [
-        "Differences are in points of accuracy, with 95% intervals. A claim **holds**, or **does "
-        "not hold**, where a paired test over speakers finds a difference in its direction, or "
-        f"against it, at 5% after Holm's correction for these {tests}. The verdict is on the "
-        "direction alone, and the intervals are not corrected. † marks a difference of the "
-        "paper's that lies outside our interval."
+        "Differences are in points of accuracy, with uncorrected 95% intervals. A claim **holds** "
+        "if a paired test over speakers finds a difference in its direction, and **does not hold** "
+        f"if it finds one against it, at 5% after Holm's correction for these {tests}. Too close "
+        "to call is no refutation: the interval shows how large an effect could have been missed. "
+        "† marks a difference of the paper's that lies outside our interval."
     ]
     several = len({one.part.source.key for one in judged}) > 1
     if papers := [one for one in judged if one.claim.paper]:
         blocks.append(_claims_table(papers, several))
     if ours := [one for one in judged if not one.claim.paper]:
         blocks += ["These are our own questions, not the paper's.", _claims_table(ours, several)]
-    outcomes: dict[str, list[str]] = {}
+    phrases: dict[str, list[str]] = {}
     for one in judged:
         if one.claim.headline and one.difference:
-            entry = difference_entry(one.difference)
-            size = f"{entry.text} points, 95% interval {entry.detail}"
-            outcome = f"{one.verdict} on {one.part.source.title} ({size})"
-            outcomes.setdefault(one.claim.text, []).append(outcome)
-    finding = " ".join(f'"{text}": {"; ".join(each)}.' for text, each in outcomes.items())
+            phrases.setdefault(one.part.source.title, []).append(_standing(one, one.difference))
+    finding = " ".join(
+        f"{subject.format(corpus=corpus)} {', and '.join(each)}."
+        for corpus, each in phrases.items()
+    )
     return Section("Claim by claim", blocks, finding=escape.markdown(finding))
+
+
+def _standing(one: Judged, difference: Interval) -> str:
+    if one.verdict == "too close to call":
+        interval = difference_entry(difference).detail
+        return f"cannot be told from {one.claim.headline} (95% interval {interval} points)"
+    side = "ahead of" if one.verdict == "holds" else "behind"
+    return f"is {100 * abs(difference.value):.1f} points {side} {one.claim.headline}"
 
 
 def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> str:
@@ -128,7 +138,7 @@ def table_section(table: Tabulation, part: Part) -> Section:
         for heading, cells in chosen.items():
             if heading in table.paper:
                 figure = table.paper[heading].get(", ".join(labels))
-                row.append(BLANK if figure is None else f"{figure:g}")
+                row.append(BLANK if figure is None else f"{figure:.{table.paper_decimals}f}")
             own = cells[cells.index.isin(group.index)]
             if own.empty:
                 row.append(BLANK)

@@ -1,4 +1,4 @@
-"""The sections of a page that need more than a table of means. Each shows the first protocol."""
+"""The sections of a page that need more than a table of means. Most show the first protocol."""
 
 import math
 import re
@@ -18,9 +18,10 @@ from speakerbench.reporting.content.view import Row
 from speakerbench.reporting.tables import Column, Entry, markdown_table
 from speakerbench.reporting.wording import BLANK, counted, listed, percent, points, rate_entry
 from speakerbench.studies.declaration import Showing, View
-from speakerbench.studies.parts import Part
+from speakerbench.studies.parts import Part, pairs
 from speakerbench.studies.sections import Section, difference_entry, p_entry
 
+# A note is a classifier's only way to a report. This is the wording of `mahalanobis`.
 _TRAINING_NOTE = re.compile(r"classifies (\d+) of its (\d+) (?:surviving )?training samples")
 _MOST_SPEAKERS_DRAWN = 60
 _PLAIN_NAMES = {
@@ -30,7 +31,7 @@ _PLAIN_NAMES = {
     r"reverb\(rt60=([\d.]+)\)": r"reverberation, \1 s",
     r'codec\(format="(\w+)"\)': r"\1 codec",
     r"awgn": "white noise",
-    r"mix\(babble,awgn\)\+telephone": "both, through a telephone channel",
+    r"mix\(babble,awgn\)\+telephone": "full channel",
 }
 
 
@@ -63,7 +64,7 @@ def standings(part: Part, showing: Showing) -> Section:
         f"Probes identified (%), {part.source.title}", names, [*map(_plain, conditions)], means
     )
     unmet = [
-        _plain(label)
+        label
         for label in conditions
         if label != CLEAN and not any(has_met(s, label) for s in analysis.record.systems)
     ]
@@ -74,13 +75,14 @@ def standings(part: Part, showing: Showing) -> Section:
         f"Accuracy and EER are means over the {counted(len(conditions), 'condition')}, with a 95% "
         "interval. Bold marks the best and those that a paired test cannot tell from it. "
         '"New to all" is the mean over what no system met in training: '
-        f"{escape.markdown('; '.join(unmet)) or 'none'}. Cost is processor seconds for an hour of "
-        "test audio. It and the training time vary with the machine and its load. A cohort EER is "
-        "flattered, as its cohort holds the true speaker.",
+        f"{escape.markdown('; '.join(map(_plain, unmet))) or 'none'}. Cost is processor seconds "
+        "for an hour of test audio. It and the training time vary with the machine and its load. "
+        "A cohort EER is flattered, as its cohort holds the true speaker.",
         markdown_table(columns, rows),
+        "Each system is made of these methods.",
         markdown_table(["System", "VAD", "Features", "Classifier"], methods),
     ]
-    return Section("Standings", blocks, {path: chart}, _lead(part, showing.systems))
+    return Section("Standings", blocks, {path: chart}, _in_noise(part, showing, unmet))
 
 
 def ablation(part: Part, _: Showing) -> Section:
@@ -112,8 +114,8 @@ def baseline(part: Part, _: Showing) -> Section:
     rows = [[test["system"], *_test_entries(test)] for test in tests]
     references = listed(list(dict.fromkeys(test["reference"] for test in tests)))
     caption = escape.markdown(
-        f"Whatever the paper claims: each system less {references}, over all conditions, as the "
-        "full report tests it."
+        f"Each system's accuracy less that of {references}, over all conditions. These are the "
+        "full report's tests, corrected apart from the claims."
     )
     return Section("Every system against the baseline", [caption, markdown_table(columns, rows)])
 
@@ -143,8 +145,11 @@ def snr_curves(part: Part, showing: Showing) -> Section:
     ]
     blocks = [
         f"![Accuracy against SNR]({path})",
-        'The paper gives its gains in noise as "up to". These are ours over the first feature set, '
-        "in points, each at its best SNR. A largest value flatters, so the claims test the mean.",
+        escape.markdown(
+            'The paper gives its gains in noise as "up to". These are ours over '
+            f"{next(iter(systems))}, in points, each at its best SNR. A largest value flatters, so "
+            "the claims test the mean."
+        ),
         markdown_table(columns, rows),
     ]
     return Section("In noise", blocks, {path: chart})
@@ -160,13 +165,26 @@ def _largest_gain(curve: kinds.Series, reference: kinds.Series) -> str:
     )
 
 
+def mixture_curves(part: Part, _: Showing) -> Section:
+    plots = []
+    for protocol, cells in part.cells({"condition": "*snr=*"}).groupby("protocol", sort=False):
+        series = []
+        for style, (vad, own) in enumerate(cells.groupby("vad", sort=False)):
+            sizes = own.groupby("components")
+            means = [part.analysis.mean(str(protocol), pairs(one)).value for _, one in sizes]
+            series.append(kinds.Series(str(vad), np.unique(own["components"]), means, style=style))
+        plots.append(kinds.Plot(str(protocol).partition(",")[0], series))
+    axes = kinds.Axis("Gaussians", "log"), kinds.Axis("Accuracy in noise (%)", "percent")
+    path = _figure_path(part, "detectors-in-noise")
+    blocks = [f"![Accuracy in noise with each detector, by the size of the mixture]({path})"]
+    return Section("Each detector in noise", blocks, {path: kinds.LineChart(*axes, plots)})
+
+
 def training_accuracy(part: Part, showing: Showing) -> Section:
     protocol = _protocol(part)
     rows: list[list[str | Entry]] = []
     for name in part.analysis.grids[protocol].ranked:
-        notes = " ".join(part.analysis.grids[protocol].cells[name, CLEAN].notes)
-        counts = np.array(_TRAINING_NOTE.findall(notes), int).reshape(-1, 2)
-        right, samples = counts.sum(axis=0)
+        right, samples = _training_counts(part, name)
         held_out = part.analysis.mean(protocol, [(name, CLEAN)])
         rows.append(
             [
@@ -183,11 +201,13 @@ def training_accuracy(part: Part, showing: Showing) -> Section:
         Column("Held out", True),
     ]  # fmt: skip
     caption = (
-        "Accuracy in percent, over all texts. The classifier counts how many of its own training "
-        "samples it gets right; after pruning, only the survivors are left to count. That figure "
-        "predicts nothing, and no ranking or test uses it."
+        "Accuracy in percent, over all texts, with 95% intervals. The classifier counts how many "
+        "of its own training samples it gets right; after pruning, only the survivors are left to "
+        "count. No ranking or test uses that figure. The paper's figures may belong with the "
+        "pruned rows. The full report's notes give the coefficients that the stepwise choice kept."
     )
-    return Section("Training samples and held-out speech", [caption, markdown_table(columns, rows)])
+    blocks, finding = [caption, markdown_table(columns, rows)], _pruning(part, *showing.systems)
+    return Section("Training samples and held-out speech", blocks, finding=finding)
 
 
 def confusions(part: Part, showing: Showing) -> Section:
@@ -205,7 +225,7 @@ def confusions(part: Part, showing: Showing) -> Section:
     if (unanswered := identifier.probes - counts.sum(axis=1)).any():
         counts = np.column_stack([counts, unanswered])
     path = _figure_path(part, "confusion-matrix")
-    caption = escape.markdown(f"Of {system}, on held-out speech.")
+    caption = escape.markdown(f"Whom {system} takes each speaker for, on held-out speech.")
     charts = {path: kinds.confusion_chart(speakers, counts)}
     return Section("Confusion matrix", [caption, f"![Confusion matrix]({path})"], charts)
 
@@ -238,35 +258,54 @@ VIEWS: dict[View, Callable[[Part, Showing], Section]] = {
     "ablation": ablation,
     "baseline": baseline,
     "snr_curves": snr_curves,
+    "mixture_curves": mixture_curves,
     "training_accuracy": training_accuracy,
     "confusions": confusions,
     "effects": effects,
 }
 
 
-def _lead(part: Part, papers: Sequence[str]) -> str:
-    board = _board(part)
-    if board.empty:
+def _in_noise(part: Part, showing: Showing, unmet: Sequence[str]) -> str:
+    """The first system beside the best of the rest, in the noises that favour neither."""
+    ours, *papers = showing.systems
+    grid = part.analysis.grids[_protocol(part)]
+    noises = [c for c in part.analysis.record.conditions if c.snr is not None and c.label in unmet]
+    means = {
+        name: grid.pool(name, [noise.label for noise in noises]).value
+        for name in showing.systems
+        if noises and name in grid.ranked
+    }
+    rivals = [name for name in papers if name in means]
+    if ours not in means or not rivals:
         return ""
-    conditions, leader = part.analysis.pooled_conditions(_protocol(part)), board.iloc[0]
-    text = (
-        f"Over {counted(len(conditions), 'condition')} on {part.source.title}, {leader['system']} "
-        f"identifies {percent(leader['accuracy'])}% of probes, the most of {len(board)} systems"
+    best = max(rivals, key=means.__getitem__)
+    levels = listed(list(dict.fromkeys(f"{noise.snr:g}" for noise in noises)))
+    caveat = ", which flatters it a little" * (part.source.key == showing.flattered_on)
+    return escape.markdown(
+        f"In noises that it never trained on, at {levels} dB, {ours} identifies "
+        f"{percent(means[ours])}% of probes and the best of the papers' systems "
+        f"{percent(means[best])}% (on {part.source.title}{caveat})."
     )
-    if tied := list(board[board["tied"]]["system"][1:]):
-        text += f", though it cannot be told from {listed(tied)}"
-    rivals = board[board["system"].isin(papers)]
-    if not rivals.empty and (best := rivals.iloc[0])["system"] != leader["system"]:
-        text += (
-            f". The best of the papers' systems identifies {percent(best['accuracy'])}%. On clean "
-            f"speech the two have {percent(leader['clean'])}% and {percent(best['clean'])}%"
-        )
-        if leader["met"] and not math.isnan(leader["unmet"]):
-            text += (
-                f", and in conditions that neither met in training {percent(leader['unmet'])}% and "
-                f"{percent(best['unmet'])}%"
-            )
-    return escape.markdown(f"{text}.")
+
+
+def _pruning(part: Part, whole: str, pruned: str) -> str:
+    counts = [_training_counts(part, name) for name in (whole, pruned)]
+    if not all(samples for _, samples in counts):
+        return ""
+    before, after = (percent(right / samples) for right, samples in counts)
+    held_before, held_after = (percent(_accuracy(part, name, CLEAN)) for name in (whole, pruned))
+    return escape.markdown(
+        f"On {part.source.title}, pruning misclassified samples takes the coefficients {whole} "
+        f"from {before}% right to {after}% on the training samples that remain, and from "
+        f"{held_before}% to {held_after}% on held-out speech."
+    )
+
+
+def _training_counts(part: Part, system: str) -> tuple[int, int]:
+    """The samples classified rightly, and all of them, over every text."""
+    notes = part.analysis.grids[_protocol(part)].cells[system, CLEAN].notes
+    counts = _TRAINING_NOTE.findall(" ".join(notes))
+    return sum(int(right) for right, _ in counts), sum(int(samples) for _, samples in counts)
 
 
 def _baseline_tests(part: Part) -> dict[str, Row]:

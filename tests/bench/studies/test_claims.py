@@ -1,5 +1,6 @@
 """Verdicts, against scipy and statsmodels on each speaker's own accuracy."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +55,10 @@ def test_verdicts_follow_the_corrected_paired_test(part):
     corrected = multipletests([test.pvalue, test.pvalue, 1.0], method="holm")[1]
     assert [one.p_holm for one in judged[:3]] == pytest.approx(corrected)
     assert tally_text(tally(judged)) == (
-        "1 holds, 1 does not hold, 1 is too close to call and 1 is not tested"
+        "The paper's claims hold in 1 of 4 comparisons, do not hold in 1, are too close to call "
+        "in 1 and are not tested in 1."
     )
+    assert tally_text({"holds": 3}) == "The paper's claims hold in all 3 comparisons."
 
 
 def test_a_claim_that_one_gain_exceeds_another_tests_their_difference(part):
@@ -78,16 +81,25 @@ def test_cells_of_several_protocols_are_not_tested_together():
 
 def test_our_own_questions_are_corrected_for_but_not_tallied(part):
     ours = claim(BAD, GOOD).model_copy(update={"paper": ""})
-    judged = judge([claim(GOOD, BAD, headline=True), ours], [part])
+    judged = judge([claim(GOOD, BAD, headline="vq"), ours], [part])
     assert tally(judged) == {"holds": 1}
     assert judged[0].p_holm == pytest.approx(2 * judged[0].difference.p_value)
-    assert r"holds on Fake\_\*" in claims_section(judged).finding
+
+
+def test_a_finding_says_what_the_verdicts_say(part):
+    sides = (GOOD, BAD), (BAD, GOOD), (GOOD, GOOD)
+    judged = judge([claim(*pair, headline="that") for pair in sides], [part])
+    gap = 100 * np.mean(by_speaker(part, GOOD, NOISY) - by_speaker(part, BAD, NOISY))
+    assert claims_section(judged, "On {corpus} this").finding.startswith(
+        rf"On Fake\_\* this is {gap:.1f} points ahead of that, and is {gap:.1f} points behind "
+        "that, and cannot be told from that"
+    )
 
 
 def test_a_papers_difference_is_marked_only_outside_our_interval(part):
     ours = 100 * judge([claim(GOOD, BAD)], [part])[0].difference.value
     claims = [claim(GOOD, BAD).model_copy(update={"paper": paper}) for paper in (ours, -ours)]
-    rows = claims_section(judge(claims, [part])).blocks[1].splitlines()[2:]
+    rows = claims_section(judge(claims, [part]), "").blocks[1].splitlines()[2:]
     assert ["†" in row for row in rows] == [False, True]
 
 
@@ -99,6 +111,7 @@ def test_a_table_sets_the_papers_figure_beside_ours(part):
         rows={"Classifier": "classifier"},
         columns={"Noise": {"condition": NOISY}, "Absent": {"condition": "pink*"}},
         paper={"Noise": {"gmm": 12.5}},
+        paper_decimals=1,
         intervals=False,
     )
     lines = table_section(table, part).blocks[1].splitlines()[2:]
@@ -116,11 +129,9 @@ def test_the_confusion_matrix_has_each_speakers_accuracy_on_its_diagonal(part):
 
 @pytest.mark.parametrize("winner", ["gmm", "vq"])
 def test_findings_follow_the_results(winner):
-    system = f"energy / mfcc / {winner}"
     run = fake_run(["energy"], ["mfcc"], skills={winner: 2.0}, baseline={"system": GOOD})
-    part, showing = part_of(run), Showing(view="standings", systems=[GOOD])
-    finding = VIEWS["standings"](part, showing).finding
-    assert f", {system} identifies" in finding
-    assert ("The best of the papers' systems" in finding) == (system != GOOD)
+    part, showing = part_of(run), Showing(view="standings", systems=[GOOD, BAD])
+    ours, theirs = re.findall(r"([\d.]+)%", VIEWS["standings"](part, showing).finding)
+    assert (float(ours) > float(theirs)) == (winner == "gmm")
     assert f"| classifier | {winner}" in VIEWS["effects"](part, showing).blocks[-1]
     assert ("worse" if winner == "gmm" else "better") in VIEWS["ablation"](part, showing).blocks[-1]

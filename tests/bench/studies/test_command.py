@@ -11,7 +11,11 @@ import pytest
 
 import speakerbench as sb
 from speakerbench.cli.app import main
+from speakerbench.experiment import load_experiment
 from speakerbench.methods.registry import Registry
+from speakerbench.reporting.content import appendix
+from speakerbench.reporting.document import Bullets, Folded
+from speakerbench.results.folder import read_run
 from speakerbench.running.session import Options
 from speakerbench.studies.declaration import Study, published_sources
 from speakerbench.studies.detection import publish_detection
@@ -63,6 +67,15 @@ def test_training_accuracy_is_labelled_and_stays_out_of_the_results(written):
     assert "On the training samples, not held out" in page
     assert re.search(r"\| a1\.\.a12 .*\(\d+ of 24\)", page)
     assert set(pd.read_csv(written / "reports/study-c/results.csv")["trials"]) == {24}
+    assert len(re.findall(r"\(\d+ of \d+\)", page)) == 8, "the note of `mahalanobis` has changed"
+    assert "on the training samples that remain" in (written / "README.md").read_text("utf-8")
+
+
+def test_a_note_for_each_text_is_folded_under_its_system(written):
+    record = read_run(next(written.glob("runs/studies/study-c/*"))).record
+    cell = record.cells[0].model_copy(update={"notes": tuple("abcde")})
+    blocks = appendix.notes(record.model_copy(update={"cells": (cell, *record.cells[1:])}))
+    assert Folded("5 notes on 1 cell of a1..a12", [Bullets(list("abcde"))]) in blocks
 
 
 def test_only_the_marked_block_is_rewritten(written):
@@ -123,4 +136,5 @@ def test_a_study_of_detectors_holds_their_report(inside):
     plan = plan_parts(declared, request, Registry.load())
     assert publish_detection(declared, plan, request, Path("two"))
     assert "## Balanced accuracy" in Path("two/README.md").read_text("utf-8")
+    assert load_experiment("two/experiment.toml").vads == load_experiment("two.toml").vads
     assert "50.0% for none" in Path("two/summary.json").read_text("utf-8")

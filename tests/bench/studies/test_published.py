@@ -40,6 +40,19 @@ def test_a_report_is_of_todays_experiment_which_needs_only_a_corpus(study):
     assert "not tested" not in (REPORTS / study.name / "README.md").read_text("utf-8")
 
 
+@pytest.mark.parametrize("name", ["study-a", "study-b"])
+def test_a_papers_differences_follow_from_its_figures(name):
+    study = load_study(name)
+    figures = study.tables[0].paper
+    for claim in (claim for claim in study.claims if isinstance(claim.paper, float)):
+        if name == "study-a":
+            higher, lower = (figures["Clean"][s["features"]] for s in (claim.higher, claim.lower))
+        else:
+            row = ", ".join(re.findall(r"\d+", claim.where["protocol"] + claim.where["classifier"]))
+            higher, lower = (figures[side["vad"]][row] for side in (claim.higher, claim.lower))
+        assert claim.paper == pytest.approx(higher - lower, abs=0.051)
+
+
 def test_reports_are_small_and_hold_no_scores_audio_or_machine_paths():
     sizes = [path.stat().st_size for path in FILES]
     assert max(sizes) < 10**6

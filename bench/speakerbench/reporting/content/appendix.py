@@ -15,6 +15,8 @@ _Key = TypeVar("_Key", bound=Hashable)
 _MOST_FAULTS = 50
 _MOST_ITEMS = 200
 _OPEN_ITEMS = 8
+_MOST_FOLDS = 20
+_OPEN_NOTES = 3
 
 
 def cells_by_fault(record: RunRecord) -> dict[Fault, list[Cell]]:
@@ -64,9 +66,8 @@ def notes(record: RunRecord) -> list[Block]:
     blocks: list[Block] = []
     if general := [*record.notes, *dict.fromkeys(_protocol_notes(record))]:
         blocks += _items(general, "note")
-    if by_note := _grouped(record.cells, lambda cell: cell.notes):
-        items = [f"{note} ({_where(record, cells)})" for note, cells in by_note.items()]
-        blocks += [Paragraph("From the methods", "heading"), *_items(items, "note")]
+    if of_methods := _method_notes(record):
+        blocks += [Paragraph("From the methods", "heading"), *of_methods]
     if trained := [system for system in record.systems if system.met]:
         kinds = dict.fromkeys(system.met for system in trained)
         items = [
@@ -105,6 +106,19 @@ def repeating(record: RunRecord) -> list[Block]:
             text = json.dumps(settings, indent=2, ensure_ascii=False)
             blocks.append(Either([Folded(f"The {title}, with every default", [Code(text)])]))
     return blocks
+
+
+def _method_notes(record: RunRecord) -> list[Block]:
+    """A classifier may speak at each training, so a cell with many notes gets its own fold."""
+    folded = _grouped(record.cells, lambda cell: [cell.notes] * (len(cell.notes) > _OPEN_NOTES))
+    if len(folded) > _MOST_FOLDS:
+        folded = {}
+    by_note = _grouped(record.cells, lambda cell: () if cell.notes in folded else cell.notes)
+    items = [f"{note} ({_where(record, cells)})" for note, cells in by_note.items()]
+    return (_items(items, "note") if items else []) + [
+        Folded(f"{counted(len(said), 'note')} on {_where(record, cells)}", [Bullets(_capped(said))])
+        for said, cells in folded.items()
+    ]
 
 
 def _protocol_notes(record: RunRecord) -> Iterable[str]:
@@ -167,5 +181,9 @@ def _where(record: RunRecord, cells: Sequence[Cell]) -> str:
 def _items(items: Sequence[str], noun: str) -> list[Block]:
     if len(items) <= _OPEN_ITEMS:
         return [Bullets(items)]
+    return [Folded(counted(len(items), noun), [Bullets(_capped(items))])]
+
+
+def _capped(items: Sequence[str]) -> list[str]:
     rest = [f"run.json has {len(items) - _MOST_ITEMS:,} more."] if len(items) > _MOST_ITEMS else []
-    return [Folded(counted(len(items), noun), [Bullets([*items[:_MOST_ITEMS], *rest])])]
+    return [*items[:_MOST_ITEMS], *rest]
