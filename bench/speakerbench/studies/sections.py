@@ -82,7 +82,8 @@ def claims_section(judged: Sequence[Judged], subject: str) -> Section:
 def _standing(one: Judged, difference: Interval) -> str:
     if one.verdict == "too close to call":
         interval = difference_entry(difference).detail
-        return f"cannot be told from {one.claim.headline} (95% interval {interval} points)"
+        why = " after Holm's correction" * (not difference.low <= 0 <= difference.high)
+        return f"cannot be told from {one.claim.headline}{why} (95% interval {interval} points)"
     side = "ahead of" if one.verdict == "holds" else "behind"
     return f"is {100 * abs(difference.value):.1f} points {side} {one.claim.headline}"
 
