@@ -102,6 +102,12 @@ class Experiment(_Table):
     _source: str = PrivateAttr("")
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _overridden: tuple[str, ...] = PrivateAttr(())
+    _faults: tuple[str, ...] = PrivateAttr(())
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """Of keys that were left out. `resolve_grid` refuses them, with those of the methods."""
+        return self._faults
 
     @property
     def source(self) -> str:
@@ -131,11 +137,14 @@ def load_experiment(
         overridden += [f"protocol.{key}" for key in given["protocol"]]
         protocol = {k: str(v) if isinstance(v, Path) else v for k, v in given["protocol"].items()}
         given["protocol"] = keys.get("protocol", {}) | protocol
+    keys, faults = keys | given, []
     try:
-        experiment = Experiment.model_validate(keys | given)
+        experiment = Experiment.model_validate(keys)
     except ValidationError as error:
-        where = f"{source}: " if source else ""
-        raise InputError(*(where + _explained(fault) for fault in error.errors())) from None
+        faults = [f"{source}: " * bool(source) + _explained(fault) for fault in error.errors()]
+        unsound = {fault["loc"][0] for fault in error.errors()}
+        experiment = Experiment.model_validate({k: keys[k] for k in keys.keys() - unsound})
+    experiment._faults = tuple(faults)
     experiment._source, experiment._folder = str(source or ""), folder
     experiment._overridden = tuple(overridden)
     return experiment

@@ -64,7 +64,7 @@ class Grid:
 
 def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     """Raises one `InputError` with every fault."""
-    reader = _Reader(experiment, registry)
+    reader = _Reader(experiment, registry, list(experiment.faults))
     has_grid = not experiment.systems or any(getattr(experiment, key) for _, key, _ in _STAGES)
     axes = [
         reader.sweep(getattr(experiment, key) or [default], kind, key) if has_grid else []

@@ -89,7 +89,10 @@ def test_a_letter_that_the_output_cannot_hold_is_escaped(tmp_path):
 
 
 def test_every_misspelling_is_met_with_the_nearest_name(tmp_path):
-    message = refusal(tmp_path, "--vad", "enrgy", "--classifier", "gmm(component=3)")
+    message = refusal(
+        tmp_path, "--vad", "enrgy", "--classifier", "gmm(component=3)", "--protocol", "repeat=2"
+    )
+    assert "Did you mean 'repeats'" in message
     assert "Did you mean 'energy'" in message
     assert "Did you mean 'components'" in message
 
@@ -111,7 +114,7 @@ def test_every_misspelling_is_met_with_the_nearest_name(tmp_path):
 def test_a_fault_in_an_experiment_file_is_named(tmp_path, text, words):
     (tmp_path / "study.toml").write_text(text)
     with pytest.raises(sb.InputError, match=words):
-        load_experiment(tmp_path / "study.toml")
+        sb.run(tmp_path / "study.toml")
 
 
 def test_paths_start_from_the_file_unless_a_flag_gave_them(rows, tmp_path):
