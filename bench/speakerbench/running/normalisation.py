@@ -53,6 +53,8 @@ class Scorer:
     def score(self, probe: Features, listed: Indices | None) -> Float64:
         """A score for each listed model, or for all."""
         positions = self.positions if listed is None else self.positions[listed]
+        if len(probe) and positions.min() >= 0:
+            return self._normalised(probe, positions, listed is None)
         scores, heard = np.full(len(positions), -np.inf), positions >= 0
         if len(probe) and heard.any():
             scores[heard] = self._normalised(probe, positions[heard], listed is None)
@@ -63,7 +65,7 @@ class Scorer:
             return calls.score(self.model, probe, models)
         trained = int(self.positions.max()) + 1
         if self.norm != "cohort":
-            scores = calls.score(self.model, probe, np.append(models, trained))
+            scores = calls.score(self.model, probe, np.concatenate((models, [trained])))
             return np.asarray(scores[:-1] - scores[-1])
         cohort = models if is_all else np.arange(0, trained, -(-trained // _LARGEST_COHORT))
         asked = models if is_all else np.union1d(models, cohort)

@@ -1,6 +1,7 @@
 """Arrays, plain values and plain objects as bytes. Unlike a pickle, reading them calls no code."""
 
 from dataclasses import fields, is_dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -76,6 +77,7 @@ def decode(data: bytes | memoryview, owner: type | None = None) -> Any:
     return unpacked(data)
 
 
+@lru_cache(256)
 def _find(module: str, name: str, owner: type | None) -> type | None:
     package = module.partition(".")[0]
     found = None

@@ -18,9 +18,10 @@ def watch_sources(scratch: Path, source_times: Mapping[str, int]) -> None:
 def look_for_edits(scratch: Path) -> None:
     """Among the modules that this process has imported since it last looked."""
     seen = _seen.setdefault(scratch, set())
-    if not (names := sys.modules.keys() - seen) or not (scratch / _SOURCES).exists():
+    if len(seen) == len(sys.modules) or not (scratch / _SOURCES).exists():
         return
-    seen |= names
+    names = sys.modules.keys() - seen
+    _seen[scratch] = set(sys.modules)
     source_times = json.loads((scratch / _SOURCES).read_text(encoding="utf-8"))
     for name in names:
         # A lazy module would load itself if it were asked.

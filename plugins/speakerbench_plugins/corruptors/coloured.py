@@ -5,7 +5,7 @@ Spectral Features for Speaker Recognition", 2008, doi:10.1155/2008/258184.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,7 +31,11 @@ class Awgn:
         check_snr(self.snr, self.level)
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
-        noise = rng.standard_normal(len(audio.samples), np.float32)
+        def draw() -> tuple[sb.Float32, Any]:
+            return rng.standard_normal(len(audio.samples), np.float32), rng.bit_generator.state
+
+        # Each SNR of a curve brings a generator in the same state, so one draw serves them all.
+        noise, rng.bit_generator.state = audio.memo(("awgn", str(rng.bit_generator.state)), draw)
         return add_noise(audio, noise, self.snr, self.level)
 
 
