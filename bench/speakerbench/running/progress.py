@@ -57,11 +57,12 @@ class Progress:
         reached = before + share * self.done / self.count
         text = f"{self.title or title} {self.done}/{self.count}"
         if self.done > _WARM_UP_TASKS:
-            # The phase in hand is timed. Those to come are guessed from its pace.
+            # One phase's pace says little of the next's, so only the one in hand is counted.
             pace = (time.monotonic() - self.warmed_up) / (self.done - _WARM_UP_TASKS)
-            left = pace * self.count * (1 - reached) / share
+            left = pace * (self.count - self.done)
             minutes, seconds = divmod(max(0, round(left)), 60)
-            text += f", about {minutes}:{seconds:02} left"
+            hedge = "about" if self.phase is phases[-1] else "at least"
+            text += f", {hedge} {minutes}:{seconds:02} left"
         self.display(text, reached, not self.done)
 
 
