@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import platform
+import shutil
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -21,6 +23,8 @@ AGREEMENT_HEADINGS = "Corpus", "Cells", "Same trials", "Mean gap, points", "Wide
 _PEER = Path(__file__).with_name("peer.py")
 _CELL = ["vad", "features", "condition"]
 _MOST_MEAN_GAP = 3
+# A run of ten seconds varies by a tenth on a shared host. The script is long enough to even out.
+_ROUNDS = 3
 _GRID = (
     *("--vad", "none", "--vad", "energy", "--classifier", "gmm"),
     *("--features", "mfcc", "--features", "mfcc+sc"),
@@ -43,9 +47,12 @@ class Grid:
         # Kernels are compiled once for each install, which is not what is timed here.
         self._seconds("synthetic(speakers=2)", "compile", jobs=1)
         manifest = split(self.corpus)
-        cold = self._seconds(manifest, "two", jobs=2)
-        warm = self._seconds(manifest, "two", jobs=2)
-        alone = self._seconds(manifest, "one", jobs=1)
+        rounds = []
+        for _ in range(_ROUNDS):
+            shutil.rmtree(self.scratch / self.corpus)
+            runs = ("two", 2), ("two", 2), ("one", 1)
+            rounds.append([self._seconds(manifest, name, jobs) for name, jobs in runs])
+        cold, warm, alone = map(statistics.median, zip(*rounds, strict=True))
         if not reuse_peer:
             self._run_peer()
         peer = json.loads(self._peer_seconds_file().read_text())
