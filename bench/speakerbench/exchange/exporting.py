@@ -1,6 +1,5 @@
 """A whole export, from an experiment to its folder."""
 
-import io
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -32,9 +31,7 @@ from speakerbench.results.record import RunRecord
 from speakerbench.running.benchmark import with_plan
 from speakerbench.running.claim import ADVICE, WORK_FOLDER, claimed, difference, folder_name
 from speakerbench.running.describe import describe, met_in_enrolment
-from speakerbench.running.ledger import Ledger
-from speakerbench.running.outcome import Outcome
-from speakerbench.running.runner import Runner
+from speakerbench.running.outcome import protocol_noise
 from speakerbench.running.session import Options, Session, open_session
 
 _NO_SYSTEMS: dict[str, object] = {
@@ -105,9 +102,8 @@ def _remove(folder: Path, pattern: str) -> None:
 
 
 def _with_noise(run: RunRecord, plan: Plan, session: Session, written: Written) -> RunRecord:
-    runner = Runner(session.graph, session.dispatcher, Ledger(io.BytesIO(), written.noise))
     protocols = tuple(
-        record.model_copy(update={"noise": Outcome(runner, protocol).noise()})
+        record.model_copy(update={"noise": protocol_noise(session.graph, protocol, written.noise)})
         for record, protocol in zip(run.protocols, plan.protocols, strict=True)
     )
     return run.model_copy(update={"protocols": protocols})

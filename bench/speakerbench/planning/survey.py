@@ -76,8 +76,7 @@ def survey(
     utterances: Sequence[Utterance], root: Key, workspace: Workspace, dispatcher: Dispatcher
 ) -> Survey:
     """Decode what the cache does not know. Some of it is kept, to be decoded only this once."""
-    faults = {u: fault for u, fault in enumerate(map(_fault_on_sight, utterances)) if fault}
-    readable = [u for u in range(len(utterances)) if u not in faults]
+    faults, readable = _sifted(utterances)
     paths = list({utterances[u].path for u in readable})
     with ThreadPoolExecutor(2) as threads:
         files = dict(zip(paths, threads.map(_key_if_readable, paths), strict=True))
@@ -114,8 +113,7 @@ def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
     """A survey from file sizes and a sample of the headers, good for estimates alone."""
     from speakerbench.files.audio import audio_seconds
 
-    faults = {u: fault for u, fault in enumerate(map(_fault_on_sight, utterances)) if fault}
-    readable = [u for u in range(len(utterances)) if u not in faults]
+    faults, readable = _sifted(utterances)
     open_ended = [u for u in readable if utterances[u].end is None]
     seconds = {}
     for u in open_ended[:: len(open_ended) // _MOST_HEADERS + 1]:
@@ -138,6 +136,13 @@ def name_of(utterance: Utterance) -> str:
         return utterance.id
     part = f"@{utterance.start:g}" if utterance.start else ""
     return f"{utterance.speaker}/{utterance.session}/{utterance.path.name}{part}".replace("//", "/")
+
+
+def _sifted(utterances: Sequence[Utterance]) -> tuple[dict[int, str], list[int]]:
+    """The faults that show on sight, and the positions of the other utterances."""
+    faults = {u: fault for u, fault in enumerate(map(_fault_on_sight, utterances)) if fault}
+    readable = [u for u in range(len(utterances)) if u not in faults]
+    return faults, readable
 
 
 def _fault_on_sight(utterance: Utterance) -> str:

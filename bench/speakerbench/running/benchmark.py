@@ -15,7 +15,7 @@ from speakerbench.results.run import Run
 from speakerbench.running.claim import claimed, conflict, default_folder
 from speakerbench.running.describe import describe
 from speakerbench.running.ledger import Ledger
-from speakerbench.running.outcome import Outcome
+from speakerbench.running.outcome import Outcome, protocol_noise
 from speakerbench.running.runner import Runner
 from speakerbench.running.session import Options, open_session
 from speakerbench.storage.edits import was_edited
@@ -85,8 +85,10 @@ def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
     done = {
         "finished": True,
         "protocols": tuple(
-            protocol.model_copy(update={"noise": outcomes[protocol.label].noise()})
-            for protocol in record.protocols
+            held.model_copy(
+                update={"noise": protocol_noise(runner.graph, protocol, runner.ledger.noise)}
+            )
+            for held, protocol in zip(record.protocols, plan.protocols, strict=True)
         ),
         "cells": tuple(cell for outcome in outcomes.values() for cell in outcome.cells.values()),
     }

@@ -42,6 +42,10 @@ class Treatment:
     def steps(self) -> frozenset[Key]:
         return frozenset((self.key, *(stage.key for stage in self.corruptors)))
 
+    def apply(self, workspace: Workspace, clean: Audio, content: Key) -> Audio:
+        parts = [workspace.receive(stage.key) for stage in self.corruptors]
+        return calls.corrupt(parts, clean, workspace.seed, self.enrolment, content)
+
 
 @dataclass(frozen=True)
 class FrontEnd:
@@ -105,10 +109,8 @@ class BatchAnalysis:
 
     def corrupted(self, treatment: Treatment) -> Column:
         def corrupt(position: int) -> Audio:
-            parts = [self.workspace.receive(stage.key) for stage in treatment.corruptors]
             content = self.batch.clips[position].key
-            audio = self.clean[position]
-            return calls.corrupt(parts, audio, self.workspace.seed, treatment.enrolment, content)
+            return treatment.apply(self.workspace, self.clean[position], content)
 
         if treatment.key not in self._held:
             self._held[treatment.key] = self._fetched(treatment.key) or self._computed(

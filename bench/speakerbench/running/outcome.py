@@ -10,10 +10,12 @@ from speakerbench.contracts.arrays import Float32
 from speakerbench.experiment import Fusion
 from speakerbench.planning.protocol import Protocol
 from speakerbench.results.record import Cell, Cost, Fault, ScoreNorm
+from speakerbench.running.graph import Graph
 from speakerbench.running.guard import Inapplicable
 from speakerbench.running.runner import Runner
 from speakerbench.running.scoring import NOISE_SKETCH_SIZE
 from speakerbench.running.training import Summary
+from speakerbench.storage.keys import Key
 
 _MOST_FAULTS = 3
 _FLATTERING_FIRST: tuple[ScoreNorm, ...] = "cohort", "pooled", "background", "none"
@@ -56,24 +58,6 @@ class Outcome:
             )
             start = end
         return scores
-
-    def noise(self) -> dict[str, tuple[float, ...]]:
-        graph, known = self.runner.graph, self.runner.ledger.noise
-        sketches = {}
-        for label in (condition.label for condition in graph.grid.conditions):
-            rows = [
-                (known.get((work.treatments[label].key, batch)), share)
-                for work in map(graph.rounds.__getitem__, self.protocol.rounds)
-                for batch, share in sorted(work.shares.items())
-            ]
-            total = np.zeros(NOISE_SKETCH_SIZE)
-            for clips, share in rows:
-                if clips is None:
-                    break
-                total += clips[list(share.request.clips)].sum(axis=0, dtype=np.float64)
-            else:
-                sketches[label] = tuple(float(f"{value:.5g}") for value in total)
-        return sketches
 
     def costs(self) -> list[Cost]:
         graph, measured = self.runner.graph, {}
@@ -134,6 +118,27 @@ class Outcome:
                 "faults": tuple(faults[:_MOST_FAULTS]),
             }
         )
+
+
+def protocol_noise(
+    graph: Graph, protocol: Protocol, known: dict[tuple[Key, Key], Float32]
+) -> dict[str, tuple[float, ...]]:
+    """Each condition's sketch, summed from those of its clips by treatment and batch."""
+    sketches = {}
+    for label in (condition.label for condition in graph.grid.conditions):
+        rows = [
+            (known.get((work.treatments[label].key, batch)), share)
+            for work in map(graph.rounds.__getitem__, protocol.rounds)
+            for batch, share in sorted(work.shares.items())
+        ]
+        total = np.zeros(NOISE_SKETCH_SIZE)
+        for clips, share in rows:
+            if clips is None:
+                break
+            total += clips[list(share.request.clips)].sum(axis=0, dtype=np.float64)
+        else:
+            sketches[label] = tuple(float(f"{value:.5g}") for value in total)
+    return sketches
 
 
 def _set_back(cell: Cell, setbacks: list[Fault | Inapplicable]) -> Cell:

@@ -11,7 +11,6 @@ from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.meter import metered
 from speakerbench.contracts.training import Example, Training
 from speakerbench.errors import ContractError, some_of
-from speakerbench.methods import calls
 from speakerbench.results.record import Fault, ScoreNorm
 from speakerbench.running import guard
 from speakerbench.running.dispatch import Task
@@ -169,9 +168,8 @@ class Train(Task[tuple[Key, Summary | Setback]]):
         return _Examples(examples(lesson.enrolment), examples(lesson.background), seconds)
 
     def _audio(self, member: Member, treatment: Treatment) -> Audio:
-        parts = [self.workspace.receive(stage.key) for stage in treatment.corruptors]
         audio = member.clip.load(self.workspace.sample_rate)
-        return calls.corrupt(parts, audio, self.workspace.seed, True, member.clip.key)
+        return treatment.apply(self.workspace, audio, member.clip.key)
 
 
 def width_fault(front_end: FrontEnd, one: int, other: int) -> Fault:
