@@ -3,7 +3,7 @@
 import pytest
 
 import speakerbench as sb
-from speakerbench.methods.registry import Registry
+from speakerbench.registry.plugins import Registry
 from tests.plugins.conftest import onnx_model, onnx_weights, silero_model  # noqa: F401
 
 CORPUS = "synthetic(speakers=3, sessions=2, utterances=4, words=2, sample_rate={})"

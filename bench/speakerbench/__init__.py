@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from speakerbench.api import Results as Results
     from speakerbench.api import load_results as load_results
     from speakerbench.api import run as run
-    from speakerbench.conformance import check_plugin as check_plugin
+    from speakerbench.commands.check_plugin import check_plugin as check_plugin
+    from speakerbench.commands.compare import assert_no_regression as assert_no_regression
+    from speakerbench.commands.vad.benchmark import score_detectors as score_detectors
     from speakerbench.contracts.arrays import Float32 as Float32
     from speakerbench.contracts.arrays import Float64 as Float64
     from speakerbench.contracts.arrays import Indices as Indices
@@ -38,29 +40,27 @@ if TYPE_CHECKING:
     from speakerbench.contracts.training import Material as Material
     from speakerbench.contracts.training import Recording as Recording
     from speakerbench.contracts.training import Training as Training
-    from speakerbench.detectors.benchmark import score_detectors as score_detectors
     from speakerbench.errors import InputError as InputError
     from speakerbench.errors import NotApplicable as NotApplicable
     from speakerbench.errors import suggestion as suggestion
-    from speakerbench.files.audio import audio_seconds as audio_seconds
-    from speakerbench.files.audio import find_audio as find_audio
-    from speakerbench.files.audio import read_audio as read_audio
-    from speakerbench.files.downloads import Download as Download
-    from speakerbench.files.labels import read_phones as read_phones
-    from speakerbench.files.tables import Table as Table
-    from speakerbench.files.tables import parse_number as parse_number
-    from speakerbench.files.tables import read_lines as read_lines
-    from speakerbench.files.tables import read_table as read_table
-    from speakerbench.files.tables import read_text as read_text
-    from speakerbench.files.trial_lists import read_trial_list as read_trial_list
-    from speakerbench.gate import assert_no_regression as assert_no_regression
     from speakerbench.hookspecs import API_VERSION as API_VERSION
     from speakerbench.hookspecs import hookimpl as hookimpl
+    from speakerbench.io.audio import audio_seconds as audio_seconds
+    from speakerbench.io.audio import find_audio as find_audio
+    from speakerbench.io.audio import read_audio as read_audio
+    from speakerbench.io.downloads import Download as Download
+    from speakerbench.io.labels import read_phones as read_phones
+    from speakerbench.io.tables import Table as Table
+    from speakerbench.io.tables import parse_number as parse_number
+    from speakerbench.io.tables import read_lines as read_lines
+    from speakerbench.io.tables import read_table as read_table
+    from speakerbench.io.tables import read_text as read_text
+    from speakerbench.io.trial_lists import read_trial_list as read_trial_list
     from speakerbench.locations import data_folder as data_folder
 
 _NAMES_BY_MODULE = {
     "api": "Results load_results run",
-    "conformance": "check_plugin",
+    "commands.check_plugin": "check_plugin",
     "contracts.arrays": "Float32 Float64 Indices Mask Seconds",
     "contracts.audio": "Audio",
     "contracts.corpus": "Corpus Role TrialList Utterance",
@@ -70,14 +70,14 @@ _NAMES_BY_MODULE = {
     "contracts.segments": "Segments",
     "contracts.spectrum": "Framing Spectrum",
     "contracts.training": "Example Material Recording Training",
-    "detectors.benchmark": "score_detectors",
+    "commands.vad.benchmark": "score_detectors",
     "errors": "InputError NotApplicable suggestion",
-    "files.audio": "audio_seconds find_audio read_audio",
-    "files.downloads": "Download",
-    "files.labels": "read_phones",
-    "files.tables": "Table parse_number read_lines read_table read_text",
-    "files.trial_lists": "read_trial_list",
-    "gate": "assert_no_regression",
+    "io.audio": "audio_seconds find_audio read_audio",
+    "io.downloads": "Download",
+    "io.labels": "read_phones",
+    "io.tables": "Table parse_number read_lines read_table read_text",
+    "io.trial_lists": "read_trial_list",
+    "commands.compare": "assert_no_regression",
     "hookspecs": "API_VERSION hookimpl",
     "locations": "data_folder",
 }

@@ -11,18 +11,18 @@ from typing import Any
 
 import pandas as pd
 
-from speakerbench.analysis import Analysis, analyse
-from speakerbench.analysis.estimates import Difference, Metric
+from speakerbench.commands.run import benchmark
+from speakerbench.engine.session import Options
 from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
-from speakerbench.methods.registry import Registry
-from speakerbench.planning.grid import resolve_grid
-from speakerbench.reporting.notebook import notebook_html
-from speakerbench.reporting.terminal import ranking_text
+from speakerbench.protocol.grid import resolve_grid
+from speakerbench.registry.plugins import Registry
+from speakerbench.report.notebook import notebook_html
+from speakerbench.report.terminal import ranking_text
 from speakerbench.results.folder import read_run
 from speakerbench.results.run import Run
-from speakerbench.running.benchmark import benchmark
-from speakerbench.running.session import Options
+from speakerbench.stats import Analysis, analyse
+from speakerbench.stats.estimates import Difference, Metric
 
 
 @dataclass(frozen=True, eq=False)

@@ -151,7 +151,7 @@ def load_experiment(
 
 
 def _read(path: Path) -> tuple[dict[str, Any], Path]:
-    from speakerbench.files.tables import read_text
+    from speakerbench.io.tables import read_text
 
     folder = path.absolute().parent
     if not path.is_file():

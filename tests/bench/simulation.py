@@ -7,16 +7,16 @@ import itertools
 
 import numpy as np
 
-from speakerbench.analysis.cells import Scorer
-from speakerbench.analysis.detection import Roc
-from speakerbench.analysis.estimates import (
+from speakerbench.commands.compare.judging import TOLERANCE, Pair, judge, with_pooled
+from speakerbench.stats.cells import Scorer
+from speakerbench.stats.detection import Roc
+from speakerbench.stats.estimates import (
     Estimate,
     degrees_of_freedom,
     interval,
     speaker_deviations,
 )
-from speakerbench.analysis.verification import Verifier
-from speakerbench.gate.judging import TOLERANCE, Pair, judge, with_pooled
+from speakerbench.stats.verification import Verifier
 from tests.bench.fake_runs import fake_scores, fake_trials, skill_for_eer
 
 

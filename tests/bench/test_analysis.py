@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from speakerbench.analysis import POOLED, analyse
-from speakerbench.analysis.robustness import half_snr
 from speakerbench.errors import InputError
+from speakerbench.stats import POOLED, analyse
+from speakerbench.stats.robustness import half_snr
 from tests.bench.fake_runs import fake_run, with_record
 
 BEST = "energy / mfcc / gmm"
@@ -173,5 +173,6 @@ def test_any_two_sets_of_cells_can_be_tested(analysis):
 
 def test_slow_libraries_are_not_imported():
     slow = "{'scipy.stats', 'scipy.optimize', 'numba', 'sklearn', 'matplotlib'}"
-    code = f"import sys, speakerbench.analysis, speakerbench.gate; print({slow} & set(sys.modules))"
+    modules = "speakerbench.stats, speakerbench.commands.compare"
+    code = f"import sys, {modules}; print({slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

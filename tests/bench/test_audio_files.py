@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, find_audio, read_audio
-from speakerbench.files.audio import audio_seconds
+from speakerbench.io.audio import audio_seconds
 
 RATE = 16_000
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="install ffmpeg")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import speakerbench as sb
-from speakerbench.storage.codec import Unencodable, decode, encode
+from speakerbench.cache.codec import Unencodable, decode, encode
 
 LEAVES = (
     st.none()

@@ -4,9 +4,9 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.conformance import classifiers, datasets, front_ends
-from speakerbench.conformance.checker import examine
-from speakerbench.methods.kinds import kinds_of
+from speakerbench.commands.check_plugin import classifiers, datasets, front_ends
+from speakerbench.commands.check_plugin.checker import examine
+from speakerbench.registry.kinds import kinds_of
 from tests.bench.broken_plugins import FAILS, Files
 from tests.bench.test_registry import PLUGIN, written
 

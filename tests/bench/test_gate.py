@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import speakerbench as sb
-from speakerbench.analysis import POOLED, analyse
 from speakerbench.cli.app import main
-from speakerbench.gate import TOLERANCE, compare
-from speakerbench.gate.rendering import as_text
+from speakerbench.commands.compare import TOLERANCE, compare
+from speakerbench.commands.compare.rendering import as_text
 from speakerbench.results.folder import write_run
 from speakerbench.results.record import Fault
+from speakerbench.stats import POOLED, analyse
 from tests.bench.fake_runs import fake_run, with_record
 from tests.bench.simulation import gate_failures
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, read_trial_list
-from speakerbench.files import long_files, pairs
-from speakerbench.files.score_files import read_scores
+from speakerbench.io import long_files, pairs
+from speakerbench.io.score_files import read_scores
 
 PAIRS = [(f"é{a}/x.wav", f"{b}") for a in range(12) for b in range(a, 14)]
 SCORES = np.random.default_rng(0).normal(size=len(PAIRS)) * 10.0 ** (np.arange(len(PAIRS)) % 21 - 9)

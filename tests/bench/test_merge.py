@@ -1,9 +1,9 @@
 import pytest
 
-from speakerbench.analysis import analyse
 from speakerbench.errors import InputError
 from speakerbench.results.consistency import record_faults
 from speakerbench.results.merge import merge
+from speakerbench.stats import analyse
 from tests.bench.fake_runs import fake_run, with_record
 
 

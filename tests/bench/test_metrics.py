@@ -8,9 +8,9 @@ from llreval.pav_rocch import PAV
 from scipy.optimize import brentq
 from sklearn.metrics import balanced_accuracy_score, roc_curve, top_k_accuracy_score
 
-from speakerbench.analysis.cells import Scorer
-from speakerbench.analysis.detection import Roc
-from speakerbench.analysis.identification import count_confusions
+from speakerbench.stats.cells import Scorer
+from speakerbench.stats.detection import Roc
+from speakerbench.stats.identification import count_confusions
 from tests.bench.fake_runs import fake_scores, fake_trials
 
 FAILED = -np.inf

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from speakerbench.cli.app import main
-from speakerbench.methods.kinds import CONTRACTS
-from speakerbench.methods.registry import Registry
-from speakerbench.scaffolding import write_plugin
+from speakerbench.commands.new_plugin import write_plugin
+from speakerbench.registry.kinds import CONTRACTS
+from speakerbench.registry.plugins import Registry
 from tests.bench.test_plugins_page import flat_corpus
 
 ROOT = Path(__file__).parents[2]

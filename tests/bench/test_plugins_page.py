@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import speakerbench as sb
-from speakerbench.methods.registry import Registry
+from speakerbench.registry.plugins import Registry
 
 PAGE = Path(__file__).parents[2] / "docs" / "plugins.md"
 

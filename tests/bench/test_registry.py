@@ -7,8 +7,8 @@ import pytest
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.methods.registry import Registry, package_of, plugin_files_of, source_of
-from speakerbench.methods.spec import choices
+from speakerbench.registry.plugins import Registry, package_of, plugin_files_of, source_of
+from speakerbench.registry.spec import choices
 
 PLUGIN = '''
 from __future__ import annotations

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from speakerbench.analysis import analyse
 from speakerbench.errors import InputError
 from speakerbench.results.folder import read_record, read_run, write_run
+from speakerbench.stats import analyse
 from tests.bench.fake_runs import fake_run, with_record
 
 

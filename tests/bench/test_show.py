@@ -8,11 +8,11 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.methods.registry import Registry
-from speakerbench.methods.spec import choices
-from speakerbench.pictures.columns import Decisions, Studio
-from speakerbench.pictures.show import Request, show
-from speakerbench.pictures.thinning import MOST_STEPS, thinned
+from speakerbench.commands.show.columns import Decisions, Studio
+from speakerbench.commands.show.show import Request, show
+from speakerbench.commands.show.thinning import MOST_STEPS, thinned
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import choices
 
 RATE = 8000
 

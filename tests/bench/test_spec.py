@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import speakerbench as sb
-from speakerbench.methods.datasets import choose_dataset
-from speakerbench.methods.registry import Entry, Registry
-from speakerbench.methods.spec import (
+from speakerbench.registry.datasets import choose_dataset
+from speakerbench.registry.plugins import Entry, Registry
+from speakerbench.registry.spec import (
     choices,
     files_named,
     label_of,

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, Segments, read_table, read_trial_list
-from speakerbench.files.labels import read_phones, read_speech_labels
-from speakerbench.files.score_files import read_scores
-from speakerbench.files.tables import read_text
+from speakerbench.io.labels import read_phones, read_speech_labels
+from speakerbench.io.score_files import read_scores
+from speakerbench.io.tables import read_text
 
 
 @pytest.fixture(scope="module")

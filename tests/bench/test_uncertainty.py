@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from speakerbench.analysis.cells import Scorer
-from speakerbench.analysis.estimates import (
+from speakerbench.stats.cells import Scorer
+from speakerbench.stats.estimates import (
     Estimate,
     degrees_of_freedom,
     difference,

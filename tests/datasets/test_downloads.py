@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 import speakerbench as sb
-from speakerbench.methods.registry import Registry
-from speakerbench.methods.spec import choices, credits_of
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import choices, credits_of
 from speakerbench_datasets import audiomnist, fsdd, librispeech, vivos
 from speakerbench_plugins import noise_sets
 

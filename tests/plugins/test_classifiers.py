@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC
 
 import speakerbench as sb
-from speakerbench.storage.codec import decode, encode
+from speakerbench.cache.codec import decode, encode
 from speakerbench_plugins.classifiers.cosine import Cosine
 from speakerbench_plugins.classifiers.gmm import Gmm
 from speakerbench_plugins.classifiers.gmm_ubm import GmmUbm

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from speakerbench.conformance.checker import examine
-from speakerbench.methods.registry import Registry
+from speakerbench.commands.check_plugin.checker import examine
+from speakerbench.registry.plugins import Registry
 
 BUILT_IN = [(e.kind, e.name) for e in Registry.load().entries() if e.package == "speakerbench"]
 SOURCE = {"type": "file", "channels": [0], "source": "a.wav"}

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import speakerbench as sb
-from speakerbench.storage.codec import decode, encode
+from speakerbench.cache.codec import decode, encode
 from speakerbench_plugins.classifiers.mahalanobis import Mahalanobis
 from speakerbench_plugins.dsp.discriminant import prune_samples, select_columns
 from speakerbench_plugins.features.ar import Ar

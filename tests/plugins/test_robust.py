@@ -5,8 +5,8 @@ import pytest
 from scipy.special import log_softmax
 
 import speakerbench as sb
-from speakerbench.methods.calls import detect, extract, score
-from speakerbench.storage.codec import decode, encode
+from speakerbench.cache.codec import decode, encode
+from speakerbench.registry.calls import detect, extract, score
 from speakerbench_plugins.classifiers.gmm import Gmm
 from speakerbench_plugins.classifiers.robust import RobustClassifier
 from speakerbench_plugins.corruptors.coloured import Awgn

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import speakerbench as sb
-from speakerbench.methods import calls
-from speakerbench.methods.registry import Entry, Registry
-from speakerbench.methods.spec import choices
+from speakerbench.registry import calls
+from speakerbench.registry.plugins import Entry, Registry
+from speakerbench.registry.spec import choices
 from speakerbench_plugins.features.mfcc import Mfcc
 from tests.speed.inputs import Input
 from tests.speed.speech import SPLITS, split

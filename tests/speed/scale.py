@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from speakerbench.storage.store import spelt_size
+from speakerbench.cache.store import spelt_size
 from speakerbench_datasets.synthetic import Synthetic
 from tests.speed.table import duration
 

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from speakerbench.cli.app import COMMANDS
-from speakerbench.methods.registry import Registry
-from speakerbench.methods.spec import choices
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import choices
 from tests.speed import commands
 from tests.speed.cases import Case
 from tests.speed.grid import agreement

@@ -17,8 +17,8 @@ def command(
     cache: Annotated[Path | None, typer.Option(help="The cache's folder.")] = None,
 ) -> None:
     """Show, bound or clear the cache of results."""
+    from speakerbench.cache.store import Store, spelt_size
     from speakerbench.locations import cache_folder
-    from speakerbench.storage.store import Store, spelt_size
 
     if action not in _ACTIONS:
         raise InputError(f"cache: unknown action '{action}'. {suggestion(action, _ACTIONS)}")

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from speakerbench.reporting.escape import printable_lines
+from speakerbench.report.escape import printable_lines
 
 
 def command(
@@ -19,7 +19,7 @@ def command(
     timeout: Annotated[float, typer.Option(help="Seconds allowed for one check.")] = 60.0,
 ) -> None:
     """Check that a plugin keeps its contract. Each failure says what to change."""
-    from speakerbench.conformance.checker import examine
+    from speakerbench.commands.check_plugin.checker import examine
 
     failed = False
     for verdict in examine([name], kind, plugin or (), timeout):

@@ -31,8 +31,8 @@ def command(
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
 ) -> None:
     """Exit with 1 if NEW is worse than BASE on the same trials, or lacks one of its cells."""
-    from speakerbench.gate import TOLERANCE, compare
-    from speakerbench.gate.rendering import as_junit, as_markdown, as_text
+    from speakerbench.commands.compare import TOLERANCE, compare
+    from speakerbench.commands.compare.rendering import as_junit, as_markdown, as_text
 
     inputs = ("", "run.json", "baseline.json", "costs.json")
     taken = [(side / name).resolve() for side in (base, new) for name in inputs]

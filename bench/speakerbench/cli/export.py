@@ -34,11 +34,11 @@ def command(
     """
     import shlex
 
-    from speakerbench.exchange.exporting import export
+    from speakerbench.commands.exchange.exporting import export
+    from speakerbench.engine.session import Options
     from speakerbench.experiment import load_experiment
-    from speakerbench.reporting.escape import printable
-    from speakerbench.reporting.wording import counted
-    from speakerbench.running.session import Options
+    from speakerbench.report.escape import printable
+    from speakerbench.report.wording import counted
 
     if len(set(dataset or ())) > 1:
         raise InputError("an export holds one dataset: give --dataset once")

@@ -11,7 +11,7 @@ import typer
 from speakerbench.errors import InputError
 
 if TYPE_CHECKING:
-    from speakerbench.methods.registry import Registry
+    from speakerbench.registry.plugins import Registry
 
 
 def _specs(flag: str, what: str) -> Any:
@@ -64,8 +64,8 @@ def cache_choice(cache: Path | None, no_cache: bool) -> Path | bool:
 
 def load_plugins(files: Sequence[Path]) -> "Registry":
     """The installed methods and those in `files`, with a warning for each that fails to load."""
-    from speakerbench.methods.registry import Registry
-    from speakerbench.reporting.escape import printable
+    from speakerbench.registry.plugins import Registry
+    from speakerbench.report.escape import printable
 
     registry = Registry.load(files)
     for failure in registry.failures:

@@ -18,11 +18,11 @@ def command(
 
     Exits with 2 if a run would refuse the corpus.
     """
+    from speakerbench.commands.inspect import describe_corpus, inspect
+    from speakerbench.engine.session import Options
     from speakerbench.experiment import load_experiment
-    from speakerbench.methods.registry import Registry
-    from speakerbench.planning.grid import resolve_grid
-    from speakerbench.planning.inspection import describe_corpus, inspect
-    from speakerbench.running.session import Options
+    from speakerbench.protocol.grid import resolve_grid
+    from speakerbench.registry.plugins import Registry
 
     keys = {"dataset": dataset, "seed": seed, "protocol": flags.protocol_keys(protocol)}
     grid = resolve_grid(load_experiment(None, keys), Registry.load(plugins or ()))

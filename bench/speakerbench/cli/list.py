@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from speakerbench.cli import flags
-from speakerbench.reporting.escape import printable
+from speakerbench.report.escape import printable
 
 
 def command(
@@ -18,8 +18,8 @@ def command(
     plugins: flags.Plugins = None,
 ) -> None:
     """List the methods, their parameters and the package each comes from."""
-    from speakerbench.methods.catalogue import catalogue
-    from speakerbench.methods.kinds import kind_named
+    from speakerbench.registry.catalogue import catalogue
+    from speakerbench.registry.kinds import kind_named
 
     registry = flags.load_plugins(plugins or ())
     entries = registry.entries()

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from speakerbench.reporting.escape import printable
+from speakerbench.report.escape import printable
 
 
 def command(
@@ -15,7 +15,7 @@ def command(
     ] = None,
 ) -> None:
     """Write an installable plugin package, with its test."""
-    from speakerbench.scaffolding import write_plugin
+    from speakerbench.commands.new_plugin import write_plugin
 
     package = write_plugin(name, kind, out)
     print(printable(f"Wrote {package.folder}. The method is in {package.source}. Next:"))

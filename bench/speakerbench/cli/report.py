@@ -24,8 +24,8 @@ def command(
     It recomputes every metric from the scores, and needs no audio or plugin. Runs whose trials,
     audio or noise differ are refused.
     """
-    from speakerbench.reporting.rebuild import report_on
-    from speakerbench.reporting.terminal import print_ranking
+    from speakerbench.commands.report import report_on
+    from speakerbench.report.terminal import print_ranking
 
     out = out or (runs[0] if len(runs) == 1 else Path("runs/merged"))
     print_ranking(report_on(runs, out, title, overwrite))

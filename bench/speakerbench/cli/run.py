@@ -39,11 +39,11 @@ def command(
 
     Flags stand in for the experiment file, or override it.
     """
+    from speakerbench.commands.run import benchmark
+    from speakerbench.engine.session import Options
     from speakerbench.experiment import load_experiment
-    from speakerbench.methods.registry import Registry
-    from speakerbench.planning.grid import resolve_grid
-    from speakerbench.running.benchmark import benchmark
-    from speakerbench.running.session import Options
+    from speakerbench.protocol.grid import resolve_grid
+    from speakerbench.registry.plugins import Registry
 
     options = Options(
         out, overwrite, jobs, flags.cache_choice(cache, no_cache), tuple(plugins or ()), timeout,
@@ -64,7 +64,7 @@ def command(
     for number, grid in enumerate(grids, 1):
         print(f"Dataset: {grid.dataset.label}", file=sys.stderr)
         if dry_run:
-            from speakerbench.planning.estimate import estimate
+            from speakerbench.commands.dry_run import estimate
 
             print(estimate(grid, jobs, skip_bad_files))
             continue
@@ -74,7 +74,7 @@ def command(
         # Corpora cannot share a ranking, so each has a run of its own.
         folder = out / f"dataset-{number}" if out and len(grids) > 1 else out
         finished = benchmark(grid, replace(options, out=folder))
-        from speakerbench.reporting.terminal import print_ranking
+        from speakerbench.report.terminal import print_ranking
 
         print_ranking(finished.analysis)
         print(f"\nReport: {finished.folder / 'report.html'}")

@@ -10,7 +10,7 @@ from speakerbench.cli import flags
 from speakerbench.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from speakerbench.exchange.submission import Submission
+    from speakerbench.commands.exchange.submission import Submission
 
 _TITLES = {
     "min_dcf_0.01": "minDCF 0.01", "min_dcf_0.05": "minDCF 0.05", "min_cllr": "minCllr",
@@ -56,8 +56,8 @@ def command(
 
     Kaldi's and VoxCeleb's columns are both read, and lines may come in any order.
     """
-    from speakerbench.exchange.record import export_of
-    from speakerbench.exchange.submission import Submission
+    from speakerbench.commands.exchange.record import export_of
+    from speakerbench.commands.exchange.submission import Submission
     from speakerbench.results.record import ScoreNorm
 
     norms: dict[str, Any] = {each: each for each in get_args(ScoreNorm)}
@@ -75,9 +75,9 @@ def command(
 
 
 def _import(trials: Path, submission: "Submission", out: Path | None, overwrite: bool) -> None:
-    from speakerbench.exchange.importing import import_scores
-    from speakerbench.reporting.escape import printable
-    from speakerbench.reporting.terminal import print_ranking
+    from speakerbench.commands.exchange.importing import import_scores
+    from speakerbench.report.escape import printable
+    from speakerbench.report.terminal import print_ranking
 
     imported = import_scores(trials, submission, out, overwrite)
     record = imported.analysis.record
@@ -91,8 +91,8 @@ def _import(trials: Path, submission: "Submission", out: Path | None, overwrite:
 def _measure(
     trials: Path, submission: "Submission", speakers: Path | None, out: Path | None, overwrite: bool
 ) -> None:
-    from speakerbench.exchange.bare_list import score_list
-    from speakerbench.reporting.escape import printable
+    from speakerbench.commands.exchange.bare_list import score_list
+    from speakerbench.report.escape import printable
 
     if out and (out.is_dir() or out.suffix.lower() != ".csv"):
         raise InputError(

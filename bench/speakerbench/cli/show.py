@@ -32,8 +32,8 @@ def command(
 
     Each condition is a column. Features are those of the first detector's speech.
     """
-    from speakerbench.pictures.show import Request, show
-    from speakerbench.reporting.escape import printable
+    from speakerbench.commands.show.show import Request, show
+    from speakerbench.report.escape import printable
 
     request = Request(
         audio, conditions, vads, features, start, end, seed, sample_rate, tuple(plugins or ())

@@ -34,7 +34,7 @@ def command(
     plugins: flags.Plugins = None,
 ) -> None:
     """Repeat the published studies, and say which of their claims hold."""
-    from speakerbench.running.session import Options
+    from speakerbench.engine.session import Options
     from speakerbench.studies.parts import Request
     from speakerbench.studies.publishing import publish_studies
 

@@ -35,8 +35,8 @@ def command(
     A corpus without labels is taken to be trimmed utterances, and is joined with pauses. Each
     detector is tested against the first.
     """
-    from speakerbench.detectors.benchmark import score_detectors
-    from speakerbench.detectors.report import summary_text
+    from speakerbench.commands.vad.benchmark import score_detectors
+    from speakerbench.commands.vad.report import summary_text
 
     found = score_detectors(
         dataset, vads, conditions, labels, seed=seed, sample_rate=sample_rate, out=out,

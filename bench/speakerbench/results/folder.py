@@ -25,8 +25,8 @@ from speakerbench.results.record import (
     RunRecord,
 )
 from speakerbench.results.run import Run
-from speakerbench.results.summary import summarise
 from speakerbench.results.trials import Trials
+from speakerbench.stats.baseline import summarise
 
 RECORD_FILE = "run.json"
 SUMMARY_FILE = "baseline.json"

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from speakerbench.cache.atomic import replacing
 from speakerbench.errors import InputError
 from speakerbench.results.record import FORMAT_VERSION
-from speakerbench.storage.atomic import replacing
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from speakerbench.analysis.estimates import ALPHA, Difference, Estimate, difference, holm, mean_of
+from speakerbench.stats.estimates import ALPHA, Difference, Estimate, difference, holm, mean_of
 from speakerbench.studies.declaration import Claim, Selection
 from speakerbench.studies.parts import Part, pairs, parts_of
 

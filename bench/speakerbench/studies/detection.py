@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from speakerbench.detectors.benchmark import score_detectors
+from speakerbench.cache.atomic import write_text
+from speakerbench.commands.run_record import resolved_keys
+from speakerbench.commands.vad.benchmark import score_detectors
+from speakerbench.engine.plan import load_corpus
 from speakerbench.errors import InputError
-from speakerbench.planning.plan import load_corpus
-from speakerbench.reporting import escape
-from speakerbench.reporting.wording import counted, listed, percent
+from speakerbench.report import escape
+from speakerbench.report.wording import counted, listed, percent
 from speakerbench.results.json_files import write_json
-from speakerbench.running.describe import resolved_keys
-from speakerbench.storage.atomic import write_text
 from speakerbench.studies import repeating
 from speakerbench.studies.declaration import Study
 from speakerbench.studies.folder import SUMMARY_FILE, Summary, copy_report, opening

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from pydantic import Field
 
+from speakerbench.cache.atomic import write_text
+from speakerbench.engine.plan import load_corpus
 from speakerbench.errors import InputError
 from speakerbench.locations import locate
-from speakerbench.planning.plan import load_corpus
-from speakerbench.reporting import escape
-from speakerbench.reporting.charts.files import write_chart
-from speakerbench.reporting.content.outline import facts
+from speakerbench.report import escape
+from speakerbench.report.charts.files import write_chart
+from speakerbench.report.content.outline import facts
 from speakerbench.results.json_files import write_json
 from speakerbench.results.record import FORMAT_VERSION, Record
-from speakerbench.storage.atomic import write_text
 from speakerbench.studies import repeating
 from speakerbench.studies.claims import judge
 from speakerbench.studies.declaration import Study

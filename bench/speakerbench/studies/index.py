@@ -4,9 +4,9 @@ import os
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+from speakerbench.cache.atomic import write_text
 from speakerbench.errors import InputError
 from speakerbench.results.json_files import read_json
-from speakerbench.storage.atomic import write_text
 from speakerbench.studies.declaration import NAMES
 from speakerbench.studies.folder import GENERATED, SUMMARY_FILE, Summary
 from speakerbench.studies.sections import tally_text

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from speakerbench.analysis import Analysis, analyse
+from speakerbench.commands.run import benchmark
+from speakerbench.commands.run_record import resolved_keys
+from speakerbench.engine.session import Options
 from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
-from speakerbench.methods.registry import Registry
-from speakerbench.planning.grid import Grid, resolve_grid
-from speakerbench.reporting.publish import publish
+from speakerbench.protocol.grid import Grid, resolve_grid
+from speakerbench.registry.plugins import Registry
+from speakerbench.report.publish import publish
 from speakerbench.results.folder import read_run
-from speakerbench.running.benchmark import benchmark
-from speakerbench.running.describe import resolved_keys
-from speakerbench.running.session import Options
+from speakerbench.stats import Analysis, analyse
 from speakerbench.studies.declaration import Selection, Source, Study, sources_for
 
 RECORDED_NOISE_DB = 10

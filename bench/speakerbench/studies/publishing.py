@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from speakerbench.methods.registry import Registry
+from speakerbench.registry.plugins import Registry
 from speakerbench.studies.declaration import NAMES, Study, load_study
 from speakerbench.studies.detection import publish_detection
 from speakerbench.studies.folder import require_ours, write_study

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from speakerbench.contracts.corpus import Utterance
-from speakerbench.planning.survey import name_of
-from speakerbench.reporting import escape
+from speakerbench.engine.survey import name_of
+from speakerbench.report import escape
 from speakerbench.studies.declaration import Source
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from speakerbench.analysis.estimates import Interval
-from speakerbench.reporting import escape
-from speakerbench.reporting.charts.kinds import Chart
-from speakerbench.reporting.tables import Column, Entry, markdown_table
-from speakerbench.reporting.wording import BLANK, counted, listed, points, rate_entry
+from speakerbench.report import escape
+from speakerbench.report.charts.kinds import Chart
+from speakerbench.report.tables import Column, Entry, markdown_table
+from speakerbench.report.wording import BLANK, counted, listed, points, rate_entry
+from speakerbench.stats.estimates import Interval
 from speakerbench.studies.claims import VERDICTS, Judged
 from speakerbench.studies.declaration import Tabulation
 from speakerbench.studies.parts import Part, pairs

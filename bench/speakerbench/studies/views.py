@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from speakerbench.analysis import POOLED
-from speakerbench.analysis.estimates import Interval
-from speakerbench.analysis.grid import CLEAN, has_met
-from speakerbench.analysis.identification import Identifier
-from speakerbench.reporting import escape
-from speakerbench.reporting.charts import kinds
-from speakerbench.reporting.content.answer import STAGE_NAMES
-from speakerbench.reporting.content.view import Row
-from speakerbench.reporting.tables import Column, Entry, markdown_table
-from speakerbench.reporting.wording import BLANK, counted, listed, percent, points, rate_entry
+from speakerbench.report import escape
+from speakerbench.report.charts import kinds
+from speakerbench.report.content.answer import STAGE_NAMES
+from speakerbench.report.content.view import Row
+from speakerbench.report.tables import Column, Entry, markdown_table
+from speakerbench.report.wording import BLANK, counted, listed, percent, points, rate_entry
+from speakerbench.stats import POOLED
+from speakerbench.stats.estimates import Interval
+from speakerbench.stats.grid import CLEAN, has_met
+from speakerbench.stats.identification import Identifier
 from speakerbench.studies.declaration import Showing, View
 from speakerbench.studies.parts import Part, pairs
 from speakerbench.studies.sections import Section, difference_entry, p_entry

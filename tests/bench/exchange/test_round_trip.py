@@ -10,13 +10,13 @@ import pytest
 import soundfile
 
 import speakerbench as sb
-from speakerbench.analysis import analyse
-from speakerbench.exchange.exporting import export
+from speakerbench.commands.exchange.exporting import export
+from speakerbench.engine.session import Options
 from speakerbench.experiment import load_experiment
-from speakerbench.methods.registry import Registry
+from speakerbench.registry.plugins import Registry
 from speakerbench.results.folder import read_run
 from speakerbench.results.merge import merge
-from speakerbench.running.session import Options
+from speakerbench.stats import analyse
 from tests.bench.corpora import (
     LIGHT_GRID,
     LIGHT_METHODS,

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from speakerbench.analysis import analyse
+from speakerbench.stats import analyse
 from speakerbench.studies.claims import judge
 from speakerbench.studies.declaration import Claim, Showing, Source, Tabulation
 from speakerbench.studies.parts import Part

@@ -11,12 +11,12 @@ import pytest
 
 import speakerbench as sb
 from speakerbench.cli.app import main
+from speakerbench.engine.session import Options
 from speakerbench.experiment import load_experiment
-from speakerbench.methods.registry import Registry
-from speakerbench.reporting.content import appendix
-from speakerbench.reporting.document import Bullets, Folded
+from speakerbench.registry.plugins import Registry
+from speakerbench.report.content import appendix
+from speakerbench.report.document import Bullets, Folded
 from speakerbench.results.folder import read_run
-from speakerbench.running.session import Options
 from speakerbench.studies.declaration import Study, published_sources
 from speakerbench.studies.detection import publish_detection
 from speakerbench.studies.parts import Request, plan_parts

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from speakerbench.commands.run_record import resolved_keys
 from speakerbench.experiment import STUDIES, load_experiment
-from speakerbench.methods.registry import Registry
-from speakerbench.planning.grid import resolve_grid
-from speakerbench.running.describe import resolved_keys
+from speakerbench.protocol.grid import resolve_grid
+from speakerbench.registry.plugins import Registry
 from speakerbench.studies.declaration import NAMES, load_study, published_sources
 
 REPORTS = Path(__file__).parents[3] / "reports"

@@ -1,5 +1,0 @@
-"""From scores to verdicts: metrics, intervals, paired tests and rankings."""
-
-from speakerbench.analysis.findings import POOLED, Analysis, analyse
-
-__all__ = ["POOLED", "Analysis", "analyse"]

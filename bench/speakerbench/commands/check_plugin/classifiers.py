@@ -1,0 +1,199 @@
+"""Checks for classifiers."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from speakerbench.commands.check_plugin import specimens
+from speakerbench.commands.check_plugin.check import (
+    Check,
+    Outputs,
+    Subject,
+    Suite,
+    after_a_journey,
+    identical,
+    require,
+    require_unchanged,
+    trying,
+)
+from speakerbench.commands.check_plugin.specimens import (
+    RATE,
+    SPEAKERS,
+    UNHEARD_TAKE,
+    front_end,
+    voice,
+)
+from speakerbench.contracts.arrays import Float64
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.features import Features
+from speakerbench.contracts.training import Example, Training
+from speakerbench.errors import NotApplicable
+from speakerbench.registry import calls
+
+FrontEnd = Callable[[Audio], Features]
+
+
+def _training(extract: FrontEnd = front_end, rate: int = RATE, background: bool = True) -> Training:
+    def examples(speakers: range) -> tuple[Example, ...]:
+        return tuple(
+            Example(model=r.model, session=r.session, audio=r.audio, features=extract(r.audio()))
+            for r in specimens.recordings(speakers, rate)
+        )
+
+    enrolment = examples(SPEAKERS)
+    return Training(
+        models=tuple(dict.fromkeys(example.model for example in enrolment)),
+        enrolment=enrolment,
+        background=examples(specimens.BACKGROUND_SPEAKERS) if background else (),
+        rng=np.random.default_rng(0),
+        note=lambda sentence: None,
+        front_end=extract,
+    )
+
+
+def _model(subject: Subject, training: Training | None = None) -> Any:
+    model = subject.fresh().train(training or _training())
+    require(
+        callable(getattr(model, "score", None)),
+        f"train returned {type(model).__name__}: return an object with score(probe, models).",
+    )
+    return model
+
+
+def _probes(extract: FrontEnd = front_end, rate: int = RATE) -> list[Features]:
+    return [extract(voice(speaker, UNHEARD_TAKE, rate)) for speaker in SPEAKERS]
+
+
+def _scores(model: Any, probes: list[Features]) -> list[Float64]:
+    return [calls.score(model, probe, np.array(SPEAKERS)) for probe in probes]
+
+
+def _shapes(subject: Subject) -> None:
+    model = _model(subject)
+    _scores(model, _probes())
+    calls.score(model, _probes()[0], np.array([2]))
+
+
+def _listed_models(subject: Subject) -> None:
+    probe, listed = _probes()[0], np.array([1, 3])
+    model = _model(subject)
+    [every] = _scores(model, [probe])
+    some = calls.score(model, probe, listed)
+    if not identical([every], _scores(model, [probe])):
+        return  # it changes from call to call, which other checks explain better
+    require(
+        np.allclose(some, every[listed], rtol=1e-4, atol=1e-4 * np.abs(every).max()),
+        "a model's score changed with which others were asked for. Return the scores at the "
+        "positions in `models`, and normalise over all models or over none.",
+    )
+
+
+def _direction(subject: Subject) -> None:
+    scores = np.array(_scores(_model(subject), _probes()))
+    own_is_lowest = (scores > scores.diagonal()[:, None]).sum(axis=1) == len(SPEAKERS) - 1
+    require(
+        not own_is_lowest.all(),
+        "every probe's own speaker got the lowest score. Higher must mean more alike: return "
+        "minus a distance.",
+    )
+
+
+def _inputs_unchanged(subject: Subject) -> None:
+    training, probes = _training(), _probes()
+    given = [*probes, *(e.features for e in (*training.enrolment, *training.background))]
+    require_unchanged(
+        (array for features in given for array in (features.vectors, features.times)),
+        lambda: _scores(_model(subject, training), probes),
+    )
+
+
+def _determinism(subject: Subject) -> None:
+    require(
+        identical(_scores(_model(subject), _probes()), _scores(_model(subject), _probes())),
+        "training twice gave two sets of scores. Draw every random number from `training.rng`; "
+        "for scikit-learn, pass random_state=int(training.rng.integers(2**31)).",
+    )
+
+
+def _independence(subject: Subject) -> None:
+    model, probes = _model(subject), _probes()
+    forwards = _scores(model, probes)
+    require(
+        identical(forwards, _scores(model, probes[::-1])[::-1])
+        and identical(forwards[-1:], _scores(_model(subject), probes[-1:])),
+        "a probe's scores depend on the probes before it. Change nothing in `score`: learn any "
+        "normalisation in `train`.",
+    )
+
+
+def _silence(subject: Subject) -> None:
+    def with_constant_column(audio: Audio) -> Features:
+        features = front_end(audio)
+        return Features(np.insert(features.vectors, 0, 1e4, axis=1), features.times)
+
+    def constant(audio: Audio) -> Features:
+        return front_end(audio.with_samples(np.zeros_like(audio.samples)))
+
+    model = _model(subject)
+    for case, audio in specimens.silences().items():
+        with trying(f"a probe of {case}"):
+            _scores(model, [front_end(audio)])
+    _learns_from(subject, "features with a constant column", with_constant_column)
+    _learns_from(subject, "features that never vary", constant)
+
+
+def _short(subject: Subject) -> None:
+    def one_row(audio: Audio) -> Features:
+        return Features(front_end(audio).vectors.mean(axis=0, keepdims=True), [audio.seconds / 2])
+
+    probe = _probes()[0]
+    with trying("a probe of one row"):
+        _scores(_model(subject), [Features(probe.vectors[:1], probe.times[:1])])
+    _learns_from(subject, "one row for each utterance", one_row)
+
+
+def _learns_from(subject: Subject, case: str, extract: FrontEnd, rate: int = RATE) -> None:
+    with trying(case), suppress(NotApplicable):
+        _scores(_model(subject, _training(extract, rate)), _probes(extract, rate))
+
+
+def _sample_rates(subject: Subject) -> None:
+    rate = specimens.OTHER_RATES[0]
+    _learns_from(subject, f"audio at {rate} Hz", front_end, rate)
+
+
+def _no_background(subject: Subject) -> None:
+    with suppress(NotApplicable):
+        _scores(_model(subject, _training(background=False)), _probes())
+
+
+def _sample(subject: Subject) -> Outputs:
+    return _scores(after_a_journey(_model(subject)), _probes())
+
+
+SUITE = Suite(
+    Check("shapes and finite values", _shapes, "It must learn 4 speakers from 3 utterances each."),
+    (
+        Check("listed models", _listed_models, "Score the models at the positions in `models`."),
+        Check("higher is more alike", _direction, "It must score a probe of each speaker."),
+        Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the vectors."),
+        Check("determinism", _determinism, "It must be able to train a second time."),
+        Check("probe independence", _independence, "Change nothing in `score`."),
+        Check("silence", _silence, "Put a floor under each variance and norm."),
+        Check(
+            "very short audio",
+            _short,
+            "Score a probe of any length. With too few vectors to train on, fit a smaller model "
+            "or raise sb.NotApplicable.",
+        ),
+        Check("other sample rates", _sample_rates, "Take the rate from `audio.sample_rate`."),
+        Check(
+            "no background speakers",
+            _no_background,
+            "Many corpora have none: learn from the enrolment, or raise sb.NotApplicable.",
+        ),
+    ),
+    _sample,
+)

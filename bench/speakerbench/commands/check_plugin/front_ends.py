@@ -1,0 +1,166 @@
+"""Checks for the methods that take audio: corruptors, VADs and features."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from speakerbench.commands.check_plugin import specimens
+from speakerbench.commands.check_plugin.check import (
+    Check,
+    Outputs,
+    Subject,
+    Suite,
+    after_a_journey,
+    identical,
+    require,
+    require_unchanged,
+    trying,
+)
+from speakerbench.commands.check_plugin.specimens import RATE, UNHEARD_TAKE, voice
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.methods import Kind
+from speakerbench.contracts.panels import Panel
+from speakerbench.contracts.segments import Segments
+from speakerbench.errors import NotApplicable
+from speakerbench.registry import calls
+from speakerbench.registry.kinds import CONTRACTS
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """A method that is ready for audio, called as a run calls it."""
+
+    kind: Kind
+    method: Any
+
+    @classmethod
+    def of(cls, subject: Subject, sample_rate: int = RATE) -> "_Stage":
+        method = subject.fresh()
+        if hasattr(method, "fit"):
+            sees_enrolment = getattr(method, "learns_from", None) != "background"
+            method = method.fit(specimens.material(sample_rate, sees_enrolment))
+            member = CONTRACTS[subject.kind].member
+            require(
+                hasattr(method, member) and hasattr(method, "name"),
+                f"fit returned {type(method).__name__}: return a method with `name` and "
+                f"`{member}`, such as dataclasses.replace(self, ...).",
+            )
+        return cls(subject.kind, method)
+
+    def __call__(self, audio: Audio, speech: Segments | None = None) -> Outputs:
+        """Its results, with any times first."""
+        if self.kind == "corruptor":
+            return [calls.corrupt([self.method], audio, 0, side).samples for side in (False, True)]
+        if self.kind == "vad":
+            return [calls.detect(self.method, audio).bounds.ravel()]
+        features = calls.extract(self.method, audio, speech or _whole(audio))
+        return [features.times, features.vectors]
+
+
+def _whole(audio: Audio) -> Segments:
+    return Segments([(0, audio.seconds)])
+
+
+def _probe(speaker: int = 0, sample_rate: int = RATE) -> Audio:
+    return voice(speaker, UNHEARD_TAKE, sample_rate)
+
+
+def _shapes(subject: Subject) -> None:
+    stage, audio = _Stage.of(subject), _probe()
+    whole = stage(audio)
+    shorter = stage(Audio(_probe(1).samples[:-3001], RATE), Segments([(0.2, 0.7), (0.8, 1.5)]))
+    if subject.kind == "features":
+        require(len(whole[0]), "it returned no rows for 2 s of clear voice: return at least one.")
+        require(
+            not len(shorter[0]) or whole[1].shape[1] == shorter[1].shape[1],
+            f"it returned {whole[1].shape[1]} columns for one utterance and {shorter[1].shape[1]} "
+            "for another. Give every utterance the same columns, with one row a frame.",
+        )
+    if hasattr(stage.method, "panels"):
+        require(
+            all(isinstance(panel, Panel) for panel in stage.method.panels(audio, _whole(audio))),
+            "make `panels` return a list of sb.Curves, sb.Heatmap and sb.Spans.",
+        )
+
+
+def _inputs_unchanged(subject: Subject) -> None:
+    stage, audio = _Stage.of(subject), _probe()
+    speech = _whole(audio)
+    require_unchanged([audio.samples, speech.bounds], lambda: stage(audio, speech))
+
+
+def _determinism(subject: Subject) -> None:
+    source = {"corruptor": "the `rng` that it is given"}.get(subject.kind, "a fixed seed")
+    require(
+        identical(_Stage.of(subject)(_probe()), _Stage.of(subject)(_probe())),
+        f"the same audio gave two results. Draw every random number from {source}, or in `fit` "
+        "from `material.rng`, and keep nothing from one call to the next.",
+    )
+
+
+def _independence(subject: Subject) -> None:
+    first, second = _Stage.of(subject), _Stage.of(subject)
+    alone = first(_probe())
+    second(Audio(_probe(2).samples * 2, RATE))
+    require(
+        identical(alone, second(_probe())),
+        "its result for one probe changed after it had seen another. Keep nothing from one call "
+        "to the next: learn in `fit`, and share work through `audio.memo`.",
+    )
+
+
+def _survives(cases: Callable[[], Mapping[str, Audio]], subject: Subject) -> None:
+    stage = _Stage.of(subject)
+    for case, audio in cases().items():
+        with trying(case):
+            stage(audio)
+
+
+def _sample_rates(subject: Subject) -> None:
+    usual = _Stage.of(subject)(_probe())[0]
+    for rate in specimens.OTHER_RATES:
+        with trying(f"audio at {rate} Hz"), suppress(NotApplicable):
+            times = _Stage.of(subject, rate)(_probe(0, rate))[0]
+            if subject.kind != "corruptor" and len(times) > 1 and len(usual) > 1:
+                require(
+                    not math.isclose(times[-1], usual[-1] * rate / RATE, rel_tol=0.05),
+                    "its times grow with the sample rate. Divide by `audio.sample_rate`, not by a "
+                    "fixed rate.",
+                )
+
+
+def _sample(subject: Subject) -> Outputs:
+    stage = _Stage.of(subject)
+    return replace(stage, method=after_a_journey(stage.method))(_probe(3))
+
+
+SUITE = Suite(
+    Check("shapes and finite values", _shapes, "It must work on 2 s of voice at 8000 Hz."),
+    (
+        Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the samples."),
+        Check("determinism", _determinism, "It must work a second time on the same audio."),
+        Check("probe independence", _independence, "Keep nothing from one call to the next."),
+        Check(
+            "silence",
+            partial(_survives, specimens.silences),
+            "Allow for audio with no power or no variation: return no segments, no rows, or the "
+            "audio as it is.",
+        ),
+        Check(
+            "very short audio",
+            partial(_survives, specimens.snippets),
+            "Allow for audio shorter than a frame: return no segments, sb.Features.empty(), or "
+            "the audio as it is.",
+        ),
+        Check(
+            "other sample rates",
+            _sample_rates,
+            "Size frames and filters from `audio.sample_rate`. A VAD or feature set may instead "
+            "declare `sample_rate: ClassVar[int]`, and is then given audio at that rate.",
+        ),
+    ),
+    _sample,
+)

@@ -1,0 +1,142 @@
+"""A verdict as text for a terminal, Markdown for a pull request, and JUnit XML for CI."""
+
+import statistics
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from tabulate import tabulate
+
+from speakerbench.commands.compare.judging import LARGE_DROP
+from speakerbench.commands.compare.verdict import Check, Verdict
+from speakerbench.report import escape
+from speakerbench.report.tables import Column, markdown_table
+from speakerbench.report.wording import counted
+
+# Code hosts cut a comment off at about 65,000 characters.
+_MOST_FAILURES = 50
+_MOST_PASSES = 10
+_COLUMNS = (
+    Column("Outcome"),
+    Column("System"),
+    Column("Condition"),
+    Column("Metric"),
+    Column("Base", numeric=True),
+    Column("New", numeric=True),
+    Column("Worse by (95%)", numeric=True),
+    Column("p (Holm)", numeric=True),
+    Column("Detectable", numeric=True),
+)
+
+
+def as_text(verdict: Verdict) -> str:
+    rows = [[escape.printable(entry) for entry in row] for row in _rows(verdict)]
+    table = tabulate(rows, [column.heading for column in _COLUMNS], disable_numparse=True)
+    remarks = "\n".join(map(escape.printable, _remarks(verdict)))
+    return f"{_headline(verdict)}\n\n{table}\n\n{remarks}"
+
+
+def as_markdown(verdict: Verdict) -> str:
+    remarks = "\n".join(f"- {escape.markdown(remark)}" for remark in _remarks(verdict))
+    return f"### {_headline(verdict)}\n\n{markdown_table(_COLUMNS, _rows(verdict))}\n\n{remarks}\n"
+
+
+def as_junit(verdict: Verdict) -> str:
+    """One test case for each check."""
+    counts = {
+        "tests": str(len(verdict.checks)),
+        "failures": str(len(verdict.failures)),
+        "errors": "0",
+    }
+    suites = ElementTree.Element("testsuites", counts)
+    suite = ElementTree.SubElement(suites, "testsuite", counts, name="speakerbench compare")
+    for check in verdict.checks:
+        subject = check.evidence.metric if check.evidence else "status"
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname=escape.printable(check.system),
+            name=escape.printable(f"{subject}: {check.condition} [{check.protocol}]"),
+        )
+        message = escape.printable(_sentence(check))
+        if check.outcome == "pass":
+            ElementTree.SubElement(case, "system-out").text = message
+        else:
+            ElementTree.SubElement(
+                case, "failure", type=check.outcome, message=message
+            ).text = message
+    ElementTree.indent(suites)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
+
+
+def _headline(verdict: Verdict) -> str:
+    checks = counted(len(verdict.checks), "check")
+    if verdict.passed:
+        return f"No regression in {checks}"
+    return f"Regression: {len(verdict.failures)} of {checks} failed"
+
+
+def _shown(verdict: Verdict) -> Sequence[Check]:
+    """The failures or, where there are none, the largest drops."""
+    checks = verdict.failures or verdict.checks
+    worst_first = sorted(checks, key=lambda c: -c.evidence.drop.value if c.evidence else -2)
+    return worst_first[: _MOST_PASSES if verdict.passed else _MOST_FAILURES]
+
+
+def _rows(verdict: Verdict) -> list[list[str]]:
+    several = len({check.protocol for check in verdict.checks}) > 1
+    rows = []
+    for check in _shown(verdict):
+        numbers = [""] * 6
+        if found := check.evidence:
+            drop = found.drop
+            numbers = [
+                found.metric,
+                f"{found.base:.2%}",
+                f"{found.new:.2%}",
+                f"{_points(drop.value)} ({_points(drop.low)} to {_points(drop.high)})",
+                f"{found.p_holm:.2g}",
+                _points(found.detectable),
+            ]
+        condition = f"{check.condition} [{check.protocol}]" if several else check.condition
+        rows.append([check.outcome, check.system, condition, *numbers])
+    return rows
+
+
+def _remarks(verdict: Verdict) -> list[str]:
+    shown = _shown(verdict)
+    remarks = [f"{check.outcome.capitalize()}: {check.reason}" for check in shown if check.reason]
+    if len(shown) < len(verdict.failures or verdict.checks):
+        remarks.append(f"These are the {len(shown)} worst. The JUnit file lists every check.")
+    drops = [c.evidence.drop.value for c in verdict.checks if c.evidence and c.outcome == "pass"]
+    if unproven := [drop for drop in drops if drop >= LARGE_DROP and drop > verdict.tolerance]:
+        remarks.append(
+            f"Warning: {counted(len(unproven), 'check')} passed with a drop of up to "
+            f"{_points(max(unproven))} points, which so few trials cannot tell from chance. "
+            "Add speakers or probes."
+        )
+    remarks.append(
+        f"Changes are in percentage points. The tolerance is {_points(verdict.tolerance)}."
+    )
+    by_metric: dict[str, list[float]] = {}
+    for found in filter(None, (check.evidence for check in verdict.checks)):
+        by_metric.setdefault(found.metric, []).append(found.detectable)
+    for metric, drops in by_metric.items():
+        least, most = _points(min(drops)), _points(max(drops))
+        span = "" if least == most else f" in the median check, and from {least} to {most} over all"
+        remarks.append(
+            f"Smallest detectable drop, {metric}: {_points(statistics.median(drops))}{span}."
+        )
+    return list(dict.fromkeys([*remarks, *verdict.notes]))
+
+
+def _sentence(check: Check) -> str:
+    if not (found := check.evidence):
+        return f"{check.outcome}: {check.reason}"
+    return (
+        f"{check.outcome}: {found.metric} went from {found.base:.2%} to {found.new:.2%} "
+        f"(Holm p = {found.p_holm:.2g}; detectable drop {_points(found.detectable)} points)"
+    )
+
+
+def _points(fraction: float) -> str:
+    return f"{100 * min(fraction, 1.0):z.2f}"

@@ -1,0 +1,48 @@
+"""What the gate found."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from speakerbench.stats.estimates import Interval, Metric
+
+Outcome: TypeAlias = Literal["pass", "regression", "large drop", "missing", "newly failed"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Rates are fractions. A drop is a change for the worse, so for the EER it is a rise."""
+
+    metric: Metric
+    base: float
+    new: float
+    drop: Interval
+    p_holm: float
+    detectable: float
+    """The smallest drop sure to fail, if it were spread over the speakers as evenly as this one."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """One metric of a cell or of a system's conditions pooled; or a cell that has no scores."""
+
+    protocol: str
+    system: str
+    condition: str
+    outcome: Outcome
+    evidence: Evidence | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: tuple[Check, ...]
+    tolerance: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def failures(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.outcome != "pass")
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures

@@ -1,0 +1,109 @@
+"""What a run would take, from the corpus's headers and one clip's features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from speakerbench.cache.store import spelt_size
+from speakerbench.cache.workspace import HELD_BYTES
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.segments import Segments
+from speakerbench.engine.plan import load_corpus, make_plan
+from speakerbench.engine.survey import MOST_DECODED_BYTES, glance
+from speakerbench.protocol.grid import Grid
+from speakerbench.protocol.protocol import Protocol
+from speakerbench.registry import calls
+
+# Measured on Linux: the interpreter with its libraries and kernels loaded.
+_PARENT_BYTES, _WORKER_BYTES = 130e6, 190e6
+_REPORT_BYTES = 1e6
+_BYTES_AN_UTTERANCE = 2500
+# The trials, and the sorted copies that the metrics make of one cell's scores.
+_BYTES_A_PAIR = 50
+# A sample, its corrupted copy, and the spectra and features of both.
+_BYTES_A_SAMPLE_IN_HAND = 40
+_BATCH_SECONDS = 240
+# A mixture of the usual size, with its copies.
+_MODEL_BYTES_A_COLUMN = 24 * 2 * 4
+_SPEECH_SHARE = 0.8
+_USUAL_FEATURES = 40, 100.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    grid: Grid
+    protocols: list[Protocol]
+    workers: int
+    memory_bytes: float
+    folder_bytes: float
+    working_bytes: float
+    """Scratch files and cache entries."""
+
+    def __str__(self) -> str:
+        grid = self.grid
+        factors = (
+            (len(grid.systems) + len(grid.fusions), "system"),
+            (len(grid.conditions), "condition"),
+            (len(self.protocols), "protocol"),
+        )
+        product = " x ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in factors)
+        lines = [f"Cells: {grid.cell_count:,} = {product}"]
+        for record in (protocol.record() for protocol in self.protocols):
+            counts = f"{record.speakers:,} speakers, {record.probes:,} probes"
+            lines.append(f"Protocol {record.label}: {counts}, {record.pairs:,} pairs")
+        return "\n".join(
+            [
+                *lines,
+                f"Memory: about {spelt_size(self.memory_bytes)} with --jobs {self.workers}",
+                f"Disk: about {spelt_size(self.folder_bytes + self.working_bytes)} while it runs, "
+                f"of which {spelt_size(self.folder_bytes)} is the run's folder",
+                "Only headers were read: `speakerbench inspect` also finds leaks and bad samples.",
+            ]
+        )
+
+
+def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> Estimate:
+    from loky import cpu_count
+
+    rate, workers = grid.experiment.sample_rate, jobs or cpu_count()
+    plan = make_plan(grid, load_corpus(grid), lambda listed: glance(listed, rate), skip_bad_files)
+    plan.require_sound(skip_bad_files)
+    rounds = [each for protocol in plan.protocols for each in protocol.rounds]
+    samples = [take.clip.samples for take in plan.survey.takes.values()]
+    lessons = [{t.clip.key: t.clip.samples for t in (*r.enrolment, *r.background)} for r in rounds]
+    taught = sum({key: n for lesson in lessons for key, n in lesson.items()}.values()) / rate
+    copies = len(grid.enrol_conditions) * _SPEECH_SHARE
+    longest_lesson = max(sum(lesson.values()) for lesson in lessons) / rate * copies
+
+    parts = {id(part): part for system in grid.systems for part in system.features.parts}
+    shapes = {
+        key: _shape(part, rate, float(np.median(samples)) / rate) for key, part in parts.items()
+    }
+    widths = [sum(shapes[id(part)][0] for part in s.features.parts) for s in grid.systems]
+    rows = [shapes[id(s.features.parts[0])][1] for s in grid.systems]
+    stored = {(s.vad.label, repr(p)): shapes[id(p)] for s in grid.systems for p in s.features.parts}
+    features = sum((4 * width + 8) * per_second for width, per_second in stored.values())
+    models = sum(len(each.models) for each in rounds) * sum(widths) * _MODEL_BYTES_A_COLUMN
+
+    pairs = [protocol.pair_count for protocol in plan.protocols]
+    scores = 4 * sum(pairs) * grid.cell_count / len(pairs)
+    training = 2 * 4 * max(np.multiply(widths, rows)) * longest_lesson
+    in_hand = _BYTES_A_SAMPLE_IN_HAND * max(*samples, _BATCH_SECONDS * rate / 2)
+    worker = _WORKER_BYTES + max(training, in_hand + min(models, HELD_BYTES))
+    parent = _PARENT_BYTES + _BYTES_AN_UTTERANCE * len(samples)
+    memory = parent + max(workers * worker, _BYTES_A_PAIR * max(pairs) + 9 * sum(pairs))
+    decoded = 4 * sum(samples)
+    scratch = (decoded if decoded < MOST_DECODED_BYTES else 0) + features * taught * copies
+    folder = _REPORT_BYTES + scores + 9 * sum(pairs)
+    return Estimate(grid, plan.protocols, workers, memory, folder, scratch + 2 * models + scores)
+
+
+def _shape(extractor: Any, sample_rate: int, seconds: float) -> tuple[int, float]:
+    """Its columns, and its rows a second. Only a built-in is tried: another might crash or hang."""
+    if not type(extractor).__module__.startswith("speakerbench_plugins."):
+        return _USUAL_FEATURES
+    seconds = float(np.clip(seconds, 0.5, 10))
+    noise = np.random.default_rng(0).normal(0, 0.1, round(seconds * sample_rate))
+    features = calls.extract(extractor, Audio(noise, sample_rate), Segments([(0, seconds)]))
+    return features.vectors.shape[1], len(features) / seconds

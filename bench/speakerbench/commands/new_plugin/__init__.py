@@ -1,0 +1,94 @@
+"""A new plugin's package: a working method, its test, and what pip needs."""
+
+import keyword
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+import speakerbench
+from speakerbench.cache.atomic import write_text
+from speakerbench.contracts.methods import Kind
+from speakerbench.errors import InputError
+from speakerbench.hookspecs import API_VERSION
+from speakerbench.registry.kinds import CONTRACTS, is_name, kind_named
+from speakerbench.registry.plugins import Registry
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_LONGEST_NAME = 40
+_IMPORTED_BY_TEMPLATES = ("ClassVar", "Path")
+_COMPARISONS: dict[Kind, str] = {
+    "vad": "--vad energy --vad $name",
+    "features": "--features mfcc --features $name",
+    "corruptor": "--condition clean --condition '$name(snr=[20,10])'",
+    "classifier": "--classifier gmm --classifier $name",
+}
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: Path
+    source: Path
+    commands: tuple[str, ...]
+    """From inside the folder: install it, test it, and run it."""
+
+
+def write_plugin(name: str, kind: str, folder: Path | None = None) -> Package:
+    """Write the package into a new or empty folder, by default one called `name`."""
+    chosen, method = kind_named(kind), name.replace("-", "_")
+    _check_name(name, method, chosen)
+    folder = Path(name) if folder is None else folder
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(
+            f"{folder} is already there. Move it, or choose another folder with --out."
+        )
+
+    module = f"speakerbench_{method.lower()}"
+    if module in ("speakerbench_plugins", "speakerbench_datasets"):
+        module += "_extra"
+    cls = "".join(word[:1].upper() + word[1:] for word in method.split("_"))
+    if keyword.iskeyword(cls) or cls in _IMPORTED_BY_TEMPLATES:
+        cls += "Method"
+    if chosen == "dataset":
+        run = "speakerbench run --dataset " + shlex.quote(f'{method}("path/to/audio")')
+    else:
+        run = "speakerbench run " + Template(_COMPARISONS[chosen]).substitute(name=method)
+    commands = ("pip install -e '.[test]'", "pytest", run)
+    words = {
+        "name": method,
+        "cls": cls,
+        "module": module,
+        "package": module.replace("_", "-"),
+        "noun": CONTRACTS[chosen].noun,
+        "api": API_VERSION,
+        "version": speakerbench.__version__,
+        "commands": "\n".join(commands),
+    }
+    source = folder / "src" / module / "__init__.py"
+    test = "test_dataset.py" if chosen == "dataset" else "test_method.py"
+    for path, template in (
+        (folder / "pyproject.toml", "pyproject.toml"),
+        (folder / "README.md", "README.md"),
+        (source, f"{chosen}.py"),
+        (folder / "tests" / f"test_{method.lower()}.py", test),
+    ):
+        text = (_TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")
+        write_text(path, Template(text).substitute(words))
+    write_text(source.with_name("py.typed"), "")
+    return Package(folder, source, commands)
+
+
+def _check_name(name: str, method: str, kind: Kind) -> None:
+    fits = re.fullmatch(r"[A-Za-z](\w*[^\W_])?", method) and len(method) <= _LONGEST_NAME
+    if not (fits and is_name(method)):
+        raise InputError(
+            f"'{name}' cannot name a method. Use up to {_LONGEST_NAME} letters, digits and _, as "
+            "in my_vad: start with a letter, and avoid Python's keywords."
+        )
+    for entry in Registry.load().entries(kind):
+        if entry.name == method:
+            raise InputError(
+                f"{entry.package} already has a {CONTRACTS[kind].noun} named '{method}'. "
+                "Choose another name."
+            )

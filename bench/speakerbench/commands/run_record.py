@@ -1,0 +1,163 @@
+"""An experiment as `run.json` records it."""
+
+import json
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import speakerbench
+from speakerbench.cache.keys import is_volatile
+from speakerbench.protocol.grid import Grid, System
+from speakerbench.registry.fingerprint import CORE_LIBRARIES, Fingerprints
+from speakerbench.registry.plugins import package_of
+from speakerbench.registry.spec import Choice, credits_of, files_named, parameters_of, walk
+from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
+
+_FLAGS = {
+    "dataset": "--dataset", "vads": "--vad", "features": "--features",
+    "classifiers": "--classifier", "conditions": "--condition",
+    "enrol_conditions": "--enrol-condition", "seed": "--seed", "sample_rate": "--sample-rate",
+    "name": "--name",
+}  # fmt: skip
+
+
+def describe(
+    grid: Grid,
+    fingerprints: Fingerprints,
+    plugins: tuple[Path, ...],
+    skip_bad_files: bool,
+    command: str = "run",
+) -> RunRecord:
+    """The record of a run that has yet to start."""
+    experiment, keys = grid.experiment, resolved_keys(grid)
+    methods: dict[str, Any] = {}
+    for choice in grid.methods():
+        parts = [_method(part, fingerprints) for part in choice.parts]
+        methods.setdefault(choice.kind, {})[choice.label] = parts
+    versions = {"speakerbench": speakerbench.__version__, "python": sys.version.split()[0]}
+    versions |= {name: fingerprints.version(name) for name in (*CORE_LIBRARIES, "scikit-learn")}
+    systems = {system.name: _system(system, grid) for system in grid.systems}
+    for fusion in grid.fusions:
+        met = sorted({kind for name in fusion.systems for kind in systems[name].met})
+        systems[fusion.name] = SystemRecord(
+            name=fusion.name, vad="", features="", classifier=fusion.name, origin="fusion",
+            met=tuple(met),
+        )  # fmt: skip
+    flags = [word for path in plugins for word in ("--plugin", str(path))]
+    flags += ["--skip-bad-files"] if skip_bad_files else []
+    return RunRecord(
+        name=experiment.name,
+        dataset=grid.dataset.label,
+        seed=experiment.seed,
+        sample_rate=experiment.sample_rate,
+        experiment=keys,
+        baseline=grid.baseline,
+        command=shlex.join(["speakerbench", command, *_arguments(grid, keys), *flags]),
+        versions=versions,
+        methods=methods,
+        credit=" ".join(credits_of(grid.methods())),
+        notes=grid.notes,
+        systems=tuple(systems.values()),
+        conditions=tuple(
+            ConditionRecord(label=c.label, parameters=dict(c.swept), snr=c.snr, family=c.family)
+            for c in grid.conditions
+        ),
+    )
+
+
+def resolved_keys(grid: Grid) -> dict[str, Any]:
+    """Keys that load as the same experiment, with every method by its label."""
+    experiment = grid.experiment
+    crossed = [system for system in grid.systems if not system.is_named]
+
+    def labels(choices: Any) -> list[str] | None:
+        return list(dict.fromkeys(choice.label for choice in choices)) or None
+
+    return {
+        "name": experiment.name,
+        "dataset": grid.dataset.label,
+        "seed": experiment.seed,
+        "sample_rate": experiment.sample_rate,
+        "vads": labels(system.vad for system in crossed),
+        "features": labels(system.features for system in crossed),
+        "classifiers": labels(system.classifier for system in crossed),
+        "conditions": labels(grid.conditions),
+        "enrol_conditions": labels(grid.enrol_conditions),
+        "baseline": grid.baseline or None,
+        "protocol": experiment.protocol.model_dump(),
+        "systems": [
+            {"name": system.name, **{stage.kind: stage.label for stage in system.stages}}
+            for system in grid.systems
+            if system.is_named
+        ],
+        "fusions": [fusion.model_dump() for fusion in grid.fusions],
+    }
+
+
+def _arguments(grid: Grid, keys: dict[str, Any]) -> list[str]:
+    experiment = grid.experiment
+    words = [experiment.source] if experiment.source else []
+    for key in experiment.overridden:
+        if key.startswith("protocol."):
+            name = key.removeprefix("protocol.")
+            words += ["--protocol", f"{name}={_toml(keys['protocol'][name])}"]
+        elif key in _FLAGS:
+            values = keys[key] if isinstance(keys[key], list) else [keys[key]]
+            words += [word for value in values for word in (_FLAGS[key], str(value))]
+        else:
+            return ["run.json"]
+    return words
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, list):
+        return _toml(value[0]) if len(value) == 1 else json.dumps(value, separators=(",", ":"))
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _method(method: Any, fingerprints: Fingerprints) -> dict[str, Any]:
+    package, version = package_of(type(method))
+    code = fingerprints.code(type(method))
+    return {
+        "name": method.name,
+        "parameters": _without_folders(parameters_of(method), files_named(method)),
+        "package": package,
+        "version": version,
+        "fingerprint": None if is_volatile(code) else code,
+    }
+
+
+def _without_folders(value: Any, paths: list[Path]) -> Any:
+    """The label has each path as it was typed. Where it led on this machine is private."""
+    if isinstance(value, dict):
+        return {name: _without_folders(item, paths) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(item, paths) for item in value]
+    return next((path.name for path in paths if str(path) == value), value)
+
+
+def _system(system: System, grid: Grid) -> SystemRecord:
+    swept = [(stage.kind, *item) for stage in system.stages for item in stage.swept.items()]
+    names = [name for _, name, _ in swept]
+    met = {kind for part in _all_in(system.stages) for kind in getattr(part, "met", ())}
+    return SystemRecord(
+        name=system.name,
+        vad=system.vad.label,
+        features=system.features.label,
+        classifier=system.classifier.label,
+        origin="named" if system.is_named else "grid",
+        parameters={n if names.count(n) == 1 else f"{kind}_{n}": v for kind, n, v in swept},
+        met=tuple(sorted(met | met_in_enrolment(grid))),
+    )
+
+
+def met_in_enrolment(grid: Grid) -> set[str]:
+    return {part.name for part in _all_in(grid.enrol_conditions) if len(walk(part)) == 1} - {
+        "clean"
+    }
+
+
+def _all_in(choices: Sequence[Choice]) -> list[Any]:
+    return [nested for choice in choices for part in choice.parts for nested in walk(part)]

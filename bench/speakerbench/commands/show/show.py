@@ -1,0 +1,104 @@
+"""One file's picture, from specs to a PNG or PDF."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from speakerbench.cache.atomic import replacing
+from speakerbench.commands.show.columns import Studio
+from speakerbench.commands.show.drawing import SIGNATURE, picture
+from speakerbench.contracts.arrays import Seconds
+from speakerbench.errors import InputError
+from speakerbench.experiment import Spec, load_experiment
+from speakerbench.io.audio import audio_seconds
+from speakerbench.locations import locate
+from speakerbench.protocol.clips import decode
+from speakerbench.protocol.grid import Grid, resolve_grid
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import Choice
+
+USUAL_SECONDS = 60.0
+_USUAL_VADS = ("energy", "emd_zffpr")
+_MOST_CONDITIONS, _MOST_METHODS = 4, 12
+
+
+@dataclass(frozen=True)
+class Request:
+    audio: Path
+    conditions: Sequence[Spec] | None = None
+    vads: Sequence[Spec] | None = None
+    features: Sequence[Spec] | None = None
+    start: Seconds = 0.0
+    end: Seconds | None = None
+    seed: int | None = None
+    sample_rate: int | None = None
+    plugins: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shown:
+    path: Path
+    notes: tuple[str, ...]
+    faults: tuple[str, ...]
+
+
+def show(request: Request, out: Path | None = None, overwrite: bool = False) -> Shown:
+    """Raises `InputError` for bad input. A method that raises is named in `faults`."""
+    audio, start = locate(request.audio, Path.cwd()), request.start
+    end, notes = _end(audio, start, request.end)
+    out = out or Path(f"{audio.stem}.png")
+    _require_free(out, audio, overwrite)
+    grid = _grid(request)
+    vads, features = _stages(grid)
+    rate = grid.experiment.sample_rate
+    studio = Studio(*decode(str(audio), start, end, rate), grid.experiment.seed)
+    if not len(studio.clean.samples):
+        raise InputError(f"{audio} has less than one sample at {rate} Hz from {start:g} s on")
+    columns = [(each.label, studio.column(each, vads, features)) for each in grid.conditions]
+    title = f"{audio.name}, at {rate} Hz"
+    content = picture(title, columns, start, studio.clean.seconds, out.suffix.lower()[1:])
+    with replacing(out) as temporary:
+        temporary.write_bytes(content)
+    faults = dict.fromkeys(f"{fault.method}: {fault.message}" for fault in studio.faults)
+    return Shown(out, tuple(dict.fromkeys((*grid.notes, *notes, *studio.notes))), tuple(faults))
+
+
+def _end(audio: Path, start: Seconds, end: Seconds | None) -> tuple[Seconds | None, list[str]]:
+    if not 0 <= start < math.inf or (end is not None and not start < end < math.inf):
+        raise InputError("give --start and --end in seconds from 0, with the end after the start")
+    if audio_seconds(audio, start, end) <= USUAL_SECONDS or end is not None:
+        return end, []
+    return start + USUAL_SECONDS, [f"Showing {USUAL_SECONDS:g} s. Choose with --start and --end."]
+
+
+def _require_free(out: Path, audio: Path, overwrite: bool) -> None:
+    if out.exists() and out.samefile(audio):
+        raise InputError(f"{out} is the audio itself. Choose another --out.")
+    if out.suffix.lower() not in (".png", ".pdf") or out.is_dir():
+        raise InputError(f"{out}: give --out the name of a .png or .pdf file")
+    if out.exists() and not overwrite and SIGNATURE.encode() not in out.read_bytes():
+        raise InputError(
+            f"{out} was not drawn by this command. Choose another --out, or pass --overwrite."
+        )
+
+
+def _grid(request: Request) -> Grid:
+    keys = {
+        "vads": list(request.vads or _USUAL_VADS), "seed": request.seed,
+        "features": list(request.features or ()) or None, "sample_rate": request.sample_rate,
+        "conditions": list(request.conditions or ()) or None,
+    }  # fmt: skip
+    return resolve_grid(load_experiment(None, keys), Registry.load(request.plugins))
+
+
+def _stages(grid: Grid) -> tuple[list[Choice], list[Choice]]:
+    vads = list({system.vad.label: system.vad for system in grid.systems}.values())
+    features = list({system.features.label: system.features for system in grid.systems}.values())
+    if len(grid.conditions) > _MOST_CONDITIONS or max(len(vads), len(features)) > _MOST_METHODS:
+        raise InputError(
+            f"one picture holds {_MOST_CONDITIONS} conditions, {_MOST_METHODS} detectors and "
+            f"{_MOST_METHODS} feature sets, and these are {len(grid.conditions)}, {len(vads)} and "
+            f"{len(features)}. Draw several pictures."
+        )
+    return vads, features

@@ -1,0 +1,172 @@
+"""A whole scoring of voice detectors, from specs to its folder."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from speakerbench.cache.keys import key_of
+from speakerbench.commands.vad.findings import DetectorScores, comparison_table, score_table
+from speakerbench.commands.vad.folder import conflict, write_scores
+from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
+from speakerbench.commands.vad.listening import listen
+from speakerbench.commands.vad.scenes import PAUSE_SECONDS, Scene, folds
+from speakerbench.engine.plan import Plan
+from speakerbench.engine.session import Options, open_session
+from speakerbench.engine.survey import survey
+from speakerbench.errors import InputError
+from speakerbench.experiment import Spec, load_experiment
+from speakerbench.protocol.grid import Grid, resolve_grid
+from speakerbench.registry.fingerprint import Fingerprints
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import credits_of
+from speakerbench.report.wording import counted
+from speakerbench.results.output_folder import claimed, numbered_folders
+from speakerbench.results.record import Fault
+
+USUAL_VADS = ("energy", "energy_fixed", "emd_zffpr", "zffpr")
+USUAL_CONDITIONS = ("clean", "awgn(snr=[10,0])", "babble(snr=10)")
+_FEW_UNITS = 10
+
+
+def score_detectors(
+    dataset: Spec = "synthetic()",
+    vads: Spec | Sequence[Spec] = None,
+    conditions: Spec | Sequence[Spec] = None,
+    labels: str | PathLike[str] | None = None,
+    *,
+    seed: int | None = None,
+    sample_rate: int | None = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    plugins: Iterable[str | PathLike[str]] = (),
+    timeout: float | None = None,
+    skip_bad_files: bool = False,
+    progress: bool = True,
+    options: Options | None = None,
+) -> DetectorScores:
+    """Score voice detectors against speech labels. The arguments are `speakerbench vad`'s flags.
+
+    A study passes its run's `options`, which stand for `out` and the keywords after it.
+
+    Raises `InputError` for bad input. A plugin that fails raises nothing: see `table.status`.
+    """
+    files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
+    options = options or Options(
+        None if out is None else Path(out), overwrite, jobs, plugins=files, timeout=timeout,
+        skip_bad_files=skip_bad_files, progress=progress,
+    )  # fmt: skip
+    typed = None if labels is None else Path(labels)
+    given = {
+        "dataset": dataset, "vads": vads or list(USUAL_VADS), "seed": seed,
+        "conditions": conditions or list(USUAL_CONDITIONS), "sample_rate": sample_rate,
+    }  # fmt: skip
+    grid = resolve_grid(load_experiment(None, given), Registry.load(options.plugins))
+    keys, rate = _keys(grid, typed), grid.experiment.sample_rate
+    folder = options.out or next(f for f in numbered_folders("vad") if not conflict(f, keys))
+    _spare(folder, keys, options)
+    labelled = labelled_corpus(grid, typed)
+    with claimed(folder) as work:
+        with open_session(grid, options, work, Fingerprints()) as session:
+            graph = session.graph
+            seen = survey(
+                labelled.corpus.utterances, graph.root, graph.workspace, session.dispatcher
+            )
+            Plan(labelled.corpus, seen, [], []).require_sound(options.skip_bad_files)
+            halves = folds(labelled, seen, rate, grid.experiment.seed)
+            scenes = [scene for half in halves for scene in half.scenes]
+            scored = sorted(key_of(each.key, each.speech.bounds.tobytes()) for each in scenes)
+            keys["audio_and_labels"] = key_of(*scored)
+            _spare(folder, keys, options)
+            outcomes = listen(session, halves)
+        skipped = [f"Skipped: {fault}" for fault in seen.bad_files]
+        faults = (each for each in outcomes.cells.values() if isinstance(each, Fault))
+        scores = DetectorScores(
+            folder=folder,
+            facts=_facts(grid, labelled, scenes),
+            table=score_table(grid, outcomes),
+            comparisons=comparison_table(outcomes),
+            faults=tuple({(each.method, each.message): each for each in faults}.values()),
+            cautions=(*_cautions(labelled, scenes, len(skipped)), *grid.notes),
+            remarks=(*_remarks(grid, labelled), *outcomes.notes, *skipped),
+            families={each.label: each.family for each in grid.conditions if each.snr is not None},
+            command=_command(keys, options),
+        )
+        write_scores(scores, keys)
+    return scores
+
+
+def _keys(grid: Grid, labels: Path | None) -> dict[str, Any]:
+    return {
+        "dataset": grid.dataset.label,
+        "labels": labels and labels.as_posix(),
+        "vads": [system.vad.label for system in grid.systems],
+        "conditions": [condition.label for condition in grid.conditions],
+        "seed": grid.experiment.seed,
+        "sample_rate": grid.experiment.sample_rate,
+    }
+
+
+def _spare(folder: Path, keys: Mapping[str, Any], options: Options) -> None:
+    if not options.overwrite and (reason := conflict(folder, keys)):
+        raise InputError(reason)
+
+
+def _command(keys: Mapping[str, Any], options: Options) -> str:
+    flags = {
+        "--dataset": [keys["dataset"]], "--labels": filter(None, [keys["labels"]]),
+        "--vad": keys["vads"], "--condition": keys["conditions"], "--seed": [keys["seed"]],
+        "--sample-rate": [keys["sample_rate"]], "--plugin": options.plugins,
+    }  # fmt: skip
+    words = [word for flag, values in flags.items() for each in values for word in (flag, each)]
+    words += ["--skip-bad-files"] if options.skip_bad_files else []
+    return shlex.join(["speakerbench", "vad", *map(str, words)])
+
+
+def _facts(grid: Grid, labelled: Labelled, scenes: Sequence[Scene]) -> str:
+    rate = grid.experiment.sample_rate
+    size = counted(len(scenes), "recording")
+    if labelled.unit == "speaker":
+        size += f" of {counted(len({scene.unit for scene in scenes}), 'speaker')}"
+    seconds = sum(scene.clip.samples + sum(scene.pauses) for scene in scenes) / rate
+    return f"{grid.dataset.label}: {size}, {seconds:,.0f} s at {rate} Hz"
+
+
+def _cautions(labelled: Labelled, scenes: Sequence[Scene], skipped: int) -> Iterator[str]:
+    yield from labelled.corpus.caveats
+    if labelled.source is None:
+        yield (
+            "The corpus has no speech labels, so each speaker's utterances were joined with seeded "
+            f"pauses of {PAUSE_SECONDS[0]} to {PAUSE_SECONDS[1]} s. All of an utterance counts as "
+            "speech: silence left in it shows as misses. The pauses are digital silence, which "
+            "flatters the clean condition."
+        )
+    if (units := len({scene.unit for scene in scenes})) < _FEW_UNITS:
+        yield f"With {counted(units, labelled.unit)}, intervals are wide and tests are weak."
+    if skipped:
+        yield f"{counted(skipped, 'file')} could not be read. The report lists what was skipped."
+
+
+def _remarks(grid: Grid, labelled: Labelled) -> Iterator[str]:
+    if labelled.source is None:
+        yield (
+            "An SNR is against the power of the speech alone, without the pauses. With "
+            'level="active" it is against the ITU-T P.56 active level.'
+        )
+    else:
+        yield f"The speech labels are from {labelled.source}."
+        yield (
+            "An SNR is against the power of the whole recording, pauses included, as in a run. "
+            'With level="active" it is against the ITU-T P.56 active level.'
+        )
+    yield f"Intervals are 95%, and take each {labelled.unit} as independent of the others."
+    if any(hasattr(system.vad.parts[0], "fit") for system in grid.systems):
+        yield (
+            f"A detector that learns is scored on each half of the {labelled.unit}s after seeing "
+            "only the other half and any background speech, clean and without labels."
+        )
+    if labelled.corpus.credit:
+        yield labelled.corpus.credit
+    yield from credits_of(grid.methods())

@@ -1,0 +1,82 @@
+"""What was found, as tables."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from speakerbench.commands.vad.listening import Outcomes
+from speakerbench.commands.vad.metrics import Measures, balanced_accuracy, measures
+from speakerbench.engine.guard import Inapplicable, Setback
+from speakerbench.protocol.grid import Grid
+from speakerbench.report.content.appendix import fault_title
+from speakerbench.results.record import Fault
+from speakerbench.stats.estimates import ALPHA, difference, holm
+
+METRICS = tuple(each.name for each in fields(Measures))
+
+
+@dataclass(frozen=True, eq=False)
+class DetectorScores:
+    folder: Path
+    facts: str
+    """The corpus and its size, in one line."""
+    table: pd.DataFrame
+    """One row for each detector and condition, as in `vad.csv`."""
+    comparisons: pd.DataFrame
+    """Each detector's balanced accuracy less the first's, as in `vad-comparisons.csv`."""
+    faults: tuple[Fault, ...]
+    cautions: tuple[str, ...]
+    """What a reader must know before trusting the figures."""
+    remarks: tuple[str, ...]
+    """How the labels, the SNR and the intervals were made."""
+    families: Mapping[str, str]
+    """For each condition that has an SNR, its label without it."""
+    command: str
+
+
+def score_table(grid: Grid, outcomes: Outcomes) -> pd.DataFrame:
+    snrs = {condition.label: condition.snr for condition in grid.conditions}
+    rows = []
+    for (vad, condition), outcome in outcomes.cells.items():
+        row: dict[str, Any] = {"dataset": grid.dataset.label, "vad": vad, "condition": condition}
+        row |= {"snr": snrs[condition], "status": "ok", "reason": ""}
+        if isinstance(outcome, Fault):
+            row |= {"status": "failed", "reason": fault_title(outcome)}
+        elif isinstance(outcome, Inapplicable):
+            row |= {"status": "not_applicable", "reason": outcome.reason}
+        else:
+            for name, found in asdict(measures(outcome)).items():
+                row |= {name + suffix: value for suffix, value in _suffixed(found)}
+            row["speech_seconds"], row["non_speech_seconds"] = outcome.sum(axis=0)[:2]
+        rows.append(row)
+    numbers = [name + suffix for name in METRICS for suffix in ("", "_low", "_high")]
+    numbers += ["speech_seconds", "non_speech_seconds"]
+    columns = ["dataset", "vad", "condition", "snr", "status", *numbers, "reason"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(["snr", *numbers], float))
+
+
+def comparison_table(outcomes: Outcomes) -> pd.DataFrame:
+    reference = next(iter(outcomes.cells))[0]
+    accuracies = {
+        cell: None if isinstance(outcome, Setback) else balanced_accuracy(outcome)
+        for cell, outcome in outcomes.cells.items()
+    }
+    rows = []
+    for (vad, condition), accuracy in accuracies.items():
+        if vad != reference and accuracy and (other := accuracies[reference, condition]):
+            found = difference(accuracy, other)
+            rows.append(
+                (vad, reference, condition, found.value, found.low, found.high, found.p_value)
+            )
+    numbers = ["difference", "difference_low", "difference_high", "p_value"]
+    table = pd.DataFrame(rows, columns=["vad", "reference", "condition", *numbers])
+    table["p_holm"] = holm(table["p_value"].to_numpy(float))
+    table["significant"] = table["p_holm"] < ALPHA
+    return table
+
+
+def _suffixed(found: Mapping[str, float]) -> list[tuple[str, float]]:
+    return [("", found["value"]), ("_low", found["low"]), ("_high", found["high"])]

@@ -1,0 +1,215 @@
+"""A scoring of voice detectors, as a report and as terminal text."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from speakerbench.commands.vad.findings import METRICS, DetectorScores
+from speakerbench.report.charts.kinds import (
+    Axis,
+    Estimate,
+    IntervalChart,
+    LineChart,
+    Plot,
+    Series,
+)
+from speakerbench.report.charts.palette import STYLES
+from speakerbench.report.content.appendix import fault_title
+from speakerbench.report.content.conditions import NO_SCORES
+from speakerbench.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Listing,
+    Paragraph,
+    Section,
+)
+from speakerbench.report.escape import printable
+from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.wording import counted, percent, points, rate_entry
+
+_HEADINGS = dict(
+    zip(METRICS, ("Miss", "False alarm", "Balanced accuracy", "Detection error"), strict=True)
+)
+_DEFINITIONS = (
+    "Miss is the share of speech that a detector drops, and false alarm the share of non-speech "
+    "that it keeps. Balanced accuracy is 100% less their mean: keeping everything scores 50%.",
+    "Detection error is missed and falsely kept time over the time of speech, and can pass 100%.",
+    "Time is counted exactly and pooled over all recordings, with no collar at a label's edges.",
+)
+_BALANCED, _LOW, _HIGH = "balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high"
+_MOST_CHART_ROWS = 60
+_TEXT_WIDTH = 80
+
+
+def document(scores: DetectorScores) -> Document:
+    sections = [
+        Section("Balanced accuracy", [_overview(scores.table), *_figures(scores)]),
+        Section("Paired tests", _comparisons(scores.comparisons)),
+        Section("Every metric", [_every_metric(scores.table)]),
+        Section("Rows without scores", list(_failures(scores))),
+        Section(
+            "How it was scored",
+            [Bullets([*_DEFINITIONS, *scores.remarks]), Code(scores.command, "sh")],
+        ),
+    ]
+    opening = [Paragraph(text, "caveat") for text in scores.cautions]
+    opening += [Paragraph(text, "answer") for text in _verdict(scores)]
+    return Document("Voice detectors", scores.facts, opening, sections)
+
+
+def summary_text(scores: DetectorScores) -> str:
+    rows = []
+    for _, group in scores.table.groupby("condition", sort=False):
+        for position, row in enumerate(_records(group)):
+            figures = [_entry(row, name) for name in METRICS]
+            texts = [entry.text.replace("–", "-") for entry in figures]
+            texts.insert(3, figures[2].detail.replace("–", "-"))
+            rows.append(
+                ["" if position else printable(row["condition"]), printable(row["vad"]), *texts]
+            )
+    headings = ["\ncondition", "\nvad", "\nmiss", "false\nalarm", "balanced\naccuracy", "\n95% CI"]
+    table = tabulate(
+        rows,
+        [*headings, "detection\nerror"],
+        tablefmt="plain",
+        colalign=["left"] * 2 + ["right"] * 5,
+        disable_numparse=True,
+    )
+    lines = [*_verdict(scores), *_reasons(scores.table), *scores.remarks[:2]]
+    lines += [f"Caution: {text}" for text in scores.cautions]
+    wrapped = (
+        textwrap.fill(printable(line), _TEXT_WIDTH, subsequent_indent="  ") for line in lines
+    )
+    return "\n".join([f"{printable(scores.facts)}. In percent.", "", table, "", *wrapped])
+
+
+def _verdict(scores: DetectorScores) -> Iterator[str]:
+    table = scores.table
+    means = table.groupby("vad", sort=False)[_BALANCED].apply(lambda each: each.mean(skipna=False))
+    if len(means := means.dropna()) > 1:
+        count = table["condition"].nunique()
+        over = f", averaged over {count} conditions" if count > 1 else ""
+        yield f"{means.idxmax()} has the highest balanced accuracy{over}: {percent(means.max())}%."
+    if len(tests := scores.comparisons):
+        clear = tests["difference"][tests["significant"]]
+        losses = "1 loss" if (clear < 0).sum() == 1 else f"{(clear < 0).sum()} losses"
+        yield (
+            f"Of {counted(len(tests), 'paired test')} against {tests['reference'].iloc[0]}, "
+            f"the significant ones are {counted((clear > 0).sum(), 'gain')} and {losses}."
+        )
+
+
+def _reasons(table: pd.DataFrame) -> Iterator[str]:
+    unscored = table[table["status"] != "ok"]
+    for _, rows in unscored.groupby("reason", sort=False):
+        kind = "Failed" if rows["status"].iloc[0] == "failed" else "Not applicable"
+        yield f"{kind} in {counted(len(rows), 'row')}: {rows['reason'].iloc[0]}"
+
+
+def _failures(scores: DetectorScores) -> Iterator[Block]:
+    if reasons := list(_reasons(scores.table)):
+        yield Bullets(reasons)
+    for fault in {each.traceback: each for each in scores.faults if each.traceback}.values():
+        yield Paragraph(fault_title(fault), "heading")
+        yield Code(fault.traceback)
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.to_dict("records")
+
+
+def _entry(row: dict[Any, Any], metric: str, strong: bool = False) -> Entry:
+    if row["status"] != "ok":
+        return Entry(NO_SCORES[row["status"]].strip())
+    value, high = row[metric], row[f"{metric}_high"]
+    entry = rate_entry(value, row[f"{metric}_low"], high, strong)
+    if metric != "detection_error" or math.isnan(value):
+        return entry
+    # It is no share, so 99.96 may round to 100; and with one speaker nothing bounds it.
+    text = f"{100 * value:.1f}" if value > 0.5 else entry.text
+    return Entry(text, value, "unbounded" if high > 1e3 else entry.detail)
+
+
+def _overview(table: pd.DataFrame) -> Listing:
+    vads = list(dict.fromkeys(table["vad"]))
+    rows: list[list[str | Entry]] = []
+    for condition, group in table.groupby("condition", sort=False):
+        best = group[_BALANCED].max() if len(vads) > 1 else None
+        entries = (_entry(row, _BALANCED, row[_BALANCED] == best) for row in _records(group))
+        rows.append([str(condition), *entries])
+    columns = [Column("Condition"), *(Column(vad, numeric=True, descending=True) for vad in vads)]
+    caption = "In percent, with 95% intervals. The highest in each row is bold."
+    return Listing(Table.of(columns, rows), "vad-balanced-accuracy", caption)
+
+
+def _every_metric(table: pd.DataFrame) -> Listing:
+    columns = [Column("Detector"), Column("Condition")]
+    columns += [Column(text, True, descending=key == _BALANCED) for key, text in _HEADINGS.items()]
+    rows = [
+        [row["vad"], row["condition"], *(_entry(row, name) for name in METRICS)]
+        for row in _records(table)
+    ]
+    return Listing(Table.of(columns, rows), "vad-metrics", "In percent, with 95% intervals.")
+
+
+def _comparisons(tests: pd.DataFrame) -> list[Block]:
+    if not len(tests):
+        return []
+    rows = [
+        [
+            row["vad"],
+            row["condition"],
+            Entry(
+                points(row["difference"]),
+                row["difference"],
+                f"{points(row['difference_low'])} to {points(row['difference_high'])}",
+                row["significant"],
+            ),
+            Entry("<0.001" if row["p_holm"] < 0.001 else f"{row['p_holm']:.3f}", row["p_holm"]),
+        ]
+        for row in _records(tests)
+    ]
+    columns = [Column("Detector"), Column("Condition")]
+    columns += [Column("Difference", True, descending=True), Column("p (Holm)", True)]
+    caption = (
+        f"Balanced accuracy less that of {tests['reference'].iloc[0]}, in points, on the same "
+        "audio and noise. Bold is significant after Holm's correction; intervals are uncorrected."
+    )
+    return [Listing(Table.of(columns, rows), "vad-comparisons", caption)]
+
+
+def _figures(scores: DetectorScores) -> Iterator[Figure]:
+    table = scores.table.dropna(subset=[_BALANCED])
+    axis = Axis("Balanced accuracy (%)", "percent")
+    vads = list(dict.fromkeys(table["vad"]))
+    plots = []
+    for family, rows in table.groupby(table["condition"].map(scores.families), sort=False):
+        if rows["snr"].nunique() > 1 and len(vads) <= len(STYLES):
+            curves = ((vad, rows[rows["vad"] == vad].sort_values("snr")) for vad in vads)
+            series = [
+                Series(vad, each["snr"], each[_BALANCED], each[_LOW], each[_HIGH], style)
+                for style, (vad, each) in enumerate(curves)
+                if len(each)
+            ]
+            plots.append(Plot(str(family), series))
+    if 0 < len(table) <= _MOST_CHART_ROWS:
+        groups = [
+            (str(condition), list(map(_estimate, _records(rows))))
+            for condition, rows in table.groupby("condition", sort=False)
+        ]
+        caption = "Bars are 95% intervals. The line at 50% is a detector that keeps everything."
+        yield Figure(IntervalChart(axis, groups, 0.5), "vad-balanced-accuracy", caption)
+    if plots:
+        caption = "Balanced accuracy against SNR. Bands are 95% intervals."
+        yield Figure(LineChart(Axis("SNR (dB)"), axis, plots), "vad-snr", caption)
+
+
+def _estimate(row: dict[Any, Any]) -> Estimate:
+    return Estimate(row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED]))

@@ -1,0 +1,93 @@
+"""A corpus, surveyed and divided into the protocols of an experiment."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from speakerbench.contracts.corpus import Corpus, TrialList, Utterance
+from speakerbench.engine.survey import Survey
+from speakerbench.errors import InputError
+from speakerbench.locations import locate
+from speakerbench.protocol.grid import Grid
+from speakerbench.protocol.identification import identification
+from speakerbench.protocol.leaks import leaks
+from speakerbench.protocol.protocol import Protocol
+from speakerbench.protocol.verification import listed_utterances, verification
+
+
+@dataclass(frozen=True)
+class Plan:
+    corpus: Corpus
+    survey: Survey
+    protocols: list[Protocol]
+    faults: list[str]
+    """What is wrong besides bad files: leaks, or why there can be no protocol."""
+
+    def require_sound(self, skip_bad_files: bool) -> None:
+        bad_files = [] if skip_bad_files else list(self.survey.bad_files)
+        if bad_files:
+            bad_files[0] += " (--skip-bad-files goes on without bad files)"
+        if self.faults or bad_files:
+            raise InputError(*bad_files, *self.faults)
+
+
+def load_corpus(grid: Grid) -> Corpus:
+    label = grid.dataset.label
+    try:
+        corpus = grid.dataset.parts[0].load()
+    except (InputError, OSError):
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"the dataset {label} raised {type(error).__name__}: {error}") from error
+    if not isinstance(corpus, Corpus):
+        raise InputError(f"the dataset {label} returned {type(corpus).__name__}, not sb.Corpus")
+    if not corpus.utterances:
+        raise InputError(f"the dataset {label} has no utterances")
+    return corpus
+
+
+def make_plan(
+    grid: Grid,
+    corpus: Corpus,
+    look: Callable[[Sequence[Utterance]], Survey],
+    skip_bad_files: bool = False,
+) -> Plan:
+    """`look` surveys the utterances that the protocols may use."""
+    experiment, utterances = grid.experiment, corpus.utterances
+    trials = _trial_list(grid, corpus)
+    if trials:
+        listed = listed_utterances(utterances, trials)
+        background = (u for u, utterance in enumerate(utterances) if utterance.role == "background")
+        used = sorted({u for positions in listed.values() for u in positions}.union(background))
+        position = {u: index for index, u in enumerate(used)}
+        listed = {name: [position[u] for u in positions] for name, positions in listed.items()}
+        utterances = [utterances[u] for u in used]
+    survey = look(utterances)
+    takes = list(survey.takes.values())
+    protocols, faults = [], list[str]()
+    for setting in grid.settings:
+        try:
+            protocols.append(
+                verification(survey, trials, listed)
+                if trials
+                else identification(takes, setting, experiment.sample_rate, experiment.seed)
+            )
+        except InputError as error:
+            # What is lacking may be lacking only because of a bad file.
+            faults += error.args if skip_bad_files or not survey.bad_files else ()
+    faults += leaks(protocols, experiment.sample_rate)
+    return Plan(corpus, survey, protocols, list(dict.fromkeys(faults)))
+
+
+def _trial_list(grid: Grid, corpus: Corpus) -> TrialList | None:
+    from speakerbench.io.trial_lists import read_trial_list
+
+    experiment, trials = grid.experiment, corpus.trials
+    if typed := experiment.protocol.trials:
+        trials = read_trial_list(locate(Path(typed), experiment.base("protocol.trials")))
+    if trials and (keys := {key for setting in grid.settings for key in setting.chosen()}):
+        raise InputError(
+            f"{trials.origin or 'a trial list'} fixes the trials, so the protocol cannot also "
+            f"set {', '.join(sorted(keys))}"
+        )
+    return trials

@@ -1,0 +1,51 @@
+"""The scores that a run has so far. They spill to disk, so memory does not grow with the grid."""
+
+from dataclasses import dataclass, field, replace
+from typing import IO
+
+import numpy as np
+
+from speakerbench.cache.keys import Key
+from speakerbench.contracts.arrays import Float32
+from speakerbench.engine.graph import RoundWork
+from speakerbench.engine.scoring import Job, Scored, scores_key
+from speakerbench.protocol.protocol import Round
+
+_NO_SCORES = np.empty(0, np.float32)
+
+
+@dataclass
+class Ledger:
+    spill: IO[bytes]
+    noise: dict[tuple[Key, Key], Float32] = field(default_factory=dict)
+    """By treatment and batch."""
+    _entries: dict[Key, tuple[int, Scored]] = field(default_factory=dict)
+
+    def __contains__(self, key: Key) -> bool:
+        return key in self._entries
+
+    def enter(self, key: Key, scored: Scored) -> None:
+        self._entries[key] = self.spill.seek(0, 2), replace(scored, scores=_NO_SCORES)
+        self.spill.write(scored.scores.data)
+
+    def entries(self, job: Job, work: RoundWork) -> list[Scored] | None:
+        """Each batch's, less its scores. None unless all are in."""
+        keys = [scores_key(job, share.request) for share in work.shares.values()]
+        return (
+            [self._entries[key][1] for key in keys] if all(map(self.__contains__, keys)) else None
+        )
+
+    def read_into(self, scores: Float32, job: Job, each: Round, work: RoundWork) -> None:
+        """Fill in the round's pairs."""
+        for share in work.shares.values():
+            self.spill.seek(self._entries[scores_key(job, share.request)][0])
+            block = np.frombuffer(self.spill.read(4 * share.request.pairs), np.float32)
+            if each.pairs is None:
+                rows = scores.reshape(len(each.probes), -1)
+                rows[share.probes] = block.reshape(len(share.probes), -1)
+            else:
+                starts = each.starts[share.probes]
+                counts = each.starts[share.probes + 1] - starts
+                scores[
+                    (starts + counts - counts.cumsum()).repeat(counts) + np.arange(len(block))
+                ] = block

@@ -1,0 +1,189 @@
+"""Looks at every file before any work: what it holds, or what is wrong with it."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from speakerbench.cache.keys import Key, file_key, key_of
+from speakerbench.cache.workspace import Workspace
+from speakerbench.contracts.arrays import Seconds
+from speakerbench.contracts.corpus import Utterance
+from speakerbench.engine.dispatch import Dispatcher, Task
+from speakerbench.engine.progress import Phase
+from speakerbench.errors import InputError
+from speakerbench.protocol.audio_signature import sketch
+from speakerbench.protocol.clips import Clip, Source, Take, bucket_count, bucket_of, decode
+
+SKETCH_SIZE = 64
+MOST_DECODED_BYTES = 2 * 10**9
+
+_UTTERANCES_A_TASK = 100
+_MOST_HEADERS = 2000
+_LARGE_FILE_BYTES = 10**7
+
+Finding = tuple[Key, int, bool, bytes]
+"""An utterance's content key, its length in samples, whether it is silent, and its sketch."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    takes: dict[int, Take]
+    """By the position of each utterance that could be read."""
+    bad_files: list[str]
+
+
+@dataclass(frozen=True)
+class _Findings:
+    key: Key
+    findings: list[Finding | str]
+    decoded: str | None = None
+
+
+@dataclass(frozen=True)
+class _Decode(Task[_Findings]):
+    workspace: Workspace
+    key: Key
+    parts: tuple[tuple[str, Seconds, Seconds | None], ...]
+    room_bytes: int
+
+    def __call__(self) -> _Findings:
+        findings: list[Finding | str] = []
+        copy = self.workspace.scratch / f"{self.key}.audio"
+        with copy.open("wb") as file:
+            for part in self.parts:
+                try:
+                    audio, content = decode(*part, self.workspace.sample_rate)
+                except InputError as error:
+                    findings.append(str(error))
+                    continue
+                samples = audio.samples
+                projections = sketch(samples, SKETCH_SIZE).tobytes()
+                findings.append((content, len(samples), not samples.any(), projections))
+                if file.tell() <= self.room_bytes:
+                    file.write(samples.data)
+            is_whole = file.tell() <= self.room_bytes
+        if not is_whole:
+            copy.unlink()
+        if not any(isinstance(finding, str) for finding in findings):
+            self.workspace.keep(self.key, findings)
+        return _Findings(self.key, findings, str(copy) if is_whole else None)
+
+
+def survey(
+    utterances: Sequence[Utterance], root: Key, workspace: Workspace, dispatcher: Dispatcher
+) -> Survey:
+    """Decode what the cache does not know. Some of it is kept, to be decoded only this once."""
+    faults, readable = _sifted(utterances)
+    paths = list({utterances[u].path for u in readable})
+    with ThreadPoolExecutor(2) as threads:
+        files = dict(zip(paths, threads.map(_key_if_readable, paths), strict=True))
+    count = bucket_count(len(readable) / _UTTERANCES_A_TASK)
+    buckets: dict[int, list[tuple[Key, int]]] = {}
+    for u in readable:
+        part = key_of(files[utterances[u].path], utterances[u].start, utterances[u].end)
+        buckets.setdefault(bucket_of(part, count), []).append((part, u))
+    members, results, tasks = {}, [], []
+    for bucket in map(sorted, buckets.values()):
+        key = key_of(root, "survey", *(part for part, _ in bucket))
+        members[key] = [u for _, u in bucket]
+        if (known := workspace.fetch(key)) is not None:
+            results.append(_Findings(key, known))
+        else:
+            listed = [utterances[u] for u in members[key]]
+            parts = tuple((str(each.path), each.start, each.end) for each in listed)
+            tasks.append(_Decode(workspace, key, parts, MOST_DECODED_BYTES // count))
+    results += dispatcher.run(Phase.SURVEY, tasks, len(tasks))
+    takes = {}
+    for result in results:
+        position = 0
+        for u, finding in zip(members[result.key], result.findings, strict=True):
+            if isinstance(finding, str):
+                faults[u] = finding
+                continue
+            decoded = (result.decoded, position) if result.decoded else None
+            takes[u] = _take(utterances[u], files[utterances[u].path], finding, decoded)
+            position += finding[1]
+    return _summary(utterances, takes, faults)
+
+
+def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
+    """A survey from file sizes and a sample of the headers, good for estimates alone."""
+    from speakerbench.io.audio import audio_seconds
+
+    faults, readable = _sifted(utterances)
+    open_ended = [u for u in readable if utterances[u].end is None]
+    seconds = {}
+    for u in open_ended[:: len(open_ended) // _MOST_HEADERS + 1]:
+        try:
+            seconds[u] = audio_seconds(utterances[u].path)
+        except InputError as error:
+            faults[u] = str(error)
+    usual = float(np.mean([*seconds.values()])) if seconds else 0.0
+    takes = {}
+    for u in (u for u in readable if u not in faults):
+        utterance = utterances[u]
+        length = (utterance.end or seconds.get(u, usual)) - utterance.start
+        finding = key_of(u), max(0, round(length * sample_rate)), False, b""
+        takes[u] = _take(utterance, str(utterance.path), finding, None)
+    return _summary(utterances, takes, faults)
+
+
+def name_of(utterance: Utterance) -> str:
+    if utterance.id:
+        return utterance.id
+    part = f"@{utterance.start:g}" if utterance.start else ""
+    return f"{utterance.speaker}/{utterance.session}/{utterance.path.name}{part}".replace("//", "/")
+
+
+def _sifted(utterances: Sequence[Utterance]) -> tuple[dict[int, str], list[int]]:
+    """The faults that show on sight, and the positions of the other utterances."""
+    faults = {u: fault for u, fault in enumerate(map(_fault_on_sight, utterances)) if fault}
+    readable = [u for u in range(len(utterances)) if u not in faults]
+    return faults, readable
+
+
+def _fault_on_sight(utterance: Utterance) -> str:
+    """What can be refused without reading a file through, as hashing it would."""
+    from speakerbench.io.audio import audio_seconds
+
+    try:
+        is_usual = 0 < utterance.path.stat().st_size < _LARGE_FILE_BYTES
+    except (OSError, ValueError):
+        is_usual = False
+    try:
+        if not is_usual:
+            audio_seconds(utterance.path, utterance.start, utterance.end)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _key_if_readable(path: Path) -> Key:
+    """A file that cannot be read is left for the decoder to explain."""
+    try:
+        return file_key(path) if path.is_file() else key_of(str(path))
+    except OSError:
+        return key_of(str(path))
+
+
+def _take(
+    utterance: Utterance, file: Key, finding: Finding, decoded: tuple[str, int] | None
+) -> Take:
+    path = str(utterance.path)
+    described = f"{path} ({utterance.origin})" if utterance.origin else path
+    source = Source(path, utterance.start, utterance.end, described, file, *finding, decoded)
+    labels = utterance.speaker, utterance.session, utterance.text
+    return Take(name_of(utterance), *labels, utterance.role, Clip.whole(source))
+
+
+def _summary(
+    utterances: Sequence[Utterance], takes: dict[int, Take], faults: dict[int, str]
+) -> Survey:
+    bad_files = [
+        f"{utterances[u].origin}: {faults[u]}" if utterances[u].origin else faults[u]
+        for u in sorted(faults)
+    ]
+    return Survey(dict(sorted(takes.items())), bad_files)

@@ -1,0 +1,178 @@
+"""Worker processes. Each serves one thread, so a crash costs one task and names its cause."""
+
+import ctypes
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from speakerbench.cache.keys import Key
+from speakerbench.engine import guard
+from speakerbench.results.record import Fault
+
+T = TypeVar("T")
+
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+    ),
+    "1",
+)
+# glibc would hand each large array back to the system, and fault its pages in again for the next.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+# loky takes the models that a worker holds for a leak, and would restart it with a warning.
+_NO_RESTARTS = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# A worker ends by being killed, which would lose what a plugin had printed to a file or a pipe.
+_PRINT_AT_ONCE = {"PYTHONUNBUFFERED": "1"}
+_ENVIRONMENT = _ONE_THREAD | _KEEP_FREED_MEMORY | _NO_RESTARTS | _PRINT_AT_ONCE
+_PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """How the workers of one run are started and watched."""
+
+    scratch: Path
+    timeout: float | None = None
+    """Seconds allowed for one call into a plugin."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    idle_seconds: float | None = None
+    """After this long without a task, a worker ends."""
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A worker died. `step` is empty if that was outside any `guard.step`."""
+
+    step: Key
+    fault: Fault
+    timed_out: bool
+
+
+@dataclass(frozen=True)
+class Isolated(Generic[T]):
+    """A task as an executor runs it: in the process that serves the calling thread."""
+
+    task: Callable[[], T]
+    supervision: Supervision
+
+    def __call__(self) -> T | Crash:
+        from loky import BrokenProcessPool
+
+        owner = self.supervision.scratch, threading.get_ident()
+        with _lock:
+            if owner[0] in _dismissed:
+                raise RuntimeError("the run has ended")
+            if owner not in _processes:
+                _processes[owner] = _Process(self.supervision)
+            process = _processes[owner]
+        try:
+            return process.submit(self.task).result()
+        except BrokenProcessPool as error:
+            _processes.pop(owner, None)
+            return process.post_mortem(error)
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Any `concurrent.futures.Executor` will do, if its threads can start processes."""
+
+    executor: Executor
+    count: Callable[[], int]
+    supervision: Supervision
+
+    def submit(self, task: Callable[[], T]) -> Future[T | Crash]:
+        return self.executor.submit(Isolated(task, self.supervision))
+
+
+@contextmanager
+def local_workers(jobs: int | None, supervision: Supervision) -> Iterator[Workers]:
+    """Up to `jobs` processes on this machine, each started when it is first needed."""
+    from loky import cpu_count
+
+    count = jobs or cpu_count()
+    with ThreadPoolExecutor(count) as executor:
+        try:
+            yield Workers(executor, lambda: count, supervision)
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
+            dismiss(supervision.scratch)
+
+
+def dismiss(scratch: Path) -> None:
+    """End the processes that this one started for a run, whatever they are doing."""
+    with _lock:
+        _dismissed.add(scratch)
+        ending = [_processes.pop(owner, None) for owner in list(_processes) if owner[0] == scratch]
+    for process in filter(None, ending):
+        process.kill()
+
+
+class _Process:
+    def __init__(self, supervision: Supervision) -> None:
+        from loky import ProcessPoolExecutor
+
+        self.timeout = supervision.timeout
+        self.log = supervision.scratch / f"worker-{uuid.uuid4().hex}.log"
+        self.pool = ProcessPoolExecutor(
+            max_workers=1,
+            timeout=supervision.idle_seconds,
+            initializer=_begin_service,
+            initargs=(os.getpid(), self.log, supervision.timeout),
+            env=_ENVIRONMENT | dict(supervision.environment),
+        )
+
+    def submit(self, task: Callable[[], T]) -> Future[T]:
+        future: Future[T] = self.pool.submit(task)
+        return future
+
+    def kill(self) -> None:
+        self.pool.shutdown(kill_workers=True)
+
+    def post_mortem(self, error: Exception) -> Crash:
+        self.kill()
+        step, method, stack = guard.last_words(self.log)
+        timed_out = stack.startswith("Timeout")
+        if timed_out:
+            message = f"gave no answer within the time-out of {self.timeout:g} s"
+        else:
+            ending = str(error).partition("exit codes of the workers are")[2].split("\n")[0]
+            message = f"crashed its worker, with exit code {ending.strip(' {}') or 'unknown'}"
+        return Crash(step, Fault(method=method, message=message, traceback=stack), timed_out)
+
+
+_lock = threading.Lock()
+_processes: dict[tuple[Path, int], _Process] = {}
+_dismissed: set[Path] = set()
+
+
+def _begin_service(parent: int, log: Path, timeout: float | None) -> None:
+    # Ctrl-C reaches the whole process group. The parent answers it, and ends its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "linux":
+        # Unlike the thread below, this also ends a plugin that hangs with the interpreter's lock.
+        with suppress(OSError, AttributeError):
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    # Importing numba makes objects by the hundred thousand, and none of them garbage.
+    gc.set_threshold(50_000)
+    guard.start_watch(log, timeout)
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)

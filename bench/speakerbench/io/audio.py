@@ -1,0 +1,140 @@
+"""Find audio files and read them as mono samples."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from speakerbench.contracts.arrays import Float32, Seconds
+from speakerbench.contracts.audio import Audio
+from speakerbench.errors import InputError
+from speakerbench.io.ffmpeg import FfmpegFile
+from speakerbench.io.sndfile import SndFile, UnsupportedFormat
+
+LONGEST_UTTERANCE_HOURS = 4
+# Lists round their times, so the last part of a recording often ends just after it.
+_OVERSHOOT_SECONDS = 0.1
+_LOWEST_RATE_HZ = 1000
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".wv1", ".wv2"),
+    *(".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64"),
+    *(".m4a", ".mp4", ".aac", ".3gp", ".amr", ".wma", ".webm", ".mka", ".wv", ".shn"),
+)
+
+
+class _OpenFile(Protocol):
+    sample_rate: int
+    frames: int
+
+    def read(self, first: int, count: int) -> Float32:
+        """One row a frame and one column a channel."""
+
+    def close(self) -> None: ...
+
+
+def read_audio(
+    path: Path, start: Seconds = 0.0, end: Seconds | None = None, sample_rate: int | None = None
+) -> Audio:
+    """The file, or its part from `start` to `end`, mixed down and at `sample_rate` if given.
+
+    Every fault is an `InputError` that names the file.
+    """
+    with _opened(Path(path)) as file:
+        frames = file.read(*_part(path, file, start, end))
+        channels = frames.shape[1]
+        if not np.isfinite(frames).all():
+            raise InputError(f"{path} holds NaN or infinite samples. Export it again.")
+        mono = frames[:, 0] if channels == 1 else frames @ np.full(channels, 1 / channels, "f4")
+        return Audio(mono, file.sample_rate).resampled(sample_rate or file.sample_rate)
+
+
+def audio_seconds(path: Path, start: Seconds = 0.0, end: Seconds | None = None) -> Seconds:
+    """How long `read_audio` would find it, with those of its faults that the header shows."""
+    with _opened(Path(path)) as file:
+        return _part(path, file, start, end)[1] / file.sample_rate
+
+
+def find_audio(folder: Path) -> list[Path]:
+    """The audio files at any depth, by extension, in sorted order. Hidden files are passed over."""
+    try:
+        return list(_walk(Path(folder), frozenset()))
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be listed: {error.strerror}.") from error
+
+
+def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in ancestors:
+        return
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+            continue
+        if entry.is_dir():
+            yield from _walk(folder / entry.name, ancestors | {real})
+        elif entry.name.lower().endswith(AUDIO_SUFFIXES):
+            yield folder / entry.name
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_OpenFile]:
+    _require_content(path)
+    file: _OpenFile
+    try:
+        file = SndFile(path)
+    except UnsupportedFormat:
+        file = FfmpegFile(path)
+    with closing(file):
+        if file.frames <= 0:
+            raise InputError(
+                f"{path} has a header that says it holds no audio, as when a recorder is stopped "
+                "before it closes the file. Export it again."
+            )
+        if file.sample_rate < _LOWEST_RATE_HZ:
+            raise InputError(f"{path} claims a rate of {file.sample_rate} Hz. Export it again.")
+        try:
+            yield file
+        except MemoryError:
+            raise InputError(
+                f"{path} does not fit in memory. Cut it into utterances with `start` and `end`."
+            ) from None
+
+
+def _require_content(path: Path) -> None:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path} is not a file. Name an audio file.")
+    if not status.st_size:
+        raise InputError(f"{path} is empty (0 bytes). Copy it again.")
+
+
+def _part(path: Path, file: _OpenFile, start: Seconds, end: Seconds | None) -> tuple[int, int]:
+    """The first frame of the part, and how many it has."""
+    length = file.frames / file.sample_rate
+    until = length if end is None else end
+    if not (0 <= start < length and until <= length + _OVERSHOOT_SECONDS):
+        raise InputError(
+            f"{path} lasts {length:g} s, so the part from {start:g} to {until:g} s lies outside "
+            "it. Give `start` and `end` in seconds."
+        )
+    first = round(start * file.sample_rate)
+    count = min(round(max(until, 0) * file.sample_rate), file.frames) - first
+    if count <= 0:
+        raise InputError(f"{path} has no samples from {start:g} to {until:g} s. Check the times.")
+    hours = count / file.sample_rate / 3600
+    if hours > LONGEST_UTTERANCE_HOURS:
+        raise InputError(
+            f"{path} makes one utterance of {hours:.1f} hours, and the limit is "
+            f"{LONGEST_UTTERANCE_HOURS} hours. Cut it with `start` and `end` in a manifest."
+        )
+    return first, count

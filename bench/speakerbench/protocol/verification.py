@@ -1,0 +1,110 @@
+"""The protocol of a trial list: the listed pairs, and no others."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from speakerbench.contracts.arrays import Indices
+from speakerbench.contracts.corpus import TrialList, Utterance
+from speakerbench.engine.survey import Survey, name_of
+from speakerbench.errors import InputError, some_of
+from speakerbench.protocol.clips import Take
+from speakerbench.protocol.protocol import Enrolled, Pairs, Protocol, Round, by_content
+
+_SHARED_AUDIO = (
+    "Some utterances enrol in one trial and are the probe of another. A method that learns from "
+    "all enrolment has thus heard those probes, though never whose they are."
+)
+
+
+def listed_utterances(utterances: Sequence[Utterance], trials: TrialList) -> dict[str, list[int]]:
+    """The utterances that each name in the list stands for: one, or a speaker's enrolment."""
+    exact: dict[str, list[int]] = {}
+    for position, utterance in enumerate(utterances):
+        exact.setdefault(name_of(utterance), []).append(position)
+    wanted = set(trials.names) - exact.keys()
+    speakers: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    tails = {_without_extension(name) for name in wanted} | wanted
+    for position, utterance in enumerate(utterances) if wanted else ():
+        if utterance.role == "enrol" and utterance.speaker in wanted:
+            speakers.setdefault(utterance.speaker, []).append(position)
+        parts = _without_extension(utterance.path.as_posix()).split("/")
+        for tail in tails.intersection("/".join(parts[start:]) for start in range(len(parts))):
+            loose.setdefault(tail, []).append(position)
+    probes = {trials.names[position] for position in np.unique(trials.test)}
+    found, unknown, ambiguous = {}, list[str](), list[str]()
+    for name in trials.names:
+        if name in speakers and name not in probes:
+            found[name] = speakers[name]
+            continue
+        found[name] = exact.get(name) or loose.get(name) or loose.get(_without_extension(name), [])
+        if len(found[name]) != 1:
+            (ambiguous if found[name] else unknown).append(name)
+    faults = [
+        f"{trials.origin} names {what}: {some_of(names)}"
+        for names, what in (
+            (unknown, "what is neither an utterance of the corpus nor a speaker who enrols"),
+            (ambiguous, "several utterances at once, so give more of their paths"),
+        )
+        if names
+    ]
+    if faults:
+        raise InputError(*faults)
+    return found
+
+
+def verification(survey: Survey, trials: TrialList, listed: dict[str, list[int]]) -> Protocol:
+    """`listed` holds positions among the utterances that were surveyed."""
+    named = [[survey.takes[u] for u in listed[name] if u in survey.takes] for name in trials.names]
+    usable = np.array([bool(takes) for takes in named])
+    kept = usable[trials.enrol] & usable[trials.test]
+    notes = ["The trials are those of a list, so there is no identification accuracy."]
+    if not kept.all():
+        notes.append(f"{np.count_nonzero(~kept)} trials were left out with their bad files.")
+    if not kept.any():
+        raise InputError(f"{trials.origin} has no trial whose audio can be read")
+    enrolled, model = _in_content_order(trials.enrol[kept], named)
+    tested, probe = _in_content_order(trials.test[kept], named)
+    models = [
+        Enrolled(trials.names[n], named[n][0].speaker, by_content(named[n])) for n in enrolled
+    ]
+    probes = [named[n][0] for n in tested]
+    speakers = np.unique(
+        [takes[0].speaker if takes else "" for takes in named], return_inverse=True
+    )
+    same = speakers[1][trials.enrol[kept]] == speakers[1][trials.test[kept]]
+    target = same if trials.target is None else trials.target[kept]
+    if contrary := np.count_nonzero(target != same):
+        notes.append(
+            f"In {contrary} trials the list and the corpus disagree. The list is followed."
+        )
+    order = np.lexsort((model, probe))
+    pairs = Pairs(probe[order], model[order], target[order])
+    twice = np.flatnonzero((np.diff(pairs.probe) == 0) & (np.diff(pairs.model) == 0))
+    if len(twice):
+        repeated = [f"{models[pairs.model[p]].name} {probes[pairs.probe[p]].name}" for p in twice]
+        raise InputError(f"{trials.origin} lists these pairs twice: {some_of(repeated)}")
+    if target.all() or not target.any():
+        raise InputError(f"{trials.origin} needs both target and non-target trials")
+    background = by_content([take for take in survey.takes.values() if take.role == "background"])
+    only = Round(tuple(models), background, tuple(probes), pairs=pairs)
+    heard = {take.clip.key for take in only.enrolment} & {take.clip.key for take in probes}
+    return Protocol("trials", {}, (only,), (*notes, *([_SHARED_AUDIO] if heard else [])))
+
+
+def _in_content_order(names: Indices, named: list[list[Take]]) -> tuple[list[int], Indices]:
+    """The distinct names, and the position of each of `names` among them."""
+    distinct = sorted(
+        np.unique(names).tolist(),
+        key=lambda name: sorted((take.clip.key, take.speaker, take.name) for take in named[name]),
+    )
+    position = np.empty(len(named), np.intp)
+    position[distinct] = np.arange(len(distinct))
+    return distinct, position[names]
+
+
+def _without_extension(name: str) -> str:
+    name = name.replace("\\", "/").removeprefix("./")
+    return name.removesuffix(PurePosixPath(name).suffix)

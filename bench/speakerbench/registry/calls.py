@@ -1,0 +1,111 @@
+"""Calls to methods, with what comes back held to the contract."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from speakerbench.cache.keys import Key, array_key, generator
+from speakerbench.contracts.arrays import Float64, Indices, read_only
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.features import Features
+from speakerbench.contracts.methods import Corruptor, FeatureExtractor, Model, Vad
+from speakerbench.contracts.segments import Segments
+from speakerbench.errors import ContractError
+
+T = TypeVar("T")
+
+# A last, padded frame may reach past the end. Much further, and the unit is not seconds.
+_OVERHANG_SECONDS = 1.0
+
+
+def corrupt(
+    parts: Sequence[Corruptor],
+    audio: Audio,
+    seed: int,
+    enrolment: bool = False,
+    content: Key | None = None,
+) -> Audio:
+    """Pass audio through a chain of corruptors.
+
+    Each draws from the seed, its name and the clean audio's `content`, not from its parameters or
+    its neighbours, so one noise is scaled along an SNR curve.
+    """
+    content = content or array_key(audio.samples)
+    for position, part in enumerate(parts):
+        earlier = sum(other.name == part.name for other in parts[:position])
+        rng = generator(seed, part.name, earlier, content, enrolment)
+        if enrolment and hasattr(part, "for_enrolment"):
+            part = part.for_enrolment()
+        result = _expect(part.corrupt(audio, rng), Audio, f"{part.name}.corrupt")
+        if (result.sample_rate, len(result.samples)) != (audio.sample_rate, len(audio.samples)):
+            raise ContractError(
+                f"{part.name}.corrupt was given {len(audio.samples)} samples at "
+                f"{audio.sample_rate} Hz and returned {len(result.samples)} at "
+                f"{result.sample_rate} Hz: keep the rate and the length"
+            )
+        if result is not audio:
+            _require_finite(result.samples, f"{part.name}.corrupt")
+        audio = result
+    return audio
+
+
+def detect(vad: Vad, audio: Audio) -> Segments:
+    speech = _expect(vad.detect(at_its_rate(vad, audio)), Segments, f"{vad.name}.detect")
+    if len(speech):
+        _require_inside(speech.bounds[0, 0], speech.bounds[-1, 1], audio, f"{vad.name}.detect")
+    return speech
+
+
+def extract(extractor: FeatureExtractor, audio: Audio, speech: Segments) -> Features:
+    if not len(speech):
+        return Features.empty()
+    call = f"{extractor.name}.extract"
+    features = _expect(extractor.extract(at_its_rate(extractor, audio), speech), Features, call)
+    if len(features):
+        times = features.times
+        if not features.vectors.shape[1]:
+            raise ContractError(f"{call} returned rows with no columns: return at least one")
+        _require_finite(features.vectors, call)
+        if not (times[1:] >= times[:-1]).all():
+            raise ContractError(f"{call} returned times that do not rise: sort the rows by time")
+        _require_inside(times[0], times[-1], audio, call)
+    return features
+
+
+def score(model: Model, probe: Features, models: Indices) -> Float64:
+    call = f"{type(model).__name__}.score"
+    scores = np.array(model.score(probe, read_only(models, np.intp)), np.float64)
+    if scores.shape != models.shape:
+        raise ContractError(
+            f"{call} was asked for {len(models)} models and returned the shape {scores.shape}: "
+            "return one score for each of `models`"
+        )
+    _require_finite(scores, call)
+    return scores
+
+
+def at_its_rate(method: object, audio: Audio) -> Audio:
+    return audio.resampled(getattr(method, "sample_rate", None) or audio.sample_rate)
+
+
+def _expect(value: object, kind: type[T], call: str) -> T:
+    if not isinstance(value, kind):
+        raise ContractError(f"{call} returned {type(value).__name__}: return sb.{kind.__name__}")
+    return value
+
+
+def _require_finite(values: np.ndarray[Any, Any], call: str) -> None:
+    if not np.isfinite(values).all():
+        raise ContractError(
+            f"{call} returned NaN or infinity: keep every value finite, with a floor under each "
+            "logarithm and divisor"
+        )
+
+
+def _require_inside(first: float, last: float, audio: Audio, call: str) -> None:
+    if not (first >= -_OVERHANG_SECONDS and last <= audio.seconds + _OVERHANG_SECONDS):
+        raise ContractError(
+            f"{call} returned times from {first:g} to {last:g} for {audio.seconds:g} s of audio: "
+            "give times in seconds, not in samples or frames"
+        )

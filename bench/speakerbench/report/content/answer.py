@@ -1,0 +1,150 @@
+"""The opening: who wins, how sure that is, and what should temper it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from speakerbench.report.content.view import ProtocolView, under
+from speakerbench.report.wording import counted, listed, percent
+from speakerbench.results.record import RunRecord
+
+STAGE_NAMES = {"vad": "VAD", "features": "feature set", "classifier": "classifier"}
+
+
+def answer(view: ProtocolView) -> str:
+    if not view.ranked:
+        return why_unranked(view)
+    return " ".join(filter(None, [verdict(view), _range(view), _widest_stage(view)]))
+
+
+def overall_answer(views: Sequence[ProtocolView]) -> str:
+    """For a run of several protocols, each of which has an answer of its own."""
+    ranked = [view for view in views if view.ranked]
+    if not ranked:
+        return f"No system could be ranked in any of the {len(views)} protocols."
+    tops = [[row["system"] for row in view.rivals if row["tied"]] for view in ranked]
+    always = [name for name in tops[0] if all(name in top for top in tops)]
+    where = f"all {len(views)} protocols" if ranked == views else "every protocol with a ranking"
+    if all(len(view.board) == 1 for view in views):
+        across = f"One system was run in {len(views)} protocols."
+    elif not always:
+        across = f"No system is first, or tied with the first, in {where}."
+    elif all(len(top) == 1 for top in tops):
+        across = f"{always[0]} leads outright in {where}."
+    else:
+        verb = "is" if len(always) == 1 else "are"
+        across = f"{listed(always)} {verb} first, or tied with the first, in {where}."
+    largest = max(ranked, key=lambda view: (view.protocol.speakers, view.protocol.probes))
+    return f"{across} In {largest.protocol.label}, {verdict(largest)}"
+
+
+def verdict(view: ProtocolView) -> str:
+    leader, *others = view.rivals
+    value, low, high = map(percent, view.estimate(leader))
+    figure = f"{value}% {view.scope} (95% interval {low} to {high})"
+    name, metric = leader["system"], view.metric_name
+    if not others:
+        return f"{name} has an {metric} of {figure}."
+    best = f"the {'highest' if view.metric == 'accuracy' else 'lowest'} {metric}"
+    tied = [row["system"] for row in others if row["tied"]]
+    if not tied:
+        kind = "systems" if len(view.rivals) == len(view.board) else "that are ranked with it"
+        rest = others[0]["system"] if len(others) == 1 else f"the other {len(others):,} {kind}"
+        return f"{name} has {best}, {figure}, and is significantly better than {rest}."
+    equal = [row["system"] for row in view.rivals if row["rank"] == 1]
+    if len(equal) > len(tied):
+        return f"{listed(equal)} are tied, each with an {metric} of {value}% {view.scope}."
+    return (
+        f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but these trials "
+        f"cannot tell it from {listed(tied)}: they are tied."
+    )
+
+
+def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
+    found = [] if record.finished else ["This run did not finish. Run it again to complete it."]
+    found += record.caveats
+    for caveat in dict.fromkeys(one for protocol in record.protocols for one in protocol.caveats):
+        labels = [protocol.label for protocol in record.protocols if caveat in protocol.caveats]
+        everywhere = len(labels) == len(record.protocols)
+        found.append(caveat if everywhere else f"In {listed(labels)}: {caveat}")
+    if failed := sum(cell.status == "failed" for cell in record.cells):
+        found.append(
+            f"{failed:,} of {counted(len(record.cells), 'cell')} failed. In a system's mean, "
+            f"every trial of a failed cell counts as wrong{_but_left_out(views)}."
+        )
+    if faulty := sum(cell.status == "ok" and bool(cell.faults) for cell in record.cells):
+        found.append(
+            f"In {counted(faulty, 'cell')}, a method failed on some probes, which count as wrong."
+        )
+    if record.skipped_files:
+        found.append(f"The run left out {counted(len(record.skipped_files), 'bad file')}.")
+    for view in views:
+        if view.ranked:
+            found += _flattery(view)
+    return list(dict.fromkeys(found))
+
+
+def _but_left_out(views: Sequence[ProtocolView]) -> str:
+    labels = dict.fromkeys(
+        label
+        for view in views
+        for (_, label), cell in view.cells.items()
+        if view.ranked and cell["status"] == "failed" and label not in view.pooled
+    )
+    return f", but the means leave out {listed(list(labels))}" if labels else ""
+
+
+def _flattery(view: ProtocolView) -> list[str]:
+    leader, found = view.ranked[0], []
+    if any(view.cells[leader["system"], label]["met"] for label in view.pooled):
+        found.append(
+            f"{leader['system']} met noise in training ({leader['met']}) of a kind that it is "
+            "tested on. It may do worse in noise that is new to it."
+        )
+    if view.metric == "eer" and any(row["score_norm"] == "cohort" for row in view.ranked):
+        found.append(
+            "Scores normalised by a cohort that holds the true speaker flatter the EER, so such "
+            "systems are ranked only among themselves."
+        )
+    return found
+
+
+def why_unranked(view: ProtocolView) -> str:
+    reasons = Counter(cell["reason"] for cell in view.cells.values() if cell["status"] != "ok")
+    if not reasons:
+        return "No system could be ranked, as there is no condition with a result for them all."
+    reason = reasons.most_common(1)[0][0].partition("\n")[0][:300]
+    return (
+        f"No system could be ranked: {reasons.total():,} of {counted(len(view.cells), 'cell')} "
+        f"gave no scores. The {'' if len(reasons) == 1 else 'commonest '}reason: {reason}"
+    )
+
+
+def _range(view: ProtocolView) -> str:
+    cells = [view.cells[view.ranked[0]["system"], label] for label in view.pooled]
+    scored = [cell for cell in cells if cell["status"] == "ok"]
+    scored.sort(key=lambda cell: cell[view.metric], reverse=view.metric == "accuracy")
+    best, worst = (percent(cell[view.metric]) for cell in (scored[0], scored[-1]))
+    if best == worst:
+        return ""
+    subject = "The first one's" if any(row["tied"] for row in view.rivals[1:]) else "Its"
+    return (
+        f"{subject} {view.metric_name} runs from {best}% {under(scored[0]['condition'])} "
+        f"to {worst}% {under(scored[-1]['condition'])}."
+    )
+
+
+def _widest_stage(view: ProtocolView) -> str:
+    effects = view.rows(view.analysis.effects)
+    stages = [
+        found for stage in STAGE_NAMES if (found := [e for e in effects if e["stage"] == stage])
+    ]
+    if len(stages) < 2:
+        return ""
+    methods = max(stages, key=lambda rows: abs(rows[0]["mean"] - rows[-1]["mean"]))
+    best, worst = methods[0], methods[-1]
+    if all(row["effect_low"] <= 0 <= row["effect_high"] for row in (best, worst)):
+        return ""
+    return (
+        f"The widest gap within a stage is in the {STAGE_NAMES[best['stage']]}: {best['method']} "
+        f"averages {percent(best['mean'])}% and {worst['method']} {percent(worst['mean'])}%."
+    )

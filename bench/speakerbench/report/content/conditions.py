@@ -1,0 +1,180 @@
+"""Systems condition by condition: the heat map, SNR curves, and every cell's metrics."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from speakerbench.report.charts.kinds import Axis, HeatChart, LineChart, Plot, Series
+from speakerbench.report.charts.palette import shade
+from speakerbench.report.content.leaderboard import long_table, rest_are_in, search_text
+from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
+from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
+from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.wording import BLANK, number_entry, rate_entry
+from speakerbench.results.record import ConditionRecord
+
+NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
+
+_MOST_CURVES = 12
+_COLUMNS_A_TABLE = 8
+_RATES = {
+    "accuracy": Column("Accuracy (%)", True, "", True),
+    "top5": Column("Top 5", True, "The true speaker is among the best five", True),
+    "speaker_accuracy": Column("By speaker", True, "The mean of the speakers' accuracies", True),
+    "dir_0.01": Column("DIR 1%", True, "Detected and identified, at 1% false alarms", True),
+    "dir_0.1": Column("DIR 10%", True, "Detected and identified, at 10% false alarms", True),
+    "eer": Column("EER (%)", True),
+}
+_COSTS = {
+    "min_dcf_0.01": Column("minDCF 0.01", True),
+    "min_dcf_0.05": Column("minDCF 0.05", True),
+    "min_cllr": Column("minCllr", True),
+    "cllr": Column("Cllr", True),
+}
+
+
+def heat_map(view: ProtocolView) -> list[Block]:
+    labels = [condition.label for condition in view.conditions]
+    names = [row["system"] for row in view.board]
+    values = np.array(
+        [[view.estimate(view.cells.get((name, label)))[0] for label in labels] for name in names],
+        dtype=np.float64,
+    )
+    if np.isnan(values).all() or (len(labels) == 1 and view.ranked):
+        return []
+    if view.metric == "accuracy":
+        limits = (min(math.floor(10 * np.nanmin(values)), 9) / 10, 1.0)
+    else:
+        limits = (max(math.ceil(20 * np.nanmax(values)), 1) / 20, 0.0)
+    caption = (
+        f"{view.metric_heading} under each condition. Bold marks the best in a column and those "
+        "that a paired test cannot tell from it."
+    )
+    page = Listing(
+        _by_condition(view, view.board, labels, limits),
+        caption=f"{caption} Darker is better. Point at a cell for its interval.",
+        style="heat",
+        filter_by=[search_text(row) for row in view.board if len(names) > 12],
+    )
+    short: list[Block] = []
+    for at, first in enumerate(range(0, min(len(labels), MOST_ROWS), _COLUMNS_A_TABLE)):
+        table = _by_condition(view, view.board[:MOST_ROWS], labels[first:][:_COLUMNS_A_TABLE])
+        name = view.file_name(f"conditions-part{at + 1}" if at else "conditions")
+        short.append(Listing(table, name, "" if at else caption))
+    short += rest_are_in("results.csv", len(names))
+    if len(labels) > MOST_ROWS:
+        short.append(Paragraph(f"These are the first {MOST_ROWS} of {len(labels):,} conditions."))
+    chart = HeatChart(view.metric_heading, names[:MOST_ROWS], labels, values[:MOST_ROWS], limits)
+    figure = Figure(chart, view.file_name("heat-map"), "Darker is better.")
+    return [Either([page], [*short, Folded("As a heat map", [figure])])]
+
+
+def snr_curves(view: ProtocolView) -> list[Block]:
+    families: dict[str, list[ConditionRecord]] = {}
+    for condition in sorted(view.conditions, key=lambda one: one.snr or 0.0):
+        if condition.snr is not None:
+            families.setdefault(condition.family, []).append(condition)
+    in_order = dict.fromkeys(condition.family for condition in view.conditions)
+    curves = [family for family in in_order if len(families.get(family, ())) > 1]
+    if not (curves and view.ranked):
+        return []
+    plots = [
+        Plot(family, [_curve(view, row["system"], families[family]) for row in view.ranked])
+        for family in curves[:_MOST_CURVES]
+    ]
+    caption = "Bands are 95% intervals. Two systems whose bands overlap may still differ."
+    if len(curves) > _MOST_CURVES:
+        caption += f" These are the first {_MOST_CURVES} of {len(curves)} kinds of noise."
+    chart = LineChart(Axis("SNR (dB)"), Axis(view.metric_heading, "percent"), plots)
+    return [Figure(chart, view.file_name("snr"), caption), *_robustness(view, curves)]
+
+
+def every_metric(view: ProtocolView) -> list[Block]:
+    cells = [
+        cell
+        for row in view.board
+        for condition in view.conditions
+        if (cell := view.cells.get((row["system"], condition.label))) and cell["status"] == "ok"
+    ]
+    rates, costs = (
+        [name for name in names if not all(math.isnan(cell[name]) for cell in cells)]
+        for names in (_RATES, _COSTS)
+    )
+    columns: list[str | Column] = [
+        "System",
+        "Condition",
+        *map(_RATES.__getitem__, rates),
+        *map(_COSTS.__getitem__, costs),
+    ]
+    rows = [
+        [
+            cell["system"],
+            cell["condition"],
+            *(rate_entry(cell[name]) for name in rates),
+            *(number_entry(cell[name]) for name in costs),
+        ]
+        for cell in cells
+    ]
+    caption = "Rates are percentages. For EER, minDCF (at that prior) and Cllr, lower is better."
+    blocks = long_table(view, Table.of(columns, rows), "metrics", caption, "results.csv")
+    return [Folded(f"{len(rows):,} scored cells", blocks)] if len(rows) > 12 else blocks
+
+
+def _by_condition(
+    view: ProtocolView,
+    rows: Sequence[Row],
+    labels: Sequence[str],
+    limits: tuple[float, float] | None = None,
+) -> Table:
+    def entry(cell: Row | None) -> Entry:
+        if cell is None or cell["status"] != "ok":
+            return Entry(NO_SCORES[cell["status"]] if cell else BLANK)
+        value, low, high = view.estimate(cell)
+        if limits is None or math.isnan(value):
+            return rate_entry(value, strong=cell["tied"])
+        return replace(rate_entry(value, low, high, cell["tied"]), colours=shade(value, limits))
+
+    return Table.of(
+        ["System", *(Column(label, True, "", view.metric == "accuracy") for label in labels)],
+        [
+            [row["system"], *(entry(view.cells.get((row["system"], label))) for label in labels)]
+            for row in rows
+        ],
+    )
+
+
+def _curve(view: ProtocolView, system: str, conditions: Sequence[ConditionRecord]) -> Series:
+    cells = (view.cells.get((system, condition.label)) for condition in conditions)
+    values, lows, highs = zip(*map(view.estimate, cells), strict=True)
+    snrs = np.array([condition.snr for condition in conditions])
+    return Series(system, snrs, values, lows, highs, view.styles.get(system))
+
+
+def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:
+    found = {(row["system"], row["family"]): row for row in view.rows(view.analysis.robustness)}
+    shown = [
+        f
+        for f in families
+        if any(family == f and r["half_snr_is"] for (_, family), r in found.items())
+    ]
+    rows = [
+        [row["system"], *(_half_snr(found[row["system"], family]) for family in shown)]
+        for row in view.ranked
+        if shown
+    ]
+    table = Table.of(["System", *(Column(family, True) for family in shown)], rows)
+    caption = (
+        "The SNR in dB at which a system has lost half its clean accuracy: lower is more robust. "
+        "A sign shows that it lies beyond the range tested."
+    )
+    return long_table(view, table, "robustness", caption, "tables/robustness.csv")
+
+
+def _half_snr(row: Row) -> Entry:
+    if not row["half_snr_is"]:
+        return Entry(BLANK)
+    sign, nudge = {"at": ("", 0), "below": ("< ", -1e-3), "above": ("> ", 1e-3)}[row["half_snr_is"]]
+    text = f"{sign}{row['half_snr']:.1f}".replace("-", "−")
+    return Entry(text, row["half_snr"] + nudge, "met in training" if row["met"] else "")

@@ -1,0 +1,174 @@
+"""The ranking, and each system against the baseline."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
+from speakerbench.report.document import Block, Either, Listing, Paragraph
+from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.wording import (
+    BLANK,
+    counted,
+    listed,
+    number_entry,
+    points,
+    rate_entry,
+)
+from speakerbench.results.record import STAGES
+from speakerbench.stats import POOLED
+from speakerbench.stats.grid import CLEAN
+
+_Field = tuple[Column, Callable[[Row], Entry]]
+
+
+def leaderboard(view: ProtocolView) -> list[Block]:
+    if not view.ranked:
+        return []
+    caption = (
+        f"Ranked by {view.metric_name} {view.scope}, with 95% intervals. Bold marks the best and "
+        "those that a paired test cannot tell from it."
+    )
+    if left_out := [one.label for one in view.conditions if one.label not in view.pooled]:
+        caption += f" Not in the mean, for want of every system's result: {listed(left_out, 6)}."
+    if any(row["score_norm"] == "cohort" for row in view.ranked):
+        caption += " A cohort holds the true speaker and flatters the EER, which is ranked apart."
+    page = Listing(
+        _table(view, view.board, with_cost=True),
+        caption=f"{caption} Select a heading to sort.",
+        style="leaderboard",
+        filter_by=[search_text(row) for row in view.board],
+        leading=[row["tied"] for row in view.board],
+    )
+    table = _table(view, view.board[:MOST_ROWS], with_cost=False)
+    short = Listing(table, view.file_name("leaderboard"), caption)
+    return [Either([page], [short, *rest_are_in("tables/leaderboard.csv", len(view.board))])]
+
+
+def against_baseline(view: ProtocolView) -> list[Block]:
+    frame = view.analysis.comparisons
+    wanted = (frame["against"] == "baseline") & (frame["condition"] == POOLED)
+    tests = {
+        row["system"]: row for row in view.rows(frame[wanted & (frame["metric"] == view.metric)])
+    }
+    columns: list[str | Column] = [
+        "System",
+        "Baseline",
+        Column("Difference (points)", True, descending=view.metric == "accuracy"),
+        Column("p (Holm)", True),
+        "Verdict",
+    ]
+    rows = [_test(tests[row["system"]]) for row in view.ranked if row["system"] in tests]
+    caption = (
+        f"Each system's {view.metric_name} less its baseline's, {view.scope}. The verdict is "
+        "corrected for the number of tests; the 95% interval is not."
+    )
+    return long_table(view, Table.of(columns, rows), "baseline", caption, "comparisons.csv")
+
+
+def long_table(
+    view: ProtocolView, table: Table, stem: str, caption: str, whole: str
+) -> list[Block]:
+    """All of it on the page, and its first rows elsewhere. `whole` is a CSV file that has all."""
+    if not table.rows:
+        return []
+    searched = [f"{row[0].text} {row[1].text}" for row in table.rows if len(table.rows) > 12]
+    short = Listing(Table(table.columns, table.rows[:MOST_ROWS]), view.file_name(stem), caption)
+    page = Listing(table, caption=caption, filter_by=searched)
+    return [Either([page], [short, *rest_are_in(whole, len(table.rows))])]
+
+
+def rest_are_in(file: str, rows: int) -> list[Block]:
+    text = f"These are the first {MOST_ROWS} of {rows:,} rows. All are in report.html and {file}."
+    return [Paragraph(text)] if rows > MOST_ROWS else []
+
+
+def search_text(row: Row) -> str:
+    """A named system is also found by its methods."""
+    methods = (row[stage] for stage in STAGES)
+    return " ".join([row["system"], *(one for one in methods if one not in row["system"])])
+
+
+def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
+    places = {row["system"]: at for at, row in enumerate(view.ranked)}
+    upward = view.metric == "accuracy"
+    fields: list[_Field] = [
+        (Column("Rank", True), lambda row: _rank(row, places)),
+        (Column("System"), lambda row: Entry(row["system"])),
+        (
+            Column(view.metric_heading, True, descending=upward),
+            lambda row: rate_entry(*view.estimate(row), strong=row["tied"]),
+        ),
+    ]
+    leader = view.ranked[0]
+    if not math.isnan(leader["clean"] + leader["noisy"]):
+        fields += [
+            (Column("Clean", True, "", upward), lambda row: _clean(view, row)),
+            (
+                Column("Noisy", True, "The mean over every other condition", upward),
+                lambda row: rate_entry(row["noisy"]),
+            ),
+        ]
+    if not math.isnan(leader["unmet"]) and any(cell["met"] for cell in view.cells.values()):
+        hint = "The mean over noise that no system met in training"
+        fields.append((Column("New noise", True, hint, upward), lambda r: rate_entry(r["unmet"])))
+    if upward and not math.isnan(leader["eer"]):
+        fields.append((Column("EER (%)", True, "Equal error rate: lower is better"), _eer))
+    if with_cost and view.costs:
+        hint = "Processor seconds for an hour of test audio"
+        fields.append((Column("Cost (s/h)", True, hint), lambda row: _cost(view, row)))
+    if any(_remarks(view, row) for row in rows):
+        fields.append((Column("Notes"), lambda row: Entry(_remarks(view, row))))
+    return Table([column for column, _ in fields], [[of(row) for _, of in fields] for row in rows])
+
+
+def _rank(row: Row, places: dict[str, int]) -> Entry:
+    return Entry(BLANK) if pd.isna(row["rank"]) else Entry(str(row["rank"]), places[row["system"]])
+
+
+def _clean(view: ProtocolView, row: Row) -> Entry:
+    failed = view.cells[row["system"], CLEAN]["status"] == "failed"
+    return Entry("failed") if failed else rate_entry(row["clean"])
+
+
+def _eer(row: Row) -> Entry:
+    strong = row["eer_tied"] and row["score_norm"] != "cohort"
+    return rate_entry(row["eer"], row["eer_low"], row["eer_high"], strong)
+
+
+def _cost(view: ProtocolView, row: Row) -> Entry:
+    cost = view.costs.get(row["system"])
+    seconds = cost.seconds_per_hour if cost and pd.notna(row["rank"]) else math.nan
+    return number_entry(seconds, ",.0f" if seconds >= 100 else "#.3g")
+
+
+def _remarks(view: ProtocolView, row: Row) -> str:
+    remarks = []
+    if row["tied"]:
+        group = (other for other in view.ranked if view.apart(other) == view.apart(row))
+        if any(other["tied"] and other is not row for other in group):
+            remarks.append("tied")
+    if row["failed_cells"]:
+        remarks.append(counted(row["failed_cells"], "failed cell"))
+    if row["status"] == "not_applicable":
+        remarks.append("not applicable")
+    if row["origin"] in ("fusion", "external"):
+        remarks.append(row["origin"])
+    if row["score_norm"] == "cohort":
+        remarks.append("cohort EER")
+    if row["met"]:
+        remarks.append(f"met {row['met']}")
+    return "; ".join(remarks)
+
+
+def _test(row: Row) -> list[str | Entry]:
+    interval = f"{points(row['difference_low'])} to {points(row['difference_high'])}"
+    p_holm = row["p_holm"]
+    return [
+        row["system"],
+        row["reference"],
+        Entry(points(row["difference"]), row["difference"], interval),
+        Entry("<0.001" if p_holm < 0.001 else f"{p_holm:.3f}", p_holm),
+        Entry(row["verdict"], strong=row["verdict"] != "tied"),
+    ]

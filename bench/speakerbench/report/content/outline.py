@@ -1,0 +1,70 @@
+"""The order of a run's report."""
+
+from collections.abc import Sequence
+
+from speakerbench.report.content import appendix, conditions, diagnosis, protocols
+from speakerbench.report.content.answer import answer, cautions, overall_answer
+from speakerbench.report.content.leaderboard import against_baseline, leaderboard
+from speakerbench.report.content.view import ProtocolView, views_of
+from speakerbench.report.document import Block, Document, Paragraph, Part, Section
+from speakerbench.report.wording import counted
+from speakerbench.results.record import RunRecord
+from speakerbench.stats import Analysis
+
+
+def run_report(analysis: Analysis) -> Document:
+    record, views = analysis.record, views_of(analysis)
+    several = len(views) > 1
+    return Document(
+        record.name,
+        facts(record),
+        opening(record, views),
+        [
+            Section("Across protocols", protocols.sweep(views) if several else []),
+            Section("Failures", appendix.failures(analysis)),
+            Section("Notes", appendix.notes(record)),
+            Section("Repeat this run", appendix.repeating(record)),
+        ],
+        [_part(view, several) for view in views],
+    )
+
+
+def facts(record: RunRecord) -> str:
+    counts = [counted(len(record.systems), "system"), counted(len(record.conditions), "condition")]
+    if len(record.protocols) == 1:
+        only = record.protocols[0]
+        counts += [counted(only.speakers, "speaker"), counted(only.probes, "probe")]
+    else:
+        counts.append(counted(len(record.protocols), "protocol"))
+    return f"{record.dataset}: {', '.join(counts)}"
+
+
+def opening(record: RunRecord, views: Sequence[ProtocolView]) -> list[Block]:
+    tops = [row["system"] for view in views for row in view.rivals if row["tied"]]
+    blocks: list[Block] = [
+        Paragraph(answer(views[0]) if len(views) == 1 else overall_answer(views), "answer", tops),
+        *(Paragraph(caution, "caveat") for caution in cautions(record, views)),
+    ]
+    return [*blocks, protocols.protocol_table(views)] if len(views) > 1 else blocks
+
+
+def _part(view: ProtocolView, several: bool) -> Part:
+    metric = view.metric_heading.removesuffix(" (%)")
+    size = (
+        f"{counted(view.protocol.speakers, 'speaker')}, {counted(view.protocol.probes, 'probe')}."
+    )
+    return Part(
+        view.protocol.label,
+        [
+            Section("Leaderboard", leaderboard(view)),
+            Section("Against the baseline", against_baseline(view)),
+            Section(f"{metric} against SNR", conditions.snr_curves(view)),
+            Section("By condition", conditions.heat_map(view)),
+            Section("Stage effects", diagnosis.stage_effects(view)),
+            Section("DET curves", diagnosis.det_curves(view)),
+            Section(f"{metric} against cost", diagnosis.cost(view)),
+            Section("Most confused speakers", diagnosis.confusions(view)),
+            Section("Every metric", conditions.every_metric(view)),
+        ],
+        [Paragraph(answer(view)), Paragraph(size, "caption")] if several else [],
+    )

@@ -1,0 +1,61 @@
+"""A document as GitHub-flavoured Markdown."""
+
+import html
+from collections.abc import Iterable, Iterator
+
+from speakerbench.report import escape
+from speakerbench.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Folded,
+    Listing,
+    Paragraph,
+    Section,
+    shown_in,
+)
+
+_PARAGRAPHS = {"caveat": "> **Caution.** {}", "heading": "**{}**"}
+
+
+def markdown_text(document: Document) -> str:
+    pieces = [f"# {escape.markdown(document.title)}", escape.markdown(document.facts)]
+    pieces += _blocks(document.opening)
+    several = len(document.parts) > 1
+    for part in document.parts:
+        if several:
+            pieces.append(f"## {escape.markdown(f'{document.parts_title}: {part.title}')}")
+        pieces += _blocks(part.opening)
+        pieces += _sections(part.sections, "###" if several else "##")
+    pieces += _sections(document.sections, "##")
+    return "\n\n".join(filter(None, pieces)) + "\n"
+
+
+def _sections(sections: Iterable[Section], marks: str) -> Iterator[str]:
+    for section in sections:
+        if pieces := list(_blocks(section.blocks)):
+            yield f"{marks} {escape.markdown(section.title)}"
+            yield from pieces
+
+
+def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in shown_in("markdown", blocks):
+        match block:
+            case Paragraph(text, style):
+                yield _PARAGRAPHS.get(style, "{}").format(escape.markdown(text))
+            case Bullets(items):
+                yield "\n".join(f"- {escape.markdown(item)}" for item in items)
+            case Code(text, language):
+                yield escape.markdown_block(text, language)
+            case Listing():
+                yield escape.markdown(block.caption)
+                yield block.table.markdown()
+            case Figure():
+                yield escape.markdown(block.caption)
+                yield f"![{block.name.replace('-', ' ')}](figures/{block.name}.svg)"
+            case Folded(summary, inner):
+                yield f"<details><summary>{html.escape(escape.printable(summary))}</summary>"
+                yield from _blocks(inner)
+                yield "</details>"

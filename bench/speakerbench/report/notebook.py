@@ -1,0 +1,53 @@
+"""Results as a notebook shows them."""
+
+from collections.abc import Iterable
+from html import escape
+
+from speakerbench.report.content.leaderboard import leaderboard
+from speakerbench.report.content.outline import facts, opening
+from speakerbench.report.content.view import views_of
+from speakerbench.report.document import Block, Listing, Paragraph, shown_in
+from speakerbench.report.escape import printable
+from speakerbench.report.tables import Entry, Table
+from speakerbench.stats import Analysis
+
+
+def notebook_html(analysis: Analysis) -> str:
+    """The answer and the leaderboard, with no script or style sheet, so the notebook's apply."""
+    record, views = analysis.record, views_of(analysis)
+    blocks = [Paragraph(f"{record.name} ({facts(record)})", "heading"), *opening(record, views)]
+    for view in views:
+        if len(views) > 1:
+            blocks.append(Paragraph(view.protocol.label, "heading"))
+        blocks += shown_in("markdown", leaderboard(view))
+    # Jupyter would set text between dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_block, blocks))}</div>'
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Listing):
+        return f"{_table(block.table)}<p><small>{_text(block.caption)}</small></p>"
+    assert isinstance(block, Paragraph)
+    forms = {"heading": "<h4>{}</h4>", "caveat": "<p><strong>Caution.</strong> {}</p>"}
+    return forms.get(block.style, "<p>{}</p>").format(_text(block.text))
+
+
+def _table(table: Table) -> str:
+    sides = ["right" if column.numeric else "left" for column in table.columns]
+
+    def row(tag: str, texts: Iterable[str]) -> str:
+        cells = zip(sides, texts, strict=True)
+        return "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for side, text in cells)
+
+    head = row("th", (_text(column.heading) for column in table.columns))
+    body = "".join(f"<tr>{row('td', map(_entry, entries))}</tr>" for entries in table.rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _entry(entry: Entry) -> str:
+    text = f"<strong>{_text(entry.text)}</strong>" if entry.strong else _text(entry.text)
+    return f"{text} <small>({_text(entry.detail)})</small>" if entry.detail else text
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

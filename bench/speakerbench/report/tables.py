@@ -1,0 +1,100 @@
+"""A table, described once, as Markdown or LaTeX; and a data frame as CSV. Text is escaped here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tabulate import tabulate
+
+from speakerbench.cache.atomic import write_text
+from speakerbench.report import escape
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    numeric: bool = False
+    hint: str = ""
+    descending: bool = False
+    """Whether the page first sorts it from high to low."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    order: float | None = None
+    """What a numeric column sorts by. An entry without it comes last."""
+    detail: str = ""
+    """Printed after the text and smaller, such as an interval."""
+    strong: bool = False
+    colours: tuple[str, str] | None = None
+    """On the page: the background and the text."""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Entry]]
+
+    @classmethod
+    def of(cls, columns: Sequence[str | Column], rows: Sequence[Sequence[str | Entry]]) -> "Table":
+        return cls(
+            [Column(column) if isinstance(column, str) else column for column in columns],
+            [[Entry(entry) if isinstance(entry, str) else entry for entry in row] for row in rows],
+        )
+
+    def markdown(self) -> str:
+        return tabulate(
+            [[_markdown_entry(entry) for entry in row] for row in self.rows],
+            [escape.markdown(column.heading) for column in self.columns],
+            tablefmt="pipe" if self.rows else "github",
+            colalign=[
+                "right" if column.numeric else "left" for column in self.columns if self.rows
+            ],
+            disable_numparse=True,
+        )
+
+    def latex(self, caption: str = "") -> str:
+        """A booktabs `tabular` to put in a float. The caption is a comment above it."""
+        alignment = "".join("r" if column.numeric else "l" for column in self.columns)
+        lines = [
+            f"% Needs the booktabs package. {escape.latex(caption)}".rstrip(),
+            f"\\begin{{tabular}}{{{alignment}}}",
+            r"\toprule",
+            " & ".join(escape.latex(column.heading) for column in self.columns) + r" \\",
+            r"\midrule",
+            *(" & ".join(map(_latex_entry, row)) + r" \\" for row in self.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def markdown_table(columns: Sequence[str | Column], rows: Sequence[Sequence[str | Entry]]) -> str:
+    return Table.of(columns, rows).markdown()
+
+
+def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+    """With ten significant digits, so that the last bits of a sum never show in a diff."""
+    safe = frame.rename(columns=escape.csv_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = [escape.csv_text(v) if isinstance(v, str) else v for v in safe[name]]
+    write_text(path, safe.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
+
+
+def _markdown_entry(entry: Entry) -> str:
+    text = escape.markdown(entry.text)
+    text = f"**{text}**" if entry.strong else text
+    return f"{text} ({escape.markdown(entry.detail)})" if entry.detail else text
+
+
+def _latex_entry(entry: Entry) -> str:
+    text = escape.latex(entry.text)
+    text = f"\\textbf{{{text}}}" if entry.strong else text
+    # An opening parenthesis after a rule would be read as that rule's trimming.
+    text = f"{{}}{text}" if text.startswith("(") else text
+    return f"{text} {{\\scriptsize({escape.latex(entry.detail)})}}" if entry.detail else text

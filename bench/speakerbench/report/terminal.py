@@ -1,0 +1,152 @@
+"""The ranking as plain text, the same on a terminal and in a pipe."""
+
+import math
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+import pandas as pd
+
+from speakerbench.report.content.answer import cautions, verdict, why_unranked
+from speakerbench.report.content.appendix import cells_by_fault, cells_by_reason, fault_title
+from speakerbench.report.content.conditions import NO_SCORES
+from speakerbench.report.content.view import ProtocolView, Row, views_of
+from speakerbench.report.escape import printable
+from speakerbench.report.wording import counted, percent
+from speakerbench.results.record import ConditionRecord, RunRecord
+from speakerbench.stats import Analysis
+
+_MOST_SYSTEMS, _MOST_CONDITIONS, _MOST_FAULTS = 20, 18, 5
+_HEADING_WIDTH = 9
+
+_TextColumn = tuple[str, list[str]]
+
+
+def print_ranking(analysis: Analysis) -> None:
+    text = ranking_text(analysis, max(shutil.get_terminal_size().columns, 60))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def ranking_text(analysis: Analysis, width: int = 80) -> str:
+    record, views = analysis.record, views_of(analysis)
+    pieces = [piece for view in views for piece in _protocol(view, len(views) > 1, width)]
+    remarks = [*_faults(record), *(f"Caution: {text}" for text in cautions(record, views))]
+    pieces.append("\n".join(_wrapped(remark, width, "  ") for remark in remarks))
+    return "\n\n".join(filter(None, pieces))
+
+
+def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
+    protocol, rows = view.protocol, view.board[:_MOST_SYSTEMS]
+    title = f"{protocol.label}: " if named else ""
+    size = f"{counted(protocol.speakers, 'speaker')}, {counted(protocol.probes, 'probe')}"
+    yield _wrapped(f"{title}{view.metric_heading}, {size}", width)
+
+    keys: dict[str, str] = {}
+    columns = _overall(view, rows)
+    # With one condition, the overall figure is that condition's.
+    conditions = [] if columns and len(view.conditions) == 1 else view.conditions
+    for condition in conditions[:_MOST_CONDITIONS]:
+        cells = [view.cells.get((row["system"], condition.label)) for row in rows]
+        columns.append((_heading(condition, keys), [_figure(view, cell) for cell in cells]))
+    yield from _tables(view, rows, columns, width)
+
+    lines = [f"{key} {label}" for label, key in keys.items()]
+    if len(view.board) > 1 and any(cell["tied"] for cell in view.cells.values()):
+        lines.append("* The best in its column, or tied with the best.")
+    if any(view.apart(row) for row in rows if view.ranked):
+        lines.append("c Normalised by a cohort, and ranked apart.")
+    if len(view.board) > len(rows):
+        lines.append(f"The report has {counted(len(view.board) - len(rows), 'more system')}.")
+    if (more := len(view.conditions) - _MOST_CONDITIONS) > 0:
+        lines.append(f"The report has {counted(more, 'more condition')}.")
+    if unscored := sum(c["status"] == "ok" and c["failed"] > 0 for c in view.cells.values()):
+        lines.append(f"In {counted(unscored, 'cell')}, trials without a score count as wrong.")
+    yield "\n".join(_wrapped(line, width, "  ") for line in lines)
+    yield _wrapped(verdict(view) if view.ranked else why_unranked(view), width)
+
+
+def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
+    if not view.ranked:
+        return []
+    estimates = [view.estimate(row) for row in rows]
+    means = [
+        "- " if math.isnan(value) else percent(value) + _star(view, row)
+        for row, (value, _, _) in zip(rows, estimates, strict=True)
+    ]
+    intervals = [
+        "" if math.isnan(low) else f"{math.floor(100 * low)}-{math.ceil(100 * high)}"
+        for _, low, high in estimates
+    ]
+    heading = "mean" if len(view.conditions) > 1 else view.metric_name
+    return [(f"\n{heading}", means), ("\n95% CI", intervals)]
+
+
+def _heading(condition: ConditionRecord, keys: dict[str, str]) -> str:
+    """Two short lines. A long name is put under the table, and `keys` gains its key."""
+    name = condition.label if condition.snr is None else condition.family
+    if len(printable(name)) > _HEADING_WIDTH:
+        name = keys.setdefault(name, f"[{len(keys) + 1}]")
+    name = printable(name)
+    return f"\n{name}" if condition.snr is None else f"{name}\n{condition.snr:g} dB"
+
+
+def _figure(view: ProtocolView, cell: Row | None) -> str:
+    if cell is not None and cell["status"] != "ok":
+        return NO_SCORES[cell["status"]]
+    value = view.estimate(cell)[0]
+    return "- " if cell is None or math.isnan(value) else percent(value) + _star(view, cell)
+
+
+def _star(view: ProtocolView, row: Row) -> str:
+    return "*" if row["tied"] and len(view.board) > 1 else " "
+
+
+def _tables(
+    view: ProtocolView, rows: Sequence[Row], columns: Sequence[_TextColumn], width: int
+) -> Iterator[str]:
+    """As many tables as it takes to fit, each with the systems' names."""
+    ranks: list[str] = [
+        "-" if pd.isna(row["rank"]) else f"{'c' * view.apart(row)}{row['rank']}" for row in rows
+    ]
+    names = [_wrapped(row["system"], width // 2, "  ") for row in rows]
+    first: list[_TextColumn] = [("\n#", ranks), ("\nsystem", names)]
+    groups = [list(first)]
+    for column in columns:
+        if sum(map(_width, [*groups[-1], column])) - 2 > width and len(groups[-1]) > len(first):
+            groups.append(list(first))
+        groups[-1].append(column)
+    for group in groups:
+        yield _aligned(group)
+
+
+def _width(column: _TextColumn) -> int:
+    """With the gap before the next."""
+    return 2 + max(len(line) for text in (column[0], *column[1]) for line in text.split("\n"))
+
+
+def _aligned(columns: Sequence[_TextColumn]) -> str:
+    lines = []
+    for texts in zip(*([heading, *entries] for heading, entries in columns), strict=True):
+        for parts in zip_longest(*(text.split("\n") for text in texts), fillvalue=""):
+            padded = (
+                (part.ljust if at == 1 else part.rjust)(_width(column) - 2)
+                for at, (part, column) in enumerate(zip(parts, columns, strict=True))
+            )
+            lines.append("  ".join(padded).rstrip())
+    return "\n".join(filter(None, lines))
+
+
+def _faults(record: RunRecord) -> Iterator[str]:
+    found = [("Failed", fault_title(f), cells) for f, cells in cells_by_fault(record).items()]
+    found += [("Not applicable", why, cells) for why, cells in cells_by_reason(record).items()]
+    for kind, message, cells in found[:_MOST_FAULTS]:
+        yield f"{kind} in {counted(len(cells), 'cell')}: {message}"
+    if len(found) > _MOST_FAULTS:
+        yield f"The report has {counted(len(found) - _MOST_FAULTS, 'more reason')}."
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> str:
+    return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)

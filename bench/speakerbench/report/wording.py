@@ -1,0 +1,48 @@
+"""Numbers and lists as a report prints them."""
+
+import math
+from collections.abc import Sequence
+
+from speakerbench.report.tables import Entry
+
+BLANK = "–"
+
+
+def percent(rate: float) -> str:
+    """Without the sign. Only a rate of exactly 0 or 1 is printed as such."""
+    if math.isnan(rate):
+        return BLANK
+    if 0 < rate < 0.0005 or 0.9995 <= rate < 1:
+        return "<0.1" if rate < 0.5 else ">99.9"
+    return f"{100 * rate:.1f}"
+
+
+def points(difference: float) -> str:
+    """A signed difference of rates, in percentage points."""
+    return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """Such as "a, b and c", or "a, b and 5 others"."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def rate_entry(
+    rate: float, low: float = math.nan, high: float = math.nan, strong: bool = False
+) -> Entry:
+    if math.isnan(rate):
+        return Entry(BLANK)
+    interval = "" if math.isnan(low) else f"{100 * low:.1f}–{100 * high:.1f}"
+    return Entry(percent(rate), rate, interval, strong)
+
+
+def number_entry(value: float, style: str = ".3f") -> Entry:
+    if math.isinf(value):
+        return Entry("infinite")
+    return Entry(BLANK) if math.isnan(value) else Entry(format(value, style), value)

@@ -1,0 +1,133 @@
+"""`baseline.json`: all that the gate needs of a run, small enough to commit."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+from speakerbench.contracts.arrays import Indices
+from speakerbench.errors import InputError
+from speakerbench.results.consistency import repeats
+from speakerbench.results.json_files import read_json
+from speakerbench.results.record import (
+    FORMAT_VERSION,
+    ProtocolRecord,
+    Record,
+    ScoreNorm,
+    Status,
+    SystemRecord,
+)
+from speakerbench.results.run import Run
+from speakerbench.results.trials import Trials
+from speakerbench.stats.cells import measure
+from speakerbench.stats.estimates import Estimate, Metric
+
+_DIGITS = 5
+
+
+class MetricSummary(Record):
+    """An `Estimate`, its deviations as whole numbers of `unit`."""
+
+    value: Annotated[float, Field(ge=0, le=1)]
+    degrees: Annotated[FiniteFloat, Field(ge=0)]
+    trials: Annotated[FiniteFloat, Field(ge=1)]
+    unit: Annotated[float, Field(gt=0, le=1)]
+    deviations: tuple[Annotated[int, Field(ge=-(10**_DIGITS), le=10**_DIGITS)], ...]
+
+    def estimate(self) -> Estimate:
+        return Estimate(
+            self.value, np.array(self.deviations) * self.unit, self.degrees, self.trials
+        )
+
+
+class CellSummary(Record):
+    protocol: str
+    system: str
+    condition: str
+    status: Status
+    reason: str
+    """Of an `ok` cell: the first fault of a plugin on some probe, if there was one."""
+    score_norm: ScoreNorm
+    metrics: dict[Metric, MetricSummary]
+
+    def shape(self) -> dict[Metric, int]:
+        """The speakers in each metric. Cells on the same trials agree in this."""
+        return {metric: len(found.deviations) for metric, found in self.metrics.items()}
+
+
+class Summary(Record):
+    format: int = FORMAT_VERSION
+    name: str
+    dataset: str
+    seed: int
+    sample_rate: int
+    systems: tuple[SystemRecord, ...]
+    protocols: tuple[ProtocolRecord, ...]
+    cells: tuple[CellSummary, ...]
+
+
+def summarise(run: Run) -> Summary:
+    record, measured = run.record, measure(run)
+    orders = {label: _by_appearance(trials) for label, trials in run.trials.items()}
+    cells = []
+    for cell in record.cells:
+        measures = measured[cell.protocol].cells.get((cell.system, cell.condition))
+        estimates = measures.estimates if measures else {}
+        fault = next((f"{fault.method}: {fault.message}" for fault in cell.faults), "")
+        summary = CellSummary(
+            protocol=cell.protocol,
+            system=cell.system,
+            condition=cell.condition,
+            status=cell.status,
+            reason=fault if measures else cell.reason,
+            score_norm=cell.score_norm,
+            metrics={m: _rounded(e, orders[cell.protocol]) for m, e in estimates.items()},
+        )
+        cells.append(summary)
+    return Summary(
+        name=record.name,
+        dataset=record.dataset,
+        seed=record.seed,
+        sample_rate=record.sample_rate,
+        systems=record.systems,
+        protocols=record.protocols,
+        cells=tuple(cells),
+    )
+
+
+def read_summary(path: Path) -> Summary:
+    summary = read_json(path, Summary)
+    faults = list(repeats("cell", ((c.protocol, c.system, c.condition) for c in summary.cells)))
+    protocols, systems = {p.label for p in summary.protocols}, {s.name for s in summary.systems}
+    shapes: dict[str, dict[Metric, int]] = {}
+    for cell in summary.cells:
+        name = f"the cell of {cell.system!r} under {cell.condition!r}"
+        shape = cell.shape()
+        if cell.protocol not in protocols or cell.system not in systems:
+            faults.append(f"{name} names a protocol or system that is not listed")
+        elif cell.status == "ok" and shapes.setdefault(cell.protocol, shape) != shape:
+            faults.append(f"{name} has other metrics or speakers than the rest")
+    if faults:
+        raise InputError(*(f"{path} is damaged: {fault}. Copy it again." for fault in faults))
+    return summary
+
+
+def _by_appearance(trials: Trials) -> Indices:
+    """The speakers in an order that does not depend on what they are called."""
+    seen = np.concatenate((trials.probe_speaker, trials.model_speaker))
+    speakers, first = np.unique(seen, return_index=True)
+    return speakers[first.argsort()].astype(np.intp)
+
+
+def _rounded(estimate: Estimate, order: Indices) -> MetricSummary:
+    largest = max(float(np.abs(estimate.deviations).max()), 1e-9)
+    unit = float(f"1e{math.ceil(math.log10(largest)) - _DIGITS}")
+    return MetricSummary(
+        value=estimate.value,
+        degrees=round(estimate.degrees, 3),
+        trials=round(estimate.trials, 3),
+        unit=unit,
+        deviations=np.rint(estimate.deviations[order] / unit).astype(int).tolist(),
+    )

@@ -1,0 +1,132 @@
+"""Paired tests against the leader and the baseline, and the ranks and ties that follow."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from speakerbench.results.record import STAGES
+from speakerbench.stats.estimates import (
+    ALPHA,
+    GOOD_DIRECTION,
+    Difference,
+    Estimate,
+    Metric,
+    difference,
+    holm,
+)
+from speakerbench.stats.grid import Grid
+
+POOLED = "all conditions"
+COMPARISON_COLUMNS = (
+    "protocol", "condition", "metric", "system", "against", "reference",
+    "difference", "difference_low", "difference_high", "p_value", "p_holm", "verdict",
+)  # fmt: skip
+
+Row: TypeAlias = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Standing:
+    rank: int
+    tied: bool
+
+
+Standings: TypeAlias = dict[tuple[str, str, Metric], Standing]
+"""By system, condition (or `POOLED`) and metric."""
+
+
+@dataclass(frozen=True)
+class _Test:
+    condition: str
+    system: str
+    reference: str
+    outcome: Difference
+
+
+def compare_systems(grid: Grid, baseline: Mapping[str, str]) -> tuple[list[Row], Standings]:
+    rows: list[Row] = []
+    standings: Standings = {}
+    references = _baselines(grid, baseline)
+    for metric in grid.all_wrong:
+        pooled: list[_Test] = []
+        by_condition: list[_Test] = []
+        for condition, group in _groups(grid, metric):
+            ranks = _ranks(group, metric)
+            leader = next(iter(ranks))
+            tests = _tests(condition, group, dict.fromkeys(ranks, leader))
+            judged = _judge(grid, metric, "leader", tests)
+            rows += judged
+            behind = {row["system"] for row in judged if row["verdict"] != "tied"}
+            for name, rank in ranks.items():
+                standings[name, condition, metric] = Standing(rank, name not in behind)
+            family = pooled if condition == POOLED else by_condition
+            family += _tests(condition, group, references)
+        rows += _judge(grid, metric, "baseline", pooled)
+        rows += _judge(grid, metric, "baseline", by_condition)
+    return rows, standings
+
+
+def _groups(grid: Grid, metric: Metric) -> Iterator[tuple[str, dict[str, Estimate]]]:
+    """The sets of estimates that may be ranked together."""
+    fields = {POOLED: {name: grid.pool(name, grid.pooled, metric) for name in grid.ranked}}
+    for (name, condition), measures in grid.measured.items():
+        fields.setdefault(condition, {})[name] = measures.estimates[metric]
+    for condition, field in fields.items():
+        for apart in (False, True):
+            if group := {n: e for n, e in field.items() if grid.apart(n, metric) == apart}:
+                yield condition, group
+
+
+def _ranks(group: Mapping[str, Estimate], metric: Metric) -> dict[str, int]:
+    """Best first. Equal values share a rank."""
+    badness = {n: round(-GOOD_DIRECTION[metric] * e.value, 12) for n, e in group.items()}
+    first_place: dict[float, int] = {}
+    return {
+        name: first_place.setdefault(badness[name], place)
+        for place, name in enumerate(sorted(group, key=badness.__getitem__), 1)
+    }
+
+
+def _baselines(grid: Grid, baseline: Mapping[str, str]) -> dict[str, str]:
+    """For each system, the one that differs from it only in the stages that the baseline names.
+
+    Where there is none such, it is the first system that has the baseline's methods.
+    """
+    if "system" in baseline:
+        return dict.fromkeys(grid.systems, baseline["system"])
+    others = [stage for stage in STAGES if stage not in baseline]
+    fitting: dict[tuple[str, ...], str] = {}
+    for name, system in grid.systems.items():
+        if all(getattr(system, stage) == baseline[stage] for stage in STAGES if stage in baseline):
+            fitting.setdefault(tuple(getattr(system, stage) for stage in others), name)
+    if not (baseline and fitting):
+        return {}
+    first = next(iter(fitting.values()))
+    return {
+        name: fitting.get(tuple(getattr(system, stage) for stage in others), first)
+        for name, system in grid.systems.items()
+    }
+
+
+def _tests(
+    condition: str, group: Mapping[str, Estimate], references: Mapping[str, str]
+) -> list[_Test]:
+    return [
+        _Test(condition, name, reference, difference(group[name], group[reference]))
+        for name, reference in references.items()
+        if name != reference and name in group and reference in group
+    ]
+
+
+def _judge(grid: Grid, metric: Metric, against: str, family: list[_Test]) -> list[Row]:
+    rows = []
+    for test, p_holm in zip(family, holm([t.outcome.p_value for t in family]), strict=True):
+        found = test.outcome
+        direction = "better" if found.value * GOOD_DIRECTION[metric] > 0 else "worse"
+        values = (
+            grid.protocol, test.condition, metric, test.system, against, test.reference,
+            found.value, found.low, found.high, found.p_value, p_holm,
+            direction if p_holm < ALPHA else "tied",
+        )  # fmt: skip
+        rows.append(dict(zip(COMPARISON_COLUMNS, values, strict=True)))
+    return rows

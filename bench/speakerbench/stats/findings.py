@@ -1,0 +1,196 @@
+"""All that a report shows of a run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from speakerbench.errors import InputError, suggestion
+from speakerbench.results.record import RunRecord
+from speakerbench.results.run import Run
+from speakerbench.stats.cells import measure
+from speakerbench.stats.comparisons import COMPARISON_COLUMNS, POOLED, compare_systems
+from speakerbench.stats.detection import DetCurve, Roc
+from speakerbench.stats.effects import EFFECT_COLUMNS, stage_effects
+from speakerbench.stats.estimates import Difference, Interval, Metric, difference, interval
+from speakerbench.stats.grid import Grid
+from speakerbench.stats.identification import count_confusions
+from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, leaderboard_rows
+from speakerbench.stats.robustness import ROBUSTNESS_COLUMNS, robustness_rows
+from speakerbench.stats.table import results_table
+
+__all__ = ["POOLED", "Analysis", "analyse"]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Rates are fractions. `_low` and `_high` bound a 95% interval with speakers as the unit.
+
+    A number that does not apply is NaN, and text is "". Every frame has its columns even when it
+    has no rows. Costs are in `run.costs`.
+    """
+
+    run: Run = field(repr=False)
+
+    table: pd.DataFrame
+    """`results.csv`: a row for each cell, in the record's order.
+
+    dataset, protocol, system, vad, features, classifier, condition, status, reason
+    trials, failed, unknown (nullable integers)
+        Probes of enrolled speakers; probes with no score; probes of unknown voices. For a trial
+        list, `trials` and `failed` count pairs.
+    accuracy, accuracy_low, accuracy_high, top5, speaker_accuracy
+        NaN for a trial list. The last is the mean over speakers.
+    eer, eer_low, eer_high, min_dcf_0.01, min_dcf_0.05, min_cllr, cllr
+        `cllr` is for likelihood ratios only, and is infinite if a target trial failed.
+    dir_0.01, dir_0.1
+        Detection and identification rate at that false-alarm rate, where there are unknown voices.
+    score_norm
+    tied, eer_tied
+        The cell leads its protocol and condition, or cannot be told from the one that does. `tied`
+        is by the ranking metric. `cohort` EERs have a leader of their own.
+    met
+        The system met this condition's noise in training.
+    snr, and each swept parameter
+        A name that is taken gets `system_`, `condition_` or `protocol_` in front.
+    """
+
+    comparisons: pd.DataFrame
+    """`comparisons.csv`: paired tests of `system` against `reference`.
+
+    protocol, condition (or `POOLED`), metric ("accuracy", "eer"), system
+    against ("baseline", "leader"), reference (a system's name)
+    difference, difference_low, difference_high
+        The system less the reference. The interval is not corrected for the number of tests.
+    p_value, p_holm, verdict ("better", "worse", "tied")
+    """
+
+    leaderboard: pd.DataFrame
+    """A row for each system in each protocol, best first, pooled over `pooled_conditions`.
+
+    protocol, system, vad, features, classifier, origin
+    status, reason, failed_cells
+        A `failed` system has a failed cell, whose every trial counts as wrong. One with no scores
+        at all, or with a cell that is not applicable, has no rank and no numbers, and comes last.
+    metric, rank (nullable integer), tied
+        The ranking metric is "accuracy", or "eer" for a trial list. There, `cohort` systems follow
+        the others and count from 1 again. `tied` is true of the leader too.
+    accuracy, accuracy_low, accuracy_high
+    eer, eer_low, eer_high, eer_rank, eer_tied, score_norm
+        The mean of the conditions' EERs. `cohort` systems are ranked among themselves.
+    clean, noisy, noisy_low, noisy_high
+        The ranking metric under `clean`, and its mean over the other conditions.
+    unmet, met
+        Its mean over the noisy conditions that no system met in training; the kinds that this one
+        met, joined by ", ".
+    """
+
+    effects: pd.DataFrame
+    """A row for each method of each stage that the grid varies, best first within a stage.
+
+    protocol, stage ("vad", "features", "classifier"), method, metric
+    mean, mean_low, mean_high
+        Over the pooled conditions, and those settings of the other stages that every method ran.
+    effect, effect_low, effect_high
+        That mean less the mean of the stage's methods.
+    systems
+        How many systems are in the mean.
+    """
+
+    robustness: pd.DataFrame
+    """A row for each ranked system on each SNR curve. There are none for a trial list.
+
+    protocol, system, family, met
+    clean_accuracy, accuracy, accuracy_low, accuracy_high
+        Under `clean` (NaN if the run has none), and the mean along the curve.
+    half_snr, half_snr_is ("at", "below", "above", "")
+        The SNR in dB at which half the clean accuracy is lost, by linear interpolation. It is
+        "below" the lowest SNR tested if that never happens, and "above" the highest if it already
+        has. Without a clean accuracy, or with a failed cell on the curve, it is NaN and "".
+    """
+
+    grids: dict[str, Grid] = field(repr=False)
+
+    @property
+    def record(self) -> RunRecord:
+        return self.run.record
+
+    def metric(self, protocol: str) -> Metric:
+        """What the protocol is ranked by."""
+        return self._grid(protocol).metric
+
+    def pooled_conditions(self, protocol: str) -> tuple[str, ...]:
+        """Those that every system was given and at least one scored."""
+        return self._grid(protocol).pooled
+
+    def det_curve(self, protocol: str, system: str, condition: str, points: int = 120) -> DetCurve:
+        """An `ok` cell's curve, thinned evenly on probit axes. It reads the cell's scores."""
+        scores = self.run.scores(self._grid(protocol).scored_cell(system, condition))
+        return Roc.of(scores, self.run.trials[protocol].target).det_curve(points)
+
+    def confusions(
+        self, protocol: str, system: str, conditions: Iterable[str] | None = None, most: int = 20
+    ) -> pd.DataFrame:
+        """Who is taken for whom, commonest first, over the system's `ok` cells unless told which.
+
+        The columns are speaker, taken_for, count, and share (of that speaker's probes). It reads
+        the cells' scores. There are no rows for a trial list.
+        """
+        grid = self._grid(protocol)
+        if conditions is None:
+            conditions = [label for name, label in grid.measured if name == system]
+        scores = (self.run.scores(grid.scored_cell(system, label)) for label in conditions)
+        rows = count_confusions(self.run.trials[protocol], scores)[:most]
+        return pd.DataFrame(rows, columns=["speaker", "taken_for", "count", "share"])
+
+    def mean(
+        self, protocol: str, cells: Iterable[tuple[str, str]], metric: Metric | None = None
+    ) -> Interval:
+        """The mean of some cells, each given as (system, condition): `value`, `low`, `high`."""
+        return interval(self._grid(protocol).mean(cells, metric))
+
+    def paired_test(
+        self,
+        protocol: str,
+        first: Iterable[tuple[str, str]],
+        second: Iterable[tuple[str, str]],
+        metric: Metric | None = None,
+    ) -> Difference:
+        """The mean of `first` less that of `second`: `value`, `low`, `high` and `p_value`.
+
+        Cells are (system, condition). The test is two-sided and uncorrected: give a family of
+        p-values to `speakerbench.stats.estimates.holm`.
+        """
+        grid = self._grid(protocol)
+        return difference(grid.mean(first, metric), grid.mean(second, metric))
+
+    def _grid(self, protocol: str) -> Grid:
+        if protocol not in self.grids:
+            raise InputError(
+                f"There is no protocol '{protocol}'. {suggestion(protocol, self.grids)}"
+            )
+        return self.grids[protocol]
+
+
+def analyse(run: Run) -> Analysis:
+    """Compute every metric from the scores, holding one cell's at a time."""
+    measured = measure(run)
+    grids = {p.label: Grid.of(run, p.label, measured) for p in run.record.protocols}
+    comparisons, leaderboard, effects, robustness = [], [], [], []
+    standings = {}
+    for label, grid in grids.items():
+        tests, standings[label] = compare_systems(grid, run.record.baseline)
+        comparisons += tests
+        leaderboard += leaderboard_rows(grid, standings[label])
+        effects += stage_effects(grid)
+        robustness += robustness_rows(grid)
+    ranks = {"rank": "Int64", "eer_rank": "Int64"}
+    return Analysis(
+        run=run,
+        table=results_table(run.record, grids, standings),
+        comparisons=pd.DataFrame(comparisons, columns=COMPARISON_COLUMNS),
+        leaderboard=pd.DataFrame(leaderboard, columns=LEADERBOARD_COLUMNS).astype(ranks),
+        effects=pd.DataFrame(effects, columns=EFFECT_COLUMNS),
+        robustness=pd.DataFrame(robustness, columns=ROBUSTNESS_COLUMNS),
+        grids=grids,
+    )

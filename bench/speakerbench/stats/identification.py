@@ -1,0 +1,104 @@
+"""Who ranks first for each probe. A tie for first place is wrong."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
+from speakerbench.results.trials import Trials
+from speakerbench.stats.estimates import Estimate, degrees_of_freedom, speaker_deviations
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """For each probe."""
+
+    best: Float32
+    correct: Mask
+    in_top5: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Identifier:
+    """What the cells of one protocol share."""
+
+    trials: Trials
+    starts: Indices
+    """For each probe, its first pair."""
+    candidates: Indices
+    """For each probe, how many pairs it has."""
+    enrolled: Mask
+    """For each probe, whether its speaker is among its candidates."""
+    target_pairs: Indices
+    probes: Float64
+    """For each speaker, how many of the `enrolled` probes are theirs."""
+    degrees: float
+
+    @classmethod
+    def of(cls, trials: Trials) -> "Identifier | None":
+        """None for a trial list, or where nobody who speaks is enrolled."""
+        if not (trials.identification and trials.target.any()):
+            return None
+        edges = trials.probe.searchsorted(np.arange(len(trials.probes) + 1, dtype=np.int32))
+        enrolled = np.logical_or.reduceat(trials.target, edges[:-1])
+        probes = _by_speaker(trials, enrolled)
+        pairs, degrees = np.flatnonzero(trials.target), degrees_of_freedom(probes)
+        return cls(trials, edges[:-1], np.diff(edges), enrolled, pairs, probes, degrees)
+
+    def outcomes(self, scores: Float32) -> Outcomes:
+        own = np.full(len(self.starts), -np.inf, np.float32)
+        np.maximum.at(own, self.trials.probe[self.target_pairs], scores[self.target_pairs])
+        ahead = scores >= np.repeat(own, self.candidates)
+        ahead[self.target_pairs] = False
+        rivals = np.add.reduceat(ahead, self.starts, dtype=np.int32)
+        scored = own > -np.inf
+        best = np.maximum.reduceat(scores, self.starts)
+        return Outcomes(best, scored & (rivals == 0), scored & (rivals < 5))
+
+    def accuracy(self, correct: Mask) -> Estimate:
+        hits, total = _by_speaker(self.trials, correct), float(self.probes.sum())
+        deviations = speaker_deviations(hits, self.probes)
+        return Estimate(float(hits.sum()) / total, deviations, self.degrees, total)
+
+    def all_wrong(self) -> Estimate:
+        return self.accuracy(np.zeros_like(self.enrolled))
+
+    def speaker_accuracy(self, correct: Mask) -> float:
+        tested = self.probes > 0
+        return float(np.mean(_by_speaker(self.trials, correct)[tested] / self.probes[tested]))
+
+    def open_set_rate(self, outcomes: Outcomes, false_alarm_rate: float) -> float:
+        """At the lowest threshold that at most this share of unknown voices pass."""
+        unknown = np.sort(outcomes.best[~self.enrolled])[::-1]
+        if not len(unknown):
+            return np.nan
+        threshold = unknown[int(round(false_alarm_rate * len(unknown), 6))]
+        return float((outcomes.correct & (outcomes.best > threshold)).sum() / self.probes.sum())
+
+
+def count_confusions(trials: Trials, cells: Iterable[Float32]) -> list[tuple[str, str, int, float]]:
+    """Speaker, whom they were taken for, how often, and in what share of their probes."""
+    identifier = Identifier.of(trials)
+    if identifier is None:
+        return []
+    counts: Counter[tuple[int, int]] = Counter()
+    probes = np.zeros_like(identifier.probes)
+    for scores in cells:
+        best = identifier.outcomes(scores).best
+        winning = (scores == best[trials.probe]) & (scores > -np.inf) & ~trials.target
+        pairs = np.flatnonzero(winning & identifier.enrolled[trials.probe])
+        wrong, first = np.unique(trials.probe[pairs], return_index=True)
+        taken_for = trials.model_speaker[trials.model[pairs[first]]]
+        counts.update(zip(trials.probe_speaker[wrong].tolist(), taken_for.tolist(), strict=True))
+        probes += identifier.probes
+    return [
+        (str(trials.speakers[who]), str(trials.speakers[whom]), count, float(count / probes[who]))
+        for (who, whom), count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    ]
+
+
+def _by_speaker(trials: Trials, probes: Mask) -> Float64:
+    counts = np.bincount(trials.probe_speaker[probes], minlength=len(trials.speakers))
+    return counts.astype(np.float64)
