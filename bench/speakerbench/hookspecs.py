@@ -6,7 +6,7 @@ import pluggy
 
 from speakerbench.contracts.methods import Classifier, Corruptor, Dataset, FeatureExtractor, Vad
 
-API_VERSION = 1
+API_VERSION = 2
 """Grows when the API gains something. A plugin module may set `SPEAKERBENCH_API` to its need."""
 
 hookspec = pluggy.HookspecMarker("speakerbench")

@@ -89,7 +89,7 @@ def test_files_of_one_name_keep_their_own_siblings_and_sources(tmp_path):
 
 def test_a_notebook_class_has_no_source():
     assert source_of(type("Typed", (), {"__module__": "builtins"})) is None
-    assert source_of(Registry) == Path(sb.__file__).parent / "methods/registry.py"
+    assert source_of(Registry) == Path(sb.__file__).parent / "registry/plugins.py"
 
 
 @pytest.mark.parametrize(

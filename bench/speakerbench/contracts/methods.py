@@ -17,6 +17,10 @@ or folder, whose content joins the cache key. These members are optional:
     More pictures for `speakerbench show`.
 `scores: ClassVar[ScoreKind]`
     What a classifier's scores mean. It may be a property.
+`embedding: ClassVar = True`
+    A feature extractor gives one vector an utterance. By default it gets no VAD, and the cosine.
+`learnt_from_enrolment: bool`, of a trained model
+    One speaker's score depends on other speakers' enrolment, so its EER is ranked apart.
 `recognise(cls, path: Path) -> Dataset | None`, a class method
     A dataset that knows its layout on sight. One with `fallback: ClassVar = True` is asked last.
 """

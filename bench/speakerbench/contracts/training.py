@@ -54,6 +54,8 @@ class Training:
     """Adds a sentence to the report."""
     front_end: Callable[[Audio], Features]
     """This system's VAD and features, for a classifier that augments its own enrolment."""
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    """Numbers put here, such as the accuracy on the training set, are stored with each cell."""
 
     def by_model(self) -> list[list[Example]]:
         """The enrolment of each model, in the order of `models`."""

@@ -18,7 +18,7 @@ from speakerbench.protocol.protocol import Protocol
 from speakerbench.results.record import Cell, Cost, Fault, ScoreNorm
 
 _MOST_FAULTS = 3
-_FLATTERING_FIRST: tuple[ScoreNorm, ...] = "cohort", "pooled", "background", "none"
+_FLATTERING_FIRST: tuple[ScoreNorm, ...] = "cohort", "pooled", "enrolment", "background", "none"
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,10 @@ class Outcome:
                 "score_norm": min((s.score_norm for s in summaries), key=_FLATTERING_FIRST.index),
                 "llr": summaries[0].llr,
                 "notes": tuple(dict.fromkeys(notes)),
+                "diagnostics": {
+                    name: tuple(s.diagnostics[name] for s in summaries if name in s.diagnostics)
+                    for name in sorted({name for s in summaries for name in s.diagnostics})
+                },
                 "faults": tuple(faults[:_MOST_FAULTS]),
             }
         )

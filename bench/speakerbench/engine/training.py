@@ -48,6 +48,7 @@ class Summary:
     llr: bool
     notes: tuple[str, ...]
     seconds: float
+    diagnostics: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,10 @@ class Train(Task[tuple[Key, Summary | Setback]]):
         has_speech = np.array([model in heard for model in lesson.models])
         scorer = Scorer(model, np.where(has_speech, has_speech.cumsum() - 1, -1), width, norm)
         seconds = examples.seconds + sum(charges.values())
-        return scorer, Summary(norm, kind == "llr", tuple(map(str, notes)), seconds)
+        if norm in ("none", "background") and getattr(model, "learnt_from_enrolment", False):
+            norm = "enrolment"
+        diagnostics = {str(name): float(value) for name, value in training.diagnostics.items()}
+        return scorer, Summary(norm, kind == "llr", tuple(map(str, notes)), seconds, diagnostics)
 
     def _examples(self, lesson: Lesson) -> _Examples | Setback:
         found, rates, samples = {}, [], 0

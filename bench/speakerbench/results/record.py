@@ -4,11 +4,13 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STAGES = ("vad", "features", "classifier")
 
 Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
-ScoreNorm: TypeAlias = Literal["none", "background", "pooled", "cohort"]
+ScoreNorm: TypeAlias = Literal["none", "background", "enrolment", "pooled", "cohort"]
+"""What a score owes to speakers other than the trial's two. The last three learnt from the
+evaluated speakers: a method did, or the harness did by pooled speech, or by T-norm over them."""
 
 
 class Record(BaseModel):
@@ -76,6 +78,8 @@ class Cell(Record):
     score_norm: ScoreNorm = "none"
     llr: bool = False
     notes: tuple[str, ...] = ()
+    diagnostics: dict[str, tuple[float, ...]] = {}
+    """What its classifier measured in training, by name: a value for each round."""
     faults: tuple[Fault, ...] = ()
 
 

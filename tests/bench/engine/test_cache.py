@@ -113,9 +113,9 @@ def test_a_fingerprint_covers_the_whole_package_and_the_harness(tmp_path, monkey
 
     copy = shutil.copytree(fingerprint.Path(sb.__file__).parent, tmp_path / "speakerbench")
     before = Fingerprints().harness()
-    monkeypatch.setattr(fingerprint, "__file__", str(copy / "methods/fingerprint.py"))
+    monkeypatch.setattr(fingerprint, "__file__", str(copy / "registry/fingerprint.py"))
     assert Fingerprints().harness() == before
-    (copy / "running/scoring.py").write_text("")
+    (copy / "engine/scoring.py").write_text("")
     assert Fingerprints().harness() != before
 
 
