@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from speakerbench.errors import suggestion as suggestion
     from speakerbench.hookspecs import API_VERSION as API_VERSION
     from speakerbench.hookspecs import hookimpl as hookimpl
+    from speakerbench.io.audio import audio_header as audio_header
     from speakerbench.io.audio import audio_seconds as audio_seconds
     from speakerbench.io.audio import find_audio as find_audio
     from speakerbench.io.audio import read_audio as read_audio
@@ -72,7 +73,7 @@ _NAMES_BY_MODULE = {
     "contracts.training": "Example Material Recording Training",
     "commands.vad.benchmark": "score_detectors",
     "errors": "InputError NotApplicable suggestion",
-    "io.audio": "audio_seconds find_audio read_audio",
+    "io.audio": "audio_header audio_seconds find_audio read_audio",
     "io.downloads": "Download",
     "io.labels": "read_phones",
     "io.tables": "Table parse_number read_lines read_table read_text",

@@ -1,14 +1,15 @@
 """What a dataset returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from speakerbench.contracts.arrays import Indices, Mask, Seconds
 from speakerbench.contracts.segments import Segments
 
-Role: TypeAlias = Literal["enrol", "test", "background"]
+Role: TypeAlias = Literal["enrol", "test", "background", "dev"]
+"""`dev` speech is neither enrolled nor tested. It is kept for back ends to learn from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,10 @@ class Utterance:
     """Where it was listed, such as "split.csv, line 7", for error messages."""
     speech: Segments | None = None
     """Speech labels, in seconds from `start`, where the corpus has them."""
+    channel: int | None = None
+    """The file's channel that holds it, counted from 0. None is all of them, mixed down."""
+    attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What else the corpus says of it or of its speaker, such as {"gender": "female"}."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +57,7 @@ class Corpus:
     """Makers, licence and citation, for the report."""
     caveats: tuple[str, ...] = ()
     """Sentences that every report on this corpus opens with."""
+    used: tuple[str, ...] = ()
+    """The lists that were read, with their columns, such as "split.csv (path, speaker)"."""
+    passed_over: tuple[str, ...] = ()
+    """Lists and columns that were found and not read, though they could change the result."""

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -26,7 +26,14 @@ AUDIO_SUFFIXES = (
 )
 
 
+class AudioHeader(NamedTuple):
+    sample_rate: int
+    channels: int
+    seconds: Seconds
+
+
 class _OpenFile(Protocol):
+    channels: int
     sample_rate: int
     frames: int
 
@@ -37,14 +44,19 @@ class _OpenFile(Protocol):
 
 
 def read_audio(
-    path: Path, start: Seconds = 0.0, end: Seconds | None = None, sample_rate: int | None = None
+    path: Path,
+    start: Seconds = 0.0,
+    end: Seconds | None = None,
+    sample_rate: int | None = None,
+    channel: int | None = None,
 ) -> Audio:
     """The file, or its part from `start` to `end`, mixed down and at `sample_rate` if given.
 
     Every fault is an `InputError` that names the file.
     """
-    with _opened(Path(path)) as file:
+    with _opened(Path(path), channel) as file:
         frames = file.read(*_part(path, file, start, end))
+        frames = frames if channel is None else frames[:, [channel]]
         channels = frames.shape[1]
         if not np.isfinite(frames).all():
             raise InputError(f"{path} holds NaN or infinite samples. Export it again.")
@@ -52,9 +64,17 @@ def read_audio(
         return Audio(mono, file.sample_rate).resampled(sample_rate or file.sample_rate)
 
 
-def audio_seconds(path: Path, start: Seconds = 0.0, end: Seconds | None = None) -> Seconds:
-    """How long `read_audio` would find it, with those of its faults that the header shows."""
+def audio_header(path: Path) -> AudioHeader:
+    """The file's `sample_rate`, `channels` and `seconds`, without decoding it where possible."""
     with _opened(Path(path)) as file:
+        return AudioHeader(file.sample_rate, file.channels, file.frames / file.sample_rate)
+
+
+def audio_seconds(
+    path: Path, start: Seconds = 0.0, end: Seconds | None = None, channel: int | None = None
+) -> Seconds:
+    """How long `read_audio` would find it, with those of its faults that the header shows."""
+    with _opened(Path(path), channel) as file:
         return _part(path, file, start, end)[1] / file.sample_rate
 
 
@@ -82,7 +102,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_OpenFile]:
+def _opened(path: Path, channel: int | None = None) -> Iterator[_OpenFile]:
     _require_content(path)
     file: _OpenFile
     try:
@@ -97,6 +117,8 @@ def _opened(path: Path) -> Iterator[_OpenFile]:
             )
         if file.sample_rate < _LOWEST_RATE_HZ:
             raise InputError(f"{path} claims a rate of {file.sample_rate} Hz. Export it again.")
+        if channel is not None and not 0 <= channel < file.channels:
+            raise InputError(f"{path} has {file.channels} channels. Name one of those.")
         try:
             yield file
         except MemoryError:

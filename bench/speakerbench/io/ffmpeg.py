@@ -39,6 +39,7 @@ class FfmpegFile:
         status = path.stat()
         self._stream = _probe(path.absolute(), (status.st_mtime_ns, status.st_size))
         self.sample_rate = self._stream.sample_rate
+        self.channels = self._stream.channels
         self.frames = self._stream.frames
 
     def read(self, first: int, count: int) -> Float32:

@@ -33,6 +33,7 @@ class SndFile:
         except (soundfile.SoundFileError, TypeError) as error:  # TypeError: headerless .raw
             raise UnsupportedFormat from error
         self.sample_rate: int = self._file.samplerate
+        self.channels: int = self._file.channels
         self.frames: int = self._file.frames
         if self.frames == _UNKNOWN_FRAMES or (self._file.format == "MP3" and not _is_tagged(path)):
             self.close()
