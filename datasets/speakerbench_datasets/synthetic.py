@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp import voices
 from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.synthesiser import voices
 
 _CAVEAT = (
     "These voices are synthetic. The results show that the methods run, and are no evidence about "

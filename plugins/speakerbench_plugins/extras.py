@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 import speakerbench as sb
-from speakerbench_plugins.stamps import Stamp
+from speakerbench_plugins.file_identity import FileIdentity
 
 _EXTRA_AND_PACKAGE = {
     "onnxruntime": ("onnx", "onnxruntime"),
@@ -26,7 +26,7 @@ def optional_library(module: str, method: str) -> Any:
 
 
 @lru_cache(maxsize=8)
-def onnx_session(model: Stamp, method: str) -> Any:
+def onnx_session(model: FileIdentity, method: str) -> Any:
     """The model, loaded once in each process, on one thread as the workers share the cores."""
     onnxruntime = optional_library("onnxruntime", method)
     options = onnxruntime.SessionOptions()

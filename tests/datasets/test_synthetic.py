@@ -7,7 +7,7 @@ import pytest
 
 import speakerbench as sb
 from speakerbench_datasets.synthetic import Synthetic
-from speakerbench_plugins.dsp import voices
+from speakerbench_plugins.synthesiser import voices
 
 SMALL = Synthetic(speakers=3, sessions=2, utterances=4)
 

@@ -5,12 +5,12 @@ import sys
 
 import pytest
 
-from speakerbench_plugins.dsp import jit
+from speakerbench_plugins.kernels import jit
 
-INNER = "from copied.dsp.jit import kernel\n@kernel\ndef inner():\n    return {}\n"
+INNER = "from copied.kernels.jit import kernel\n@kernel\ndef inner():\n    return {}\n"
 OUTER = """
-from copied.dsp.inner import inner
-from copied.dsp.jit import kernel
+from copied.kernels.inner import inner
+from copied.kernels.jit import kernel
 @kernel
 def outer():
     return inner()
@@ -20,19 +20,21 @@ CALL = "from copied.dsp.outer import outer; print(outer(), len(outer.stats.cache
 
 @pytest.fixture
 def install(tmp_path):
-    folder = tmp_path / "copied" / "dsp"
+    folder = tmp_path / "copied" / "kernels"
     folder.mkdir(parents=True)
     shutil.copy(jit.__file__, folder)
     (folder / "inner.py").write_text(INNER.format(1))
-    (folder / "outer.py").write_text(OUTER)
+    (folder.parent / "dsp").mkdir()
+    (folder.parent / "dsp" / "outer.py").write_text(OUTER)
     return folder
 
 
-def value_and_hits(install):
+def value_and_hits(install, **settings):
     root = install.parent.parent
     home = {"HOME": str(root / "home"), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
     command = [sys.executable, "-B", "-c", CALL]
-    return subprocess.check_output(command, cwd=root, env=os.environ | home, text=True).split()
+    environment = os.environ | home | settings
+    return subprocess.check_output(command, cwd=root, env=environment, text=True).split()
 
 
 def test_a_read_only_install_caches_for_the_user_and_sees_an_edit_to_a_called_kernel(install):
@@ -48,3 +50,9 @@ def test_with_nowhere_to_write_kernels_still_run(install, tmp_path):
     (install / "__pycache__").touch()
     (tmp_path / "home").touch()
     assert value_and_hits(install) == ["1", "0"]
+
+
+def test_the_folder_that_the_harness_gives_other_plugins_recompiles_nothing(install, tmp_path):
+    assert value_and_hits(install) == ["1", "0"]
+    moved = {"NUMBA_CACHE_DIR": str(tmp_path / "edited"), "SPEAKERBENCH_KERNELS": ""}
+    assert value_and_hits(install, **moved) == ["1", "1"]

@@ -11,8 +11,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 import speakerbench as sb
 from speakerbench.cache.codec import decode, encode
 from speakerbench_plugins.classifiers.mahalanobis import Mahalanobis
-from speakerbench_plugins.dsp.discriminant import prune_samples, select_columns
 from speakerbench_plugins.features.ar import Ar
+from speakerbench_plugins.models.discriminant import prune_samples, select_columns
 
 
 def features(rows):

@@ -6,8 +6,9 @@ from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.lvq import refine
-from speakerbench_plugins.dsp.mixture import (
+from speakerbench_plugins.features.mfcc import Mfcc
+from speakerbench_plugins.models.lvq import refine
+from speakerbench_plugins.models.mixture import (
     Mixture,
     MixtureBank,
     adapt_means,
@@ -15,7 +16,6 @@ from speakerbench_plugins.dsp.mixture import (
     kmeans,
     statistics,
 )
-from speakerbench_plugins.features.mfcc import Mfcc
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.pooling import Pooling
+from speakerbench_plugins.models.pooling import Pooling
 
 
 def example(vectors):

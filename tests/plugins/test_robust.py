@@ -8,16 +8,16 @@ import speakerbench as sb
 from speakerbench.cache.codec import decode, encode
 from speakerbench.registry.calls import detect, extract, score
 from speakerbench_plugins.classifiers.gmm import Gmm
-from speakerbench_plugins.classifiers.robust import RobustClassifier
 from speakerbench_plugins.corruptors.coloured import Awgn
-from speakerbench_plugins.dsp import takes
-from speakerbench_plugins.dsp.augmentation import varied_copies
-from speakerbench_plugins.dsp.mixture import Mixture
-from speakerbench_plugins.dsp.network import Layer, gradients
-from speakerbench_plugins.dsp.supervectors import Supervectors, principal_directions
 from speakerbench_plugins.features.mfcc import Mfcc
-from speakerbench_plugins.features.robust import CEPSTRAL_COLUMNS, MFCC_COLUMNS, RobustFeatures
-from speakerbench_plugins.vad.robust import RobustVad
+from speakerbench_plugins.models.mixture import Mixture
+from speakerbench_plugins.robust import augmented_features
+from speakerbench_plugins.robust.augmentation import varied_copies
+from speakerbench_plugins.robust.classifier import RobustClassifier
+from speakerbench_plugins.robust.features import CEPSTRAL_COLUMNS, MFCC_COLUMNS, RobustFeatures
+from speakerbench_plugins.robust.network import Layer, gradients
+from speakerbench_plugins.robust.supervectors import Supervectors, principal_directions
+from speakerbench_plugins.robust.vad import RobustVad
 
 RATE = 8000
 SMALL = RobustClassifier(copies=4, components=8, nuisance=4, width=32)
@@ -234,11 +234,13 @@ def test_a_classifier_with_no_part_is_refused():
 
 
 def test_a_large_corpus_gets_fewer_copies_then_fewer_rows(monkeypatch):
-    monkeypatch.setattr(takes, "MOST_VALUES", 40_000)
+    monkeypatch.setattr(augmented_features, "MOST_VALUES", 40_000)
     notes = []
     training = training_on(hums(), notes=notes)
-    scaling = takes.Scaling.of(training.enrolment)
-    found = takes.gather(training, scaling, 16, lambda audio, count: iter([audio] * count))
+    scaling = augmented_features.Scaling.of(training.enrolment)
+    found = augmented_features.gather(
+        training, scaling, 16, lambda audio, count: iter([audio] * count)
+    )
     assert (found.copies, len(found)) == (4, 30)
     assert 40_000 <= found.rows.size <= 40_000 + len(found) * found.rows.shape[1]
     model = replace(SMALL, copies=16).train(training)
@@ -249,8 +251,8 @@ def test_a_large_corpus_gets_fewer_copies_then_fewer_rows(monkeypatch):
 def test_a_long_recording_is_copied_in_pieces_and_silent_ones_are_passed_over():
     voice = hum(100, seconds=9).samples
     training = training_on([(0, sb.Audio(np.concatenate([voice, 0 * voice, voice]), RATE))])
-    scaling = takes.Scaling.of(training.enrolment)
-    found = takes.gather(training, scaling, 1, lambda audio, count: iter([audio]))
+    scaling = augmented_features.Scaling.of(training.enrolment)
+    found = augmented_features.gather(training, scaling, 1, lambda audio, count: iter([audio]))
     assert found.pieces.tolist() == [1, 1, 2, 2]
     originals = np.concatenate([found[0], found[2]])
     np.testing.assert_array_equal(originals, scaling.apply(training.enrolment[0].features.vectors))

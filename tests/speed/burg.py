@@ -8,7 +8,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.dsp.autoregression import fit_frames
-from speakerbench_plugins.dsp.jit import read_only
+from speakerbench_plugins.kernels.jit import read_only
 from tests.speed.cases import Case
 from tests.speed.speech import RATE, speech
 

@@ -7,8 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.mixture import Mixture, MixtureBank, fit_mixture, statistics
 from speakerbench_plugins.features.mfcc import Mfcc
+from speakerbench_plugins.models.mixture import Mixture, MixtureBank, fit_mixture, statistics
 from tests.speed.cases import Case
 from tests.speed.speech import RATE, speech
 

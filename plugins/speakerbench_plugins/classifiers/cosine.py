@@ -17,7 +17,7 @@ from speakerbench_plugins.classifiers.background import background_examples
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.pooling import Pooling
+    from speakerbench_plugins.models.pooling import Pooling
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ class Cosine:
         return Directions(embedding, np.array(speakers))
 
     def _embedding(self, training: sb.Training) -> Embedding:
-        from speakerbench_plugins.dsp.pooling import Pooling
+        from speakerbench_plugins.models.pooling import Pooling
 
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
         identity = np.eye(pooling.chunks(training.enrolment[0].features).shape[1])
@@ -94,7 +94,7 @@ class Cosine:
         return Embedding(pooling, samples.mean(axis=0), projection)
 
     def _discriminants(self, samples: sb.Float64, labels: sb.Indices) -> sb.Float64:
-        from speakerbench_plugins.dsp.discriminant import fit_discriminant
+        from speakerbench_plugins.models.discriminant import fit_discriminant
 
         most = int(labels[-1])
         if not most:

@@ -14,7 +14,7 @@ from speakerbench_plugins.classifiers.one_each import fit_each
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.mixture import Mixture, MixtureBank
+    from speakerbench_plugins.models.mixture import Mixture, MixtureBank
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class MixtureRecipe:
         require_within(self, 1, 10_000, "vectors_per_component")
 
     def mixture(self, vectors: sb.Float32, components: int, rng: np.random.Generator) -> "Mixture":
-        from speakerbench_plugins.dsp.mixture import fit_mixture
+        from speakerbench_plugins.models.mixture import fit_mixture
 
         return fit_mixture(
             vectors, components, rng, self.variance_floor, self.iterations, self.tolerance
@@ -62,7 +62,7 @@ class Gmm(MixtureRecipe):
     scores: ClassVar[sb.ScoreKind] = "independent"
 
     def train(self, training: sb.Training) -> Likelihoods:
-        from speakerbench_plugins.dsp.mixture import MixtureBank
+        from speakerbench_plugins.models.mixture import MixtureBank
 
         mixtures = fit_each(
             training, self.components, self.vectors_per_component, "components", self.mixture

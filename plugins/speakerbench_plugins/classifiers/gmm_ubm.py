@@ -18,7 +18,7 @@ from speakerbench_plugins.classifiers.one_each import affordable
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.mixture import Mixture, MixtureBank
+    from speakerbench_plugins.models.mixture import Mixture, MixtureBank
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class GmmUbm(MixtureRecipe):
         require_within(self, 1, 1e9, "background_vectors")
 
     def train(self, training: sb.Training) -> LikelihoodRatios:
-        from speakerbench_plugins.dsp.mixture import MixtureBank, adapt_means
+        from speakerbench_plugins.models.mixture import MixtureBank, adapt_means
 
         background = self.background_model(training)
         speakers = [

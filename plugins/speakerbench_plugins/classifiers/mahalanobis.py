@@ -13,8 +13,8 @@ import speakerbench as sb
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.discriminant import Discriminant
-    from speakerbench_plugins.dsp.pooling import Pooling
+    from speakerbench_plugins.models.discriminant import Discriminant
+    from speakerbench_plugins.models.pooling import Pooling
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,8 @@ class Mahalanobis:
         require_within(self, 0, 1, "select_quantile", "keep_share")
 
     def train(self, training: sb.Training) -> MahalanobisModel:
-        from speakerbench_plugins.dsp.discriminant import fit_discriminant, prune_samples
-        from speakerbench_plugins.dsp.pooling import Pooling
+        from speakerbench_plugins.models.discriminant import fit_discriminant, prune_samples
+        from speakerbench_plugins.models.pooling import Pooling
 
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
         samples, labels = pooling.labelled(training.by_model())
@@ -85,7 +85,7 @@ class Mahalanobis:
     def _selected(
         self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: Pooling
     ) -> tuple[sb.Indices, str]:
-        from speakerbench_plugins.dsp.discriminant import select_columns
+        from speakerbench_plugins.models.discriminant import select_columns
 
         speakers, width = int(labels[-1]) + 1, samples.shape[1]
         if speakers < 2 or len(samples) < speakers + len(columns):

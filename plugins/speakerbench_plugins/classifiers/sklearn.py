@@ -11,7 +11,7 @@ import speakerbench as sb
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.pooling import Pooling
+    from speakerbench_plugins.models.pooling import Pooling
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Sklearn:
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
-        from speakerbench_plugins.dsp.pooling import Pooling
+        from speakerbench_plugins.models.pooling import Pooling
 
         if len(training.models) < 2:
             raise sb.NotApplicable("a scikit-learn classifier needs at least two enrolled models")

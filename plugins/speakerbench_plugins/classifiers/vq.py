@@ -15,7 +15,7 @@ from speakerbench_plugins.classifiers.one_each import fit_each
 from speakerbench_plugins.limits import require_within
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.mixture import MixtureBank
+    from speakerbench_plugins.models.mixture import MixtureBank
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +44,12 @@ class Vq:
         require_within(self, 1, 10_000, "iterations")
 
     def train(self, training: sb.Training) -> Distortions:
-        from speakerbench_plugins.dsp.mixture import MixtureBank
+        from speakerbench_plugins.models.mixture import MixtureBank
 
         return Distortions(MixtureBank.of_codebooks(self.codebooks(training)))
 
     def codebooks(self, training: sb.Training) -> list[sb.Float64]:
-        from speakerbench_plugins.dsp.mixture import kmeans
+        from speakerbench_plugins.models.mixture import kmeans
 
         def fit(vectors: sb.Float32, size: int, rng: np.random.Generator) -> sb.Float64:
             return kmeans(vectors, size, rng, self.iterations)
@@ -76,7 +76,7 @@ class Lvq(Vq):
         require_within(self, 0, 10_000, "steps_per_codeword")
 
     def codebooks(self, training: sb.Training) -> list[sb.Float64]:
-        from speakerbench_plugins.dsp.lvq import refine
+        from speakerbench_plugins.models.lvq import refine
 
         codebooks, vectors = super().codebooks(training), training.vectors_by_model()
         counts, models = np.array([len(own) for own in vectors]), np.arange(len(vectors))

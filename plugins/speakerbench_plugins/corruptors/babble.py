@@ -21,9 +21,9 @@ from speakerbench_plugins.corruptors.recordings import (
     spread_over,
 )
 from speakerbench_plugins.corruptors.snr import Level, add_noise, at_unit_power, check_snr
-from speakerbench_plugins.dsp import voices
+from speakerbench_plugins.file_identity import FileIdentity
 from speakerbench_plugins.limits import require_within
-from speakerbench_plugins.stamps import Stamp
+from speakerbench_plugins.synthesiser import voices
 
 _MOST_VOICES = 32
 _TAPE_SECONDS = 150.0
@@ -153,7 +153,7 @@ def _background_speech(background: Sequence[sb.Recording], sample_rate: int) -> 
 
 
 @lru_cache(maxsize=8)
-def _recorded_tapes(files: tuple[Stamp, ...], sample_rate: int) -> _Tapes:
+def _recorded_tapes(files: tuple[FileIdentity, ...], sample_rate: int) -> _Tapes:
     return _Tapes.of(read_starts(spread_over(files, _MOST_VOICES), sample_rate), sample_rate)
 
 

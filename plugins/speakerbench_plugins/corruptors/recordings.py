@@ -10,7 +10,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins import noise_sets
-from speakerbench_plugins.stamps import Stamp
+from speakerbench_plugins.file_identity import FileIdentity
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class DrawsOnRecordings:
             read_starts(self._files, _CHECKING_RATE_HZ)
 
     @cached_property
-    def _files(self) -> tuple[Stamp, ...]:
+    def _files(self) -> tuple[FileIdentity, ...]:
         if self.folder is None:
             paths = noise_sets.recordings(str(self.set))
         else:
@@ -57,7 +57,7 @@ class DrawsOnRecordings:
             raise sb.InputError(
                 f"{self.name}: {self._source} holds no audio. Name a folder of recordings."
             )
-        return tuple(map(Stamp.of, spread_over(paths, _MOST_FILES)))
+        return tuple(map(FileIdentity.of, spread_over(paths, _MOST_FILES)))
 
 
 def spread_over(items: Sequence[T], most: int) -> list[T]:
@@ -66,7 +66,7 @@ def spread_over(items: Sequence[T], most: int) -> list[T]:
     return [items[i * len(items) // count] for i in range(count)]
 
 
-def read_starts(files: Sequence[Stamp], sample_rate: int) -> list[sb.Float32]:
+def read_starts(files: Sequence[FileIdentity], sample_rate: int) -> list[sb.Float32]:
     """The start of each file, for an equal share of ten minutes. Reports every bad file at once."""
     starts: list[sb.Float32] = []
     faults: list[str] = []
@@ -102,7 +102,7 @@ class Portions:
 
 
 @lru_cache(maxsize=32)
-def portions_of(files: tuple[Stamp, ...], sample_rate: int) -> Portions:
+def portions_of(files: tuple[FileIdentity, ...], sample_rate: int) -> Portions:
     return Portions.of(read_starts(files, sample_rate))
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import speakerbench as sb
 from speakerbench_plugins.corruptors.recordings import DrawsOnRecordings, read_starts
 from speakerbench_plugins.corruptors.snr import at_unit_power, power
+from speakerbench_plugins.file_identity import FileIdentity
 from speakerbench_plugins.limits import require_within
-from speakerbench_plugins.stamps import Stamp
 
 _USUAL_RT60_SECONDS = 0.5
 _LONGEST_RT60_SECONDS = 10.0
@@ -68,7 +68,7 @@ class Reverb(DrawsOnRecordings):
 
 
 @lru_cache(maxsize=32)
-def _measured(files: tuple[Stamp, ...], sample_rate: int) -> list[_Response]:
+def _measured(files: tuple[FileIdentity, ...], sample_rate: int) -> list[_Response]:
     longest = round(_LONGEST_RT60_SECONDS * sample_rate)
     return [
         _Response(samples[:longest], _arrival(samples[:longest], sample_rate))

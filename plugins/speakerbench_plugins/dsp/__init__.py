@@ -1,1 +1,1 @@
-"""Signal processing and numba kernels that the methods share."""
+"""Signal processing that the methods share."""

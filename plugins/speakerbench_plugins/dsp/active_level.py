@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import kernel, read_only
+from speakerbench_plugins.kernels.jit import kernel, read_only
 
 _SMOOTHING_SECONDS = 0.03
 _HANGOVER_SECONDS = 0.2

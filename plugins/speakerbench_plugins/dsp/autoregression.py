@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel, kernel
+from speakerbench_plugins.kernels.jit import fast_kernel, kernel
 
 Estimator: TypeAlias = Literal["least_squares", "burg", "yule_walker"]
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import speakerbench as sb
 from speakerbench_plugins.dsp.cepstra import relative_power
-from speakerbench_plugins.dsp.jit import fast_kernel, read_only
+from speakerbench_plugins.kernels.jit import fast_kernel, read_only
 
 _FLOOR = 1e-20
 # So that an edge which falls on a bin, as 3400 Hz does, is not lost to rounding.

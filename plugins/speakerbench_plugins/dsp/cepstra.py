@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.blocks import fill_blocks
-from speakerbench_plugins.dsp.jit import fast_kernel, inline_kernel, kernel, read_only
-from speakerbench_plugins.dsp.lanes import LANES, fma, load, log2, spread, store
+from speakerbench_plugins.kernels.blocks import fill_blocks
+from speakerbench_plugins.kernels.jit import fast_kernel, inline_kernel, kernel, read_only
+from speakerbench_plugins.kernels.simd import LANES, fma, load, log2, spread, store
 
 _FLOOR = 1e-10
 _SMALLEST = 1e-30

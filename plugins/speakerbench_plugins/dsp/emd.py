@@ -11,8 +11,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel, kernel
-from speakerbench_plugins.dsp.sifting_vectors import (
+from speakerbench_plugins.kernels.jit import fast_kernel, kernel
+from speakerbench_plugins.kernels.sifting_vectors import (
     COMPARED,
     EVALUATED,
     rising_bits,

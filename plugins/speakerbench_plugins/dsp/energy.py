@@ -3,7 +3,7 @@
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel, inline_kernel, kernel
+from speakerbench_plugins.kernels.jit import fast_kernel, inline_kernel, kernel
 
 # Digital silence counts as 90 dB below the mean, so that no decision depends on the gain.
 _FLOOR = 1e-9

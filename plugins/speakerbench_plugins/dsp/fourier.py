@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import inline_kernel, kernel
-from speakerbench_plugins.dsp.lanes import (
+from speakerbench_plugins.kernels.jit import inline_kernel, kernel
+from speakerbench_plugins.kernels.simd import (
     LANES,
     SQUARE,
     Lanes,

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel, read_only
+from speakerbench_plugins.kernels.jit import fast_kernel, read_only
 
 _FRAMING = sb.Framing(frame_ms=30.0, hop_ms=10.0)
 _LOWPASS_REACH_SECONDS = 0.002

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel, read_only
+from speakerbench_plugins.kernels.jit import fast_kernel, read_only
 
 
 def resonate(

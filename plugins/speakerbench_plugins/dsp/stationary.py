@@ -3,7 +3,7 @@
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import kernel
+from speakerbench_plugins.kernels.jit import kernel
 
 
 @kernel

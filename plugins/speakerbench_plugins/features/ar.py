@@ -81,7 +81,7 @@ class Ar:
 
     def _of_one_segment(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         from speakerbench_plugins.dsp.autoregression import fit_samples
-        from speakerbench_plugins.dsp.jit import read_only
+        from speakerbench_plugins.kernels.jit import read_only
 
         rate = audio.sample_rate
         if self.segment == "whole":

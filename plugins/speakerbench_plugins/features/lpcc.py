@@ -44,7 +44,7 @@ class Lpcc:
     def _vectors(self, audio: sb.Audio, framing: sb.Framing) -> sb.Float32:
         from speakerbench_plugins.dsp.autoregression import fit_frames, model_cepstra
         from speakerbench_plugins.dsp.cepstra import with_deltas
-        from speakerbench_plugins.dsp.jit import read_only
+        from speakerbench_plugins.kernels.jit import read_only
 
         rate = audio.sample_rate
         length, hop = framing.frame_samples(rate), framing.hop_samples(rate)

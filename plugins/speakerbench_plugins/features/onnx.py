@@ -13,8 +13,8 @@ import numpy as np
 import speakerbench as sb
 from speakerbench_plugins.dsp.kaldi_fbank import FRAMING, SAMPLE_RATE, log_mel_energies
 from speakerbench_plugins.extras import onnx_session
+from speakerbench_plugins.file_identity import FileIdentity
 from speakerbench_plugins.limits import require_within
-from speakerbench_plugins.stamps import Stamp
 
 # A network that strides over time and then takes a deviation gives NaN for fewer.
 _FEWEST_FRAMES = 25
@@ -39,7 +39,7 @@ class Onnx:
         require_within(self, 0.25, 3600, "chunk_seconds")
 
     def check(self) -> None:
-        session = onnx_session(Stamp.of(self.model), self.name)
+        session = onnx_session(FileIdentity.of(self.model), self.name)
         shapes = [argument.shape for argument in session.get_inputs()]
         rng = np.random.default_rng(0)
         try:
@@ -73,7 +73,7 @@ class Onnx:
         )
 
     def _embedding(self, energies: sb.Float32) -> sb.Float32:
-        session = onnx_session(Stamp.of(self.model), self.name)
+        session = onnx_session(FileIdentity.of(self.model), self.name)
         shape = (1, max(len(energies), _FEWEST_FRAMES), self.bins)
         batch = np.resize(energies - energies.mean(axis=0), shape)
         embedding: sb.Float32 = session.run(None, {session.get_inputs()[0].name: batch})[-1]

@@ -12,8 +12,8 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.extras import onnx_session, optional_library
+from speakerbench_plugins.file_identity import FileIdentity
 from speakerbench_plugins.limits import require_within
-from speakerbench_plugins.stamps import Stamp
 
 # The makers' wheel, read as an archive: installing it would pull in torch.
 WHEEL = sb.Download(
@@ -76,7 +76,9 @@ class Silero:
         return audio.memo((self.name, self.model), lambda: run(session, _windows(audio.samples)))
 
     def _session(self) -> Any:
-        return onnx_session(Stamp.of(self.model or WHEEL.fetch() / _MODEL_IN_WHEEL), self.name)
+        return onnx_session(
+            FileIdentity.of(self.model or WHEEL.fetch() / _MODEL_IN_WHEEL), self.name
+        )
 
     def _speech(self, probabilities: sb.Float32, length: int) -> sb.Indices:
         """Runs of speech, in samples. A run ends where quiet frames span `min_silence_ms`."""

@@ -1,5 +1,6 @@
 """Compiles kernels with numba and caches them safely."""
 
+import os
 import re
 import tempfile
 from collections.abc import Callable
@@ -16,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 _FOLDER = Path(__file__).parent
+_IMPORT = re.compile(rf"^from {_FOLDER.parent.name}\.(\S+) import (\([^)]*|.*)", re.M)
 # No "nnan" or "ninf": a kernel may meet infinities, and must pass NaN on for the harness to see.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 
@@ -61,7 +63,9 @@ def _compiled(function: Function, **options: object) -> Function:
 @cache
 def _cache_folder() -> Path | None:
     """The first place that can be written to. With none, every process compiles for itself."""
-    chosen = [Path(numba.config.CACHE_DIR)] if numba.config.CACHE_DIR else []
+    # Where the harness moves NUMBA_CACHE_DIR for other plugins, it passes on the user's own choice.
+    setting = os.environ.get("SPEAKERBENCH_KERNELS", numba.config.CACHE_DIR)
+    chosen = [Path(setting)] if setting else []
     users = platformdirs.user_cache_path("speakerbench") / "kernels"
     for folder in (*chosen, _FOLDER / "__pycache__", users):
         try:
@@ -80,7 +84,8 @@ def _digest(source: Path) -> str:
         file = waiting.pop()
         if file not in reached and file.is_file():
             reached[file] = file.read_bytes()
-            imports = re.findall(rb"^from \S*dsp\S* import (?:\([^)]*|.*)", reached[file], re.M)
-            names = re.findall(r"\w+", b" ".join(imports).decode())
-            waiting += [file.with_name(f"{name}.py") for name in names]
+            for module, names in _IMPORT.findall(reached[file].decode()):
+                place = _FOLDER.parent.joinpath(*module.split("."))
+                waiting.append(place.with_suffix(".py"))
+                waiting += [place / f"{name}.py" for name in re.findall(r"\w+", names)]
     return xxhash.xxh3_64_hexdigest(b"".join(sorted(reached.values())))

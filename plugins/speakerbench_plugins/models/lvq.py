@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.blocks import in_blocks
-from speakerbench_plugins.dsp.jit import kernel, read_only
-from speakerbench_plugins.dsp.lanes import LANES, fma, load, minimum, spread, store
+from speakerbench_plugins.kernels.blocks import in_blocks
+from speakerbench_plugins.kernels.jit import kernel, read_only
+from speakerbench_plugins.kernels.simd import LANES, fma, load, minimum, spread, store
 
 
 def refine(

@@ -7,7 +7,7 @@ import speakerbench as sb
 
 
 @dataclass(frozen=True)
-class Stamp:
+class FileIdentity:
     """A file as it is now. A worker outlives a run, so a path alone would go stale."""
 
     path: Path
@@ -15,7 +15,7 @@ class Stamp:
     changed_ns: int
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path) -> "FileIdentity":
         try:
             status = path.stat()
         except OSError as error:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp import gaussians
-from speakerbench_plugins.dsp.blocks import in_blocks
-from speakerbench_plugins.dsp.jit import read_only
-from speakerbench_plugins.dsp.lanes import aligned_empty
+from speakerbench_plugins.kernels.blocks import in_blocks
+from speakerbench_plugins.kernels.jit import read_only
+from speakerbench_plugins.kernels.simd import aligned_empty
+from speakerbench_plugins.models import gaussians
 
 # Few enough that one tile's posteriors stay in the first-level cache.
 _BLOCKS_AT_ONCE = 32

@@ -32,7 +32,7 @@ class RobustVad:
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
         from speakerbench_plugins.dsp.fourier import spectrum_of
-        from speakerbench_plugins.dsp.voice_band import FRAMING, voice_power
+        from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
 
         power = voice_power(audio)
         if not len(power) or not np.ptp(audio.samples):

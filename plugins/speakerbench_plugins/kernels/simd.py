@@ -17,7 +17,7 @@ from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import inline_kernel, kernel
+from speakerbench_plugins.kernels.jit import inline_kernel, kernel
 
 Lanes: TypeAlias = Any
 

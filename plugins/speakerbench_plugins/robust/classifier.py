@@ -1,6 +1,6 @@
 """The `robust` system's classifier: three scores, learnt from varied copies of the enrolment.
 
-The design is ours. `dsp/supervectors.py` and `dsp/network.py` credit the ideas that it borrows.
+The design is ours. `supervectors.py` and `network.py` credit the ideas that it borrows.
 """
 
 from __future__ import annotations
@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.features.robust import CEPSTRAL_COLUMNS, MFCC_COLUMNS
 from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.robust.features import CEPSTRAL_COLUMNS, MFCC_COLUMNS
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.clean_mixtures import CleanMixtures
-    from speakerbench_plugins.dsp.network import Network
-    from speakerbench_plugins.dsp.supervectors import Supervectors
-    from speakerbench_plugins.dsp.takes import Scaling, Takes
+    from speakerbench_plugins.robust.augmented_features import Scaling, Takes
+    from speakerbench_plugins.robust.clean_mixtures import CleanMixtures
+    from speakerbench_plugins.robust.network import Network
+    from speakerbench_plugins.robust.supervectors import Supervectors
 
 _CALIBRATION_TAKES = 200
 
@@ -101,9 +101,9 @@ class RobustClassifier:
         return noises + channels
 
     def train(self, training: sb.Training) -> Fusion:
-        from speakerbench_plugins.dsp.clean_mixtures import learn_clean_mixtures
-        from speakerbench_plugins.dsp.network import learn_network
-        from speakerbench_plugins.dsp.takes import Scaling
+        from speakerbench_plugins.robust.augmented_features import Scaling
+        from speakerbench_plugins.robust.clean_mixtures import learn_clean_mixtures
+        from speakerbench_plugins.robust.network import learn_network
 
         # A stream each, so that switching one part off leaves the others as they were.
         copy_rng, mixture_rng, network_rng, clean_rng = map(
@@ -135,8 +135,8 @@ class RobustClassifier:
         return Fusion(scaling, tuple(parts))
 
     def _takes(self, training: sb.Training, scaling: Scaling, rng: np.random.Generator) -> Takes:
-        from speakerbench_plugins.dsp.augmentation import varied_copies
-        from speakerbench_plugins.dsp.takes import gather
+        from speakerbench_plugins.robust.augmentation import varied_copies
+        from speakerbench_plugins.robust.augmented_features import gather
 
         copies = self.copies if self.met else 0
         copier = partial(varied_copies, rng=rng, sessions=self.sessions, noise=self.noise)
@@ -148,7 +148,7 @@ class RobustClassifier:
     def _mixture(
         self, training: sb.Training, takes: Takes, columns: int, rng: np.random.Generator
     ) -> Matcher:
-        from speakerbench_plugins.dsp.supervectors import learn_supervectors
+        from speakerbench_plugins.robust.supervectors import learn_supervectors
 
         space, speakers = learn_supervectors(takes, columns, self.components, self.nuisance, rng)
         if columns < (width := takes.rows.shape[1]):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import inline_kernel, kernel
+from speakerbench_plugins.kernels.jit import inline_kernel, kernel
 
 _CONTROL_SECONDS = 0.002
 _GLIDE_SECONDS = 0.018

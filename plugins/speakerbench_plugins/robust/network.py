@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel
-from speakerbench_plugins.dsp.takes import Takes
+from speakerbench_plugins.kernels.jit import fast_kernel
+from speakerbench_plugins.robust.augmented_features import Takes
 
 _BATCH = 512
 _FEWEST_STEPS, _MOST_EPOCHS = 20, 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import fast_kernel
+from speakerbench_plugins.kernels.jit import fast_kernel
 
 # A spread this far below a column's size is float32 rounding.
 _ROUNDING = 1e-6

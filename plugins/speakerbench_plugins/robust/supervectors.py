@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.mixture import Mixture, fit_mixture, statistics
-from speakerbench_plugins.dsp.takes import Takes
+from speakerbench_plugins.models.mixture import Mixture, fit_mixture, statistics
+from speakerbench_plugins.robust.augmented_features import Takes
 
 _MOST_ROWS = 50_000
 _ROWS_A_COMPONENT = 30

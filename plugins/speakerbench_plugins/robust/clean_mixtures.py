@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.mixture import Mixture, MixtureBank
-from speakerbench_plugins.dsp.supervectors import rough_mixture
-from speakerbench_plugins.dsp.takes import Scaling, Takes
+from speakerbench_plugins.models.mixture import Mixture, MixtureBank
+from speakerbench_plugins.robust.augmented_features import Scaling, Takes
+from speakerbench_plugins.robust.supervectors import rough_mixture
 
 _SPEAKER_COMPONENTS, _BACKGROUND_COMPONENTS = 24, 32
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.jit import kernel, read_only
-from speakerbench_plugins.dsp.lanes import LANES, SQUARE, aligned_empty, transpose
+from speakerbench_plugins.kernels.jit import kernel, read_only
+from speakerbench_plugins.kernels.simd import LANES, SQUARE, aligned_empty, transpose
 
 
 def in_blocks(vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:

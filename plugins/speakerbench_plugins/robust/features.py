@@ -54,7 +54,7 @@ class RobustFeatures:
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         from speakerbench_plugins.dsp.fourier import spectrum_of
-        from speakerbench_plugins.dsp.voice_band import FRAMING, voice_power
+        from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
 
         spectrum = spectrum_of(audio, FRAMING)
         keep = speech.contains(spectrum.times)

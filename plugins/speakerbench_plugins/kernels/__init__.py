@@ -1,0 +1,1 @@
+"""Support for numba kernels: compiling, caching and SIMD."""

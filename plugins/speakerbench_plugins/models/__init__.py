@@ -1,0 +1,1 @@
+"""Statistical models that the classifiers share: GMM, LDA and LVQ."""

@@ -1,0 +1,1 @@
+"""The `robust` system: a VAD, features and a classifier made for noise."""

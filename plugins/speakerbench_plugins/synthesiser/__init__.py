@@ -1,0 +1,1 @@
+"""Synthetic voices, for the `synthetic` corpus and for babble."""
