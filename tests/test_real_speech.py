@@ -22,6 +22,7 @@ def test_accuracy_agrees_with_an_independent_script(corpora, corpus):
         dataset=corpora / corpus / "split.csv",
         systems=[{"name": f"{v} {f}", "vad": v, "features": f} for v, f in systems],
         conditions=expected.condition.unique().tolist(),
+        sample_rate=8000,
         cache=False,
         progress=False,
     ).table

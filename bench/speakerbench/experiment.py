@@ -19,6 +19,7 @@ from pydantic import (
 from speakerbench.errors import InputError, suggestion
 
 STUDIES = Path(__file__).with_name("studies")
+LOWEST_RATE_HZ, HIGHEST_DEFAULT_RATE_HZ = 4000, 16000
 
 T = TypeVar("T")
 
@@ -88,7 +89,8 @@ class Experiment(_Table):
     name: str = Field("experiment", min_length=1, max_length=200)
     dataset: Spec = "synthetic()"
     seed: int = 0
-    sample_rate: int = Field(8000, ge=4000, le=192000)
+    sample_rate: int = Field(HIGHEST_DEFAULT_RATE_HZ, ge=LOWEST_RATE_HZ, le=192000)
+    """Where it is not given, `at_corpus_rate` lowers it to the corpus's."""
     vads: Sweep[Spec] | None = None
     features: Sweep[Spec] | None = None
     classifiers: Sweep[Spec] | None = None

@@ -26,6 +26,7 @@ MEL = librosa.filters.mel(sr=RATE, n_fft=FRAME, n_mels=24, htk=True, norm=None)
 
 def load(path):
     x, rate = soundfile.read(path, dtype="float32")
+    x -= x.mean()
     return x if rate == RATE else soxr.resample(x, rate, RATE)
 
 

@@ -37,7 +37,9 @@ ProtocolKeys: TypeAlias = Annotated[
     typer.Option("--protocol", metavar="KEY=VALUE", help="Such as test_seconds=7. Repeatable."),
 ]
 Seed: TypeAlias = Annotated[int | None, typer.Option(help="Of all randomness. By default 0.")]
-SampleRate: TypeAlias = Annotated[int | None, typer.Option(help="In hertz. By default 8000.")]
+SampleRate: TypeAlias = Annotated[
+    int | None, typer.Option(help="In hertz. By default the audio's commonest, up to 16000.")
+]
 Plugins: TypeAlias = Annotated[
     list[Path] | None, typer.Option("--plugin", help="A Python file of methods. Repeatable.")
 ]

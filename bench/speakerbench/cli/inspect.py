@@ -11,6 +11,7 @@ def command(
     dataset: Annotated[str, typer.Argument(help="A folder, a manifest or a dataset spec.")],
     protocol: flags.ProtocolKeys = None,
     seed: flags.Seed = None,
+    sample_rate: flags.SampleRate = None,
     plugins: flags.Plugins = None,
     jobs: flags.Jobs = None,
 ) -> None:
@@ -24,8 +25,11 @@ def command(
     from speakerbench.protocol.grid import resolve_grid
     from speakerbench.registry.plugins import Registry
 
-    keys = {"dataset": dataset, "seed": seed, "protocol": flags.protocol_keys(protocol)}
+    keys = {
+        "dataset": dataset, "seed": seed, "sample_rate": sample_rate,
+        "protocol": flags.protocol_keys(protocol),
+    }  # fmt: skip
     grid = resolve_grid(load_experiment(None, keys), Registry.load(plugins or ()))
-    plan = inspect(grid, Options(jobs=jobs, skip_bad_files=True))
+    grid, plan = inspect(grid, Options(jobs=jobs, skip_bad_files=True))
     print(describe_corpus(grid, plan))
     raise typer.Exit(2 if plan.faults or plan.survey.bad_files else 0)

@@ -9,7 +9,7 @@ from speakerbench.cache.store import spelt_size
 from speakerbench.cache.workspace import HELD_BYTES
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.segments import Segments
-from speakerbench.engine.plan import load_corpus, make_plan
+from speakerbench.engine.plan import make_plan, open_corpus
 from speakerbench.engine.survey import MOST_DECODED_BYTES, glance
 from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.protocol import Protocol
@@ -49,6 +49,7 @@ class Estimate:
         )
         product = " x ".join(f"{count:,} {noun}{'s' * (count != 1)}" for count, noun in factors)
         lines = [f"Cells: {grid.cell_count:,} = {product}"]
+        lines.append(f"Sample rate: {grid.experiment.sample_rate:,} Hz")
         for record in (protocol.record() for protocol in self.protocols):
             counts = f"{record.speakers:,} speakers, {record.probes:,} probes"
             lines.append(f"Protocol {record.label}: {counts}, {record.pairs:,} pairs")
@@ -66,8 +67,9 @@ class Estimate:
 def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> Estimate:
     from loky import cpu_count
 
+    grid, corpus = open_corpus(grid)
     rate, workers = grid.experiment.sample_rate, jobs or cpu_count()
-    plan = make_plan(grid, load_corpus(grid), lambda listed: glance(listed, rate), skip_bad_files)
+    plan = make_plan(grid, corpus, lambda listed: glance(listed, rate), skip_bad_files)
     plan.require_sound(skip_bad_files)
     rounds = [each for protocol in plan.protocols for each in protocol.rounds]
     samples = [take.clip.samples for take in plan.survey.takes.values()]

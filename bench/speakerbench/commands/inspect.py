@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from speakerbench.engine.plan import Plan, load_corpus
+from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.session import Options, open_session
 from speakerbench.errors import some_of
 from speakerbench.protocol.clips import Take
@@ -20,19 +20,19 @@ from speakerbench.report.escape import printable
 _MOST_ROWS = 50
 
 
-def inspect(grid: Grid, options: Options) -> Plan:
-    corpus = load_corpus(grid)
+def inspect(grid: Grid, options: Options) -> tuple[Grid, Plan]:
+    grid, corpus = open_corpus(grid)
     with (
         tempfile.TemporaryDirectory(prefix="speakerbench-") as work,
         open_session(grid, options, Path(work), Fingerprints()) as session,
     ):
-        return session.plan(corpus)
+        return grid, session.plan(corpus)
 
 
 def describe_corpus(grid: Grid, plan: Plan) -> str:
     rate, takes = grid.experiment.sample_rate, list(plan.survey.takes.values())
     lines = [f"Dataset: {grid.dataset.label}", *filter(None, [plan.corpus.credit])]
-    lines += plan.corpus.caveats
+    lines += [f"Sample rate: {rate:,} Hz", *plan.corpus.caveats]
     if takes:
         seconds = np.array([take.clip.samples for take in takes]) / rate
         lines.append(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from speakerbench.cache.edits import was_edited
 from speakerbench.commands.run_record import describe
 from speakerbench.engine.outcome import Outcome, protocol_noise
-from speakerbench.engine.plan import Plan, load_corpus
+from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.runner import Runner
 from speakerbench.engine.score_store import Ledger
 from speakerbench.engine.session import Options, open_session
@@ -38,10 +38,10 @@ class Finished:
 
 def benchmark(grid: Grid, options: Options) -> Finished:
     fingerprints = Fingerprints()
+    grid, corpus = open_corpus(grid)
     record = describe(grid, fingerprints, options.plugins, options.skip_bad_files)
     folder = options.out or default_folder(record)
     _spare(folder, record, options)
-    corpus = load_corpus(grid)
     with claimed(folder) as work, tempfile.TemporaryFile(dir=work) as spill:
         with open_session(grid, options, work, fingerprints) as session:
             plan = session.plan(corpus)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speakerbench.contracts.corpus import Corpus, TrialList, Utterance
+from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError
 from speakerbench.locations import locate
@@ -29,6 +30,12 @@ class Plan:
             bad_files[0] += " (--skip-bad-files goes on without bad files)"
         if self.faults or bad_files:
             raise InputError(*bad_files, *self.faults)
+
+
+def open_corpus(grid: Grid) -> tuple[Grid, Corpus]:
+    """The grid at the rate that it will run at, and its corpus. A command starts here."""
+    corpus = load_corpus(grid)
+    return at_corpus_rate(grid, corpus.utterances), corpus
 
 
 def load_corpus(grid: Grid) -> Corpus:

@@ -16,6 +16,7 @@ from speakerbench.engine.progress import Phase
 from speakerbench.errors import InputError
 from speakerbench.protocol.audio_signature import sketch
 from speakerbench.protocol.clips import Clip, Source, Take, bucket_count, bucket_of, decode
+from speakerbench.protocol.names import name_of, side
 
 SKETCH_SIZE = 64
 MOST_DECODED_BYTES = 2 * 10**9
@@ -46,16 +47,16 @@ class _Findings:
 class _Decode(Task[_Findings]):
     workspace: Workspace
     key: Key
-    parts: tuple[tuple[str, Seconds, Seconds | None], ...]
+    parts: tuple[tuple[str, Seconds, Seconds | None, int | None], ...]
     room_bytes: int
 
     def __call__(self) -> _Findings:
         findings: list[Finding | str] = []
         copy = self.workspace.scratch / f"{self.key}.audio"
         with copy.open("wb") as file:
-            for part in self.parts:
+            for path, start, end, channel in self.parts:
                 try:
-                    audio, content = decode(*part, self.workspace.sample_rate)
+                    audio, content = decode(path, start, end, self.workspace.sample_rate, channel)
                 except InputError as error:
                     findings.append(str(error))
                     continue
@@ -83,7 +84,8 @@ def survey(
     count = bucket_count(len(readable) / _UTTERANCES_A_TASK)
     buckets: dict[int, list[tuple[Key, int]]] = {}
     for u in readable:
-        part = key_of(files[utterances[u].path], utterances[u].start, utterances[u].end)
+        each = utterances[u]
+        part = key_of(files[each.path], each.start, each.end, each.channel)
         buckets.setdefault(bucket_of(part, count), []).append((part, u))
     members, results, tasks = {}, [], []
     for bucket in map(sorted, buckets.values()):
@@ -93,7 +95,7 @@ def survey(
             results.append(_Findings(key, known))
         else:
             listed = [utterances[u] for u in members[key]]
-            parts = tuple((str(each.path), each.start, each.end) for each in listed)
+            parts = tuple((str(each.path), each.start, each.end, each.channel) for each in listed)
             tasks.append(_Decode(workspace, key, parts, MOST_DECODED_BYTES // count))
     results += dispatcher.run(Phase.SURVEY, tasks, len(tasks))
     takes = {}
@@ -131,13 +133,6 @@ def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
     return _summary(utterances, takes, faults)
 
 
-def name_of(utterance: Utterance) -> str:
-    if utterance.id:
-        return utterance.id
-    part = f"@{utterance.start:g}" if utterance.start else ""
-    return f"{utterance.speaker}/{utterance.session}/{utterance.path.name}{part}".replace("//", "/")
-
-
 def _sifted(utterances: Sequence[Utterance]) -> tuple[dict[int, str], list[int]]:
     """The faults that show on sight, and the positions of the other utterances."""
     faults = {u: fault for u, fault in enumerate(map(_fault_on_sight, utterances)) if fault}
@@ -173,8 +168,11 @@ def _take(
     utterance: Utterance, file: Key, finding: Finding, decoded: tuple[str, int] | None
 ) -> Take:
     path = str(utterance.path)
-    described = f"{path} ({utterance.origin})" if utterance.origin else path
-    source = Source(path, utterance.start, utterance.end, described, file, *finding, decoded)
+    channel = utterance.channel
+    described = path if channel is None else f"{path}:{side(channel)}"
+    described += f" ({utterance.origin})" if utterance.origin else ""
+    known = path, utterance.start, utterance.end, described, file
+    source = Source(*known, *finding, decoded=decoded, channel=channel)
     labels = utterance.speaker, utterance.session, utterance.text
     return Take(name_of(utterance), *labels, utterance.role, Clip.whole(source))
 

@@ -16,9 +16,6 @@ from speakerbench.errors import InputError
 # to bound its memory.
 _BATCHES = 24
 _BATCH_SECONDS = 20.0, 240.0
-# A DC offset that adds 0.1 dB would make an SNR wrong. A smaller one stays as it was recorded, as
-# it does in other tools, so that scores on public corpora can be set beside theirs.
-_LEAST_OFFSET_GAIN = 10**0.01
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,6 +36,8 @@ class Source:
     """Float32 projections of the waveform, which a lossy copy shares."""
     decoded: tuple[str, int] | None = None
     """A scratch file of float32 samples that holds it, and the position there."""
+    channel: int | None = None
+    """None is all of the file's channels, mixed down."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,19 +119,16 @@ def bucket_of(key: Key, count: int) -> int:
     return int(key[-8:], 16) % count
 
 
-def decode(path: str, start: Seconds, end: Seconds | None, sample_rate: int) -> tuple[Audio, Key]:
-    """An utterance less its DC offset, and a key for its samples whatever their container."""
+def decode(
+    path: str, start: Seconds, end: Seconds | None, sample_rate: int, channel: int | None = None
+) -> tuple[Audio, Key]:
+    """An utterance without its DC offset, and a key for its samples whatever their container."""
     from speakerbench.io.audio import read_audio
 
-    stored = read_audio(Path(path), start, end)
+    stored = read_audio(Path(path), start, end, channel=channel)
     content = key_of(array_key(stored.samples + np.float32(0)), stored.sample_rate)  # -0 is 0
-    return _without_offset(stored).resampled(sample_rate), content
-
-
-def _without_offset(audio: Audio) -> Audio:
-    centred = audio.samples - np.float32(audio.samples.mean(dtype=np.float64))
-    total, varying = (float(np.dot(samples, samples)) for samples in (audio.samples, centred))
-    return audio.with_samples(centred) if total > _LEAST_OFFSET_GAIN * varying else audio
+    offset = np.float32(stored.samples.mean(dtype=np.float64))
+    return stored.with_samples(stored.samples - offset).resampled(sample_rate), content
 
 
 def _samples(piece: Piece, sample_rate: int) -> Float32:
@@ -141,7 +137,7 @@ def _samples(piece: Piece, sample_rate: int) -> Float32:
         file, position = source.decoded
         offset = 4 * (position + piece.first)
         return np.fromfile(file, np.float32, piece.last - piece.first, offset=offset)
-    audio, content = decode(source.path, source.start, source.end, sample_rate)
+    audio, content = decode(source.path, source.start, source.end, sample_rate, source.channel)
     if content != source.content:
         raise InputError(f"{source.described} changed during the run: run it again")
     return audio.samples[piece.first : piece.last]

@@ -14,7 +14,7 @@ _RESPLITTING_KEYS = "split", "enrol_utterances", "enrol_seconds"
 
 def identification(takes: list[Take], setting: Setting, sample_rate: int, seed: int) -> Protocol:
     background = [take for take in takes if take.role == "background"]
-    voiced = in_order([take for take in takes if take.role != "background"])
+    voiced = in_order([take for take in takes if take.role not in ("background", "dev")])
     _check_roles(voiced, setting)
     builder = _Builder(setting, sample_rate, seed, by_content(background))
     groups: dict[tuple[str, str], list[Take]] = {}
@@ -178,7 +178,7 @@ def _caveats(rounds: list[Round]) -> tuple[str, ...]:
     )
     return tuple(
         f"For {len(speakers)} of {len(tested)} speakers, enrolment and test {what}, which "
-        "flatters every system."
+        "makes every score optimistically biased."
         for speakers, what in findings
         if speakers
     )

@@ -92,7 +92,8 @@ def _overlaps(taught: list[Source], tested: list[Source]) -> Iterator[tuple[Sour
     for other in tested:
         for one in by_file.get(other.file, ()):
             end = min(one.end or np.inf, other.end or np.inf)
-            if end - max(one.start, other.start) > _TOUCHING_SECONDS:
+            sides_differ = len({one.channel, other.channel} - {None}) == 2
+            if end - max(one.start, other.start) > _TOUCHING_SECONDS and not sides_differ:
                 yield one, other
 
 

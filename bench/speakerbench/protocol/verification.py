@@ -7,9 +7,10 @@ import numpy as np
 
 from speakerbench.contracts.arrays import Indices
 from speakerbench.contracts.corpus import TrialList, Utterance
-from speakerbench.engine.survey import Survey, name_of
+from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError, some_of
 from speakerbench.protocol.clips import Take
+from speakerbench.protocol.names import name_of, side
 from speakerbench.protocol.protocol import Enrolled, Pairs, Protocol, Round, by_content
 
 _SHARED_AUDIO = (
@@ -31,7 +32,10 @@ def listed_utterances(utterances: Sequence[Utterance], trials: TrialList) -> dic
         if utterance.role == "enrol" and utterance.speaker in wanted:
             speakers.setdefault(utterance.speaker, []).append(position)
         parts = _without_extension(utterance.path.as_posix()).split("/")
-        for tail in tails.intersection("/".join(parts[start:]) for start in range(len(parts))):
+        ends = ["/".join(parts[start:]) for start in range(len(parts))]
+        # A list may name a side of a call. A mono file is its own first side.
+        ends += [f"{end}:{side(utterance.channel or 0)}" for end in ends]
+        for tail in tails.intersection(ends):
             loose.setdefault(tail, []).append(position)
     probes = {trials.names[position] for position in np.unique(trials.test)}
     found, unknown, ambiguous = {}, list[str](), list[str]()
@@ -107,4 +111,5 @@ def _in_content_order(names: Indices, named: list[list[Take]]) -> tuple[list[int
 
 def _without_extension(name: str) -> str:
     name = name.replace("\\", "/").removeprefix("./")
-    return name.removesuffix(PurePosixPath(name).suffix)
+    path, channel = (name[:-2], name[-2:].lower()) if name[-2:-1] == ":" else (name, "")
+    return path.removesuffix(PurePosixPath(path).suffix) + channel

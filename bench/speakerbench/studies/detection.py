@@ -57,7 +57,8 @@ def _scored(planned: Planned, request: Request) -> pd.DataFrame:
     experiment, folder = planned.grid.experiment, planned.run_folder
     if not request.from_runs:
         options = replace(request.options, out=folder, overwrite=True)
-        score_detectors(experiment.dataset, experiment.vads, experiment.conditions, options=options)
+        methods = experiment.dataset, experiment.vads, experiment.conditions
+        score_detectors(*methods, sample_rate=experiment.sample_rate, options=options)
     table = pd.read_csv(folder / "vad.csv")
     grid = planned.grid
     wanted = {

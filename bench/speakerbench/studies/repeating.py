@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from speakerbench.contracts.corpus import Utterance
-from speakerbench.engine.survey import name_of
+from speakerbench.protocol.names import name_of, side
 from speakerbench.report import escape
 from speakerbench.studies.declaration import Source
 
@@ -38,6 +38,7 @@ def manifest_csv(utterances: Sequence[Utterance], source: Source) -> str:
         "role": [utterance.role for utterance in utterances],
         "start": [utterance.start for utterance in utterances],
         "end": [utterance.end for utterance in utterances],
+        "channel": ["" if each.channel is None else side(each.channel) for each in utterances],
         # A split follows the order of the ids. In our own corpora they are the paths.
         "id": [] if source.root else [name_of(utterance) for utterance in utterances],
     }

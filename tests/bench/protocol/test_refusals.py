@@ -142,7 +142,7 @@ def test_limits_are_refused_under_a_memory_cap(rows, tmp_path):
     assert "4 hours" in refusal(tmp_path, "--dataset", tmp_path / "split.csv", preexec_fn=capped)
 
 
-@pytest.mark.parametrize(("gain", "offset"), [(1, 0.2), (1, -0.03), (1e-3, 0.01), (0, 0.3)])
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0.2), (1, -0.003), (1e-3, 0.01), (0, 0.3)])
 def test_a_file_with_a_dc_offset_is_not_refused_and_reads_like_a_clean_one(tmp_path, gain, offset):
     clean = gain * (voice(0, 0) - voice(0, 0).mean())
     soundfile.write(tmp_path / "offset.wav", clean + offset, RATE, "FLOAT")

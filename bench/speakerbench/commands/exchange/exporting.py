@@ -22,7 +22,7 @@ from speakerbench.commands.exchange.record import (
 from speakerbench.commands.run import with_plan
 from speakerbench.commands.run_record import describe, met_in_enrolment
 from speakerbench.engine.outcome import protocol_noise
-from speakerbench.engine.plan import Plan, load_corpus
+from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.session import Options, Session, open_session
 from speakerbench.errors import InputError
 from speakerbench.experiment import Experiment
@@ -47,11 +47,11 @@ def export(
     """The experiment's systems play no part, and need not be installed."""
     grid = replace(resolve_grid(experiment.model_copy(update=_NO_SYSTEMS), registry), systems=[])
     fingerprints = Fingerprints()
+    grid, corpus = open_corpus(grid)
     run = describe(grid, fingerprints, options.plugins, options.skip_bad_files, "export")
     folder = options.out or Path("exports", folder_name(run.name))
     _require_outside_corpus(folder, grid)
     _spare(folder, run, options)
-    corpus = load_corpus(grid)
     with claimed(folder) as work, open_session(grid, options, work, fingerprints) as session:
         plan = session.plan(corpus)
         plan.require_sound(options.skip_bad_files)

@@ -9,6 +9,8 @@ from speakerbench.cache.atomic import replacing
 from speakerbench.commands.show.columns import Studio
 from speakerbench.commands.show.drawing import SIGNATURE, picture
 from speakerbench.contracts.arrays import Seconds
+from speakerbench.contracts.corpus import Utterance
+from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.errors import InputError
 from speakerbench.experiment import Spec, load_experiment
 from speakerbench.io.audio import audio_seconds
@@ -49,7 +51,7 @@ def show(request: Request, out: Path | None = None, overwrite: bool = False) -> 
     end, notes = _end(audio, start, request.end)
     out = out or Path(f"{audio.stem}.png")
     _require_free(out, audio, overwrite)
-    grid = _grid(request)
+    grid = at_corpus_rate(_grid(request), [Utterance(audio, "")])
     vads, features = _stages(grid)
     rate = grid.experiment.sample_rate
     studio = Studio(*decode(str(audio), start, end, rate), grid.experiment.seed)

@@ -13,6 +13,7 @@ from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
 from speakerbench.commands.vad.listening import listen
 from speakerbench.commands.vad.scenes import PAUSE_SECONDS, Scene, folds
 from speakerbench.engine.plan import Plan
+from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.session import Options, open_session
 from speakerbench.engine.survey import survey
 from speakerbench.errors import InputError
@@ -64,10 +65,11 @@ def score_detectors(
         "conditions": conditions or list(USUAL_CONDITIONS), "sample_rate": sample_rate,
     }  # fmt: skip
     grid = resolve_grid(load_experiment(None, given), Registry.load(options.plugins))
+    labelled = labelled_corpus(grid, typed)
+    grid = at_corpus_rate(grid, labelled.corpus.utterances)
     keys, rate = _keys(grid, typed), grid.experiment.sample_rate
     folder = options.out or next(f for f in numbered_folders("vad") if not conflict(f, keys))
     _spare(folder, keys, options)
-    labelled = labelled_corpus(grid, typed)
     with claimed(folder) as work:
         with open_session(grid, options, work, Fingerprints()) as session:
             graph = session.graph
