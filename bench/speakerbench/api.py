@@ -22,7 +22,7 @@ from speakerbench.report.terminal import ranking_text
 from speakerbench.results.folder import read_run
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis, analyse
-from speakerbench.stats.estimates import Difference, Metric
+from speakerbench.stats.estimates import Difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Results:
         return self._analysis.run
 
     def paired_test(
-        self, first: pd.DataFrame, second: pd.DataFrame, metric: Metric | None = None
+        self, first: pd.DataFrame, second: pd.DataFrame, metric: str | None = None
     ) -> Difference:
         """The mean of some rows of `table` less that of others, with an uncorrected p-value."""
         protocols = {*first.protocol, *second.protocol}

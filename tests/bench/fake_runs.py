@@ -83,6 +83,7 @@ def fake_run(
     failed: Sequence[tuple[str, str]] = (),
     not_applicable: Sequence[str] = (),
     cohort: Sequence[str] = (),
+    score_norms: Mapping[str, str] | None = None,
     silent_probes: int = 0,
     baseline: Mapping[str, str] | None = None,
     name: str = "fake",
@@ -93,8 +94,8 @@ def fake_run(
 
     Later methods of a stage are worse; `skills` adds to a system's, by its name or any method's
     label. `populations` makes a protocol of each size. `failed` lists (system, condition),
-    `not_applicable` systems, and `cohort` classifiers. Another `seed` is other noise on the same
-    trials; another `corpus_seed` is other audio.
+    `not_applicable` systems, and `cohort` and `score_norms` classifiers. Another `seed` is other
+    noise on the same trials; another `corpus_seed` is other audio.
     """
     systems, skill = [], {}
     stages = (vads, features, classifiers)
@@ -143,7 +144,8 @@ def fake_run(
 
     cells = []
     for protocol, system, condition in itertools.product(trials, systems, conditions):
-        outcome = {"score_norm": "cohort" if system.classifier in cohort else "pooled"}
+        norm = (score_norms or {}).get(system.classifier, "background")
+        outcome = {"score_norm": "cohort" if system.classifier in cohort else norm}
         if (system.name, condition.label) in failed:
             fault = Fault(method=system.classifier, message="ZeroDivisionError: division by zero")
             outcome = {"status": "failed", "reason": fault.message, "faults": (fault,)}

@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 
 from speakerbench.commands.compare.judging import TOLERANCE, Pair, judge, with_pooled
-from speakerbench.stats.cells import Scorer
+from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.detection import Roc
 from speakerbench.stats.estimates import (
     Estimate,
@@ -55,7 +55,7 @@ def gate_failures(speakers, cells, corpora, shuffles, loss=0.0, probes=16, toler
     are scored once and dealt out `shuffles` times.
     """
     trials = fake_trials(speakers, probes)
-    scorer, rng = Scorer.of(trials), np.random.default_rng(0)
+    scorer, rng = Evaluator.of(trials), np.random.default_rng(0)
     failures, drops = [], []
 
     def cell(corpus, draw, lost=0.0):

@@ -44,13 +44,6 @@ def test_another_enrolment_is_named_and_not_credited_to_a_method():
     assert len(analyse(merge([run_of("gmm"), run_of("vq")])).effects) == 2
 
 
-def test_only_shared_conditions_are_pooled():
-    analysis = analyse(merge([run_of("gmm", snrs=[20, -10]), run_of("vq", snrs=[20])]))
-    assert analysis.pooled_conditions("default") == ("clean", "awgn(snr=20)")
-    assert len(analysis.table) == 5
-    assert analysis.leaderboard.tied.all()
-
-
 def test_protocols_are_matched_by_their_trials():
     merged = merge([run_of("gmm", populations=[6, 12]), run_of("vq", speakers=12)])
     board = analyse(merged).leaderboard

@@ -8,7 +8,7 @@ from llreval.pav_rocch import PAV
 from scipy.optimize import brentq
 from sklearn.metrics import balanced_accuracy_score, roc_curve, top_k_accuracy_score
 
-from speakerbench.stats.cells import Scorer
+from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.detection import Roc
 from speakerbench.stats.identification import count_confusions
 from tests.bench.fake_runs import fake_scores, fake_trials
@@ -23,7 +23,7 @@ def roc_of(targets, nontargets) -> Roc:
 
 def measured(rows, **shape):
     trials = fake_trials(**shape)
-    return Scorer.of(trials).measure(np.array(rows, np.float32).ravel())
+    return Evaluator.of(trials).measure(np.array(rows, np.float32).ravel())
 
 
 def test_the_reference_vector():
@@ -90,7 +90,7 @@ def test_identification_agrees_with_scikit_learn():
     trials = fake_trials(12, np.arange(3, 15))
     scores = fake_scores(trials, 1.5, 0, 1)
     matrix, truth = scores.reshape(-1, 12), trials.probe_speaker
-    found = Scorer.of(trials).measure(scores)
+    found = Evaluator.of(trials).measure(scores)
     assert found.estimates["accuracy"].value == top_k_accuracy_score(truth, matrix, k=1)
     assert found.columns["top5"] == top_k_accuracy_score(truth, matrix, k=5)
     by_speaker = balanced_accuracy_score(truth, matrix.argmax(1))
@@ -132,7 +132,7 @@ def test_memory_is_a_small_multiple_of_the_scores():
     trials = replace(trials, target=rng.random(len(trials.probe)) < 0.5)
     scores = rng.normal(2.0 * trials.target).astype(np.float32)
     tracemalloc.start()
-    found = Scorer.of(trials).measure(scores, llr=True)
+    found = Evaluator.of(trials).measure(scores, llr=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.estimates["eer"].value == pytest.approx(0.1587, abs=0.002)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from speakerbench.stats.cells import Scorer
+from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.estimates import (
     Estimate,
     degrees_of_freedom,
@@ -49,7 +49,8 @@ def test_both_sides_of_a_nontarget_trial_count():
     even = np.random.default_rng(0).normal(3.0 * trials.target)
     attractive = even + 9 * ((trials.model == 0) & ~trials.target)
     found = [
-        Scorer.of(trials).measure(s.astype(np.float32)).estimates["eer"] for s in (even, attractive)
+        Evaluator.of(trials).measure(s.astype(np.float32)).estimates["eer"]
+        for s in (even, attractive)
     ]
     assert np.abs(found[1].deviations).argmax() == 0
     assert np.linalg.norm(found[1].deviations) > 3 * np.linalg.norm(found[0].deviations)

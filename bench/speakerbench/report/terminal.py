@@ -17,9 +17,11 @@ from speakerbench.report.escape import printable
 from speakerbench.report.wording import counted, percent
 from speakerbench.results.record import ConditionRecord, RunRecord
 from speakerbench.stats import Analysis
+from speakerbench.stats.metrics import T_NORMED, TRAINED_ON_EVALUATED
 
 _MOST_SYSTEMS, _MOST_CONDITIONS, _MOST_FAULTS = 20, 18, 5
 _HEADING_WIDTH = 9
+_GROUP_LETTERS = {TRAINED_ON_EVALUATED: "e", T_NORMED: "t"}
 
 _TextColumn = tuple[str, list[str]]
 
@@ -55,9 +57,14 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
 
     lines = [f"{key} {label}" for label, key in keys.items()]
     if len(view.board) > 1 and any(cell["tied"] for cell in view.cells.values()):
-        lines.append("* The best in its column, or tied with the best.")
-    if any(view.apart(row) for row in rows if view.ranked):
-        lines.append("c Normalised by a cohort, and ranked apart.")
+        lines.append("* The best in its column.  ~ Not significantly different from its leader.")
+    lines += [
+        f"{letter} Ranked apart: {group}."
+        for group, letter in _GROUP_LETTERS.items()
+        if any(view.bias(row) == group for row in rows)
+    ]
+    if any(row["status"] == "partial" for row in rows):
+        lines.append("- A system that lacks some conditions has no mean and no rank.")
     if len(view.board) > len(rows):
         lines.append(f"The report has {counted(len(view.board) - len(rows), 'more system')}.")
     if (more := len(view.conditions) - _MOST_CONDITIONS) > 0:
@@ -101,7 +108,9 @@ def _figure(view: ProtocolView, cell: Row | None) -> str:
 
 
 def _star(view: ProtocolView, row: Row) -> str:
-    return "*" if row["tied"] and len(view.board) > 1 else " "
+    if len(view.board) == 1 or not row["tied"]:
+        return " "
+    return "*" if view.is_best(row) else "~"
 
 
 def _tables(
@@ -109,7 +118,8 @@ def _tables(
 ) -> Iterator[str]:
     """As many tables as it takes to fit, each with the systems' names."""
     ranks: list[str] = [
-        "-" if pd.isna(row["rank"]) else f"{'c' * view.apart(row)}{row['rank']}" for row in rows
+        _GROUP_LETTERS.get(view.bias(row), "") + ("-" if pd.isna(row["rank"]) else str(row["rank"]))
+        for row in rows
     ]
     names = [_wrapped(row["system"], width // 2, "  ") for row in rows]
     first: list[_TextColumn] = [("\n#", ranks), ("\nsystem", names)]

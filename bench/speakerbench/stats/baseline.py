@@ -22,7 +22,7 @@ from speakerbench.results.record import (
 from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
 from speakerbench.stats.cells import measure
-from speakerbench.stats.estimates import Estimate, Metric
+from speakerbench.stats.estimates import Estimate
 
 _DIGITS = 5
 
@@ -50,9 +50,9 @@ class CellSummary(Record):
     reason: str
     """Of an `ok` cell: the first fault of a plugin on some probe, if there was one."""
     score_norm: ScoreNorm
-    metrics: dict[Metric, MetricSummary]
+    metrics: dict[str, MetricSummary]
 
-    def shape(self) -> dict[Metric, int]:
+    def shape(self) -> dict[str, int]:
         """The speakers in each metric. Cells on the same trials agree in this."""
         return {metric: len(found.deviations) for metric, found in self.metrics.items()}
 
@@ -101,7 +101,7 @@ def read_summary(path: Path) -> Summary:
     summary = read_json(path, Summary)
     faults = list(repeats("cell", ((c.protocol, c.system, c.condition) for c in summary.cells)))
     protocols, systems = {p.label for p in summary.protocols}, {s.name for s in summary.systems}
-    shapes: dict[str, dict[Metric, int]] = {}
+    shapes: dict[str, dict[str, int]] = {}
     for cell in summary.cells:
         name = f"the cell of {cell.system!r} under {cell.condition!r}"
         shape = cell.shape()

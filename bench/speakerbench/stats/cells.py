@@ -9,72 +9,54 @@ import numpy as np
 from speakerbench.contracts.arrays import Float32
 from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
-from speakerbench.stats.detection import Roc
-from speakerbench.stats.estimates import Estimate, Metric
-from speakerbench.stats.identification import Identifier
-from speakerbench.stats.verification import Verifier
-
-DCF_PRIORS = {"min_dcf_0.01": 0.01, "min_dcf_0.05": 0.05}
-OPEN_SET_FALSE_ALARMS = {"dir_0.01": 0.01, "dir_0.1": 0.1}
+from speakerbench.stats.estimates import Estimate
+from speakerbench.stats.metrics import METRICS, MetricEvaluator
 
 
 @dataclass(frozen=True, eq=False)
-class Measures:
-    estimates: Mapping[Metric, Estimate]
+class CellMeasures:
+    estimates: Mapping[str, Estimate]
     columns: Mapping[str, float]
     """The metrics that have no interval, and the counts, by their names in `results.csv`."""
 
 
 @dataclass(frozen=True, eq=False)
 class ProtocolMeasures:
-    cells: Mapping[tuple[str, str], Measures]
+    cells: Mapping[tuple[str, str], CellMeasures]
     """The `ok` cells, by system and condition."""
-    all_wrong: Mapping[Metric, Estimate]
+    all_wrong: Mapping[str, Estimate]
     """What a failed cell counts as, in each metric that these trials allow."""
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer:
+class Evaluator:
+    """Measures any cell of one protocol."""
+
     trials: Trials
-    identifier: Identifier | None
-    verifier: Verifier | None
+    metrics: Mapping[str, MetricEvaluator]
+    """Those that the trials allow."""
 
     @classmethod
-    def of(cls, trials: Trials) -> "Scorer":
-        return cls(trials, Identifier.of(trials), Verifier.of(trials))
+    def of(cls, trials: Trials) -> "Evaluator":
+        return cls(trials, {n: own for n, m in METRICS.items() if (own := m.prepare(trials))})
 
-    def measure(self, scores: Float32, llr: bool = False) -> Measures:
+    def measure(self, scores: Float32, llr: bool = False) -> CellMeasures:
         # NaN loses every comparison, so a rival with it would make a probe look right.
         if scores.shape != self.trials.target.shape or np.isnan(scores).any():
             raise ValueError("A cell needs one score for each pair, and none may be NaN.")
-        estimates: dict[Metric, Estimate] = {}
-        columns: dict[str, float] = {}
-        if identifier := self.identifier:
-            outcomes = identifier.outcomes(scores)
-            estimates["accuracy"] = identifier.accuracy(outcomes.correct)
-            columns["trials"] = int(identifier.enrolled.sum())
-            columns["unknown"] = len(identifier.enrolled) - columns["trials"]
-            columns["failed"] = int(np.count_nonzero(outcomes.best == -np.inf))
-            columns["top5"] = int(outcomes.in_top5.sum()) / columns["trials"]
-            columns["speaker_accuracy"] = identifier.speaker_accuracy(outcomes.correct)
-            for name, rate in OPEN_SET_FALSE_ALARMS.items():
-                columns[name] = identifier.open_set_rate(outcomes, rate)
-        else:
-            columns["trials"] = len(scores)
-            columns["failed"] = int(np.count_nonzero(scores == -np.inf))
-        if self.verifier:
-            roc = Roc.of(scores, self.trials.target)
-            estimates["eer"] = self.verifier.eer(scores, roc)
-            columns |= {name: roc.min_dcf(prior) for name, prior in DCF_PRIORS.items()}
-            columns["min_cllr"] = roc.min_cllr()
-            if llr:
-                columns["cllr"] = roc.cllr()
-        return Measures(estimates, columns)
+        estimates = {}
+        # These count pairs. Identification replaces them with counts of probes.
+        columns: dict[str, float] = {
+            "trials": len(scores),
+            "failed": int(np.count_nonzero(scores == -np.inf)),
+        }
+        for name, metric in self.metrics.items():
+            estimates[name], further = metric.measure(scores, llr)
+            columns |= further
+        return CellMeasures(estimates, columns)
 
-    def all_wrong(self) -> dict[Metric, Estimate]:
-        judges: dict[Metric, Identifier | Verifier | None]
-        judges = {"accuracy": self.identifier, "eer": self.verifier}
-        return {metric: judge.all_wrong() for metric, judge in judges.items() if judge}
+    def all_wrong(self) -> dict[str, Estimate]:
+        return {name: metric.all_wrong() for name, metric in self.metrics.items()}
 
 
 # A run's summary and its report both need these, and each cell should be sorted only once.
@@ -89,10 +71,10 @@ def measure(run: Run) -> Mapping[str, ProtocolMeasures]:
 
 
 def _measure_protocol(run: Run, protocol: str) -> ProtocolMeasures:
-    scorer = Scorer.of(run.trials[protocol])
+    evaluator = Evaluator.of(run.trials[protocol])
     cells = {
-        (cell.system, cell.condition): scorer.measure(run.scores(cell), cell.llr)
+        (cell.system, cell.condition): evaluator.measure(run.scores(cell), cell.llr)
         for cell in run.record.cells
         if cell.protocol == protocol and cell.status == "ok"
     }
-    return ProtocolMeasures(cells, scorer.all_wrong())
+    return ProtocolMeasures(cells, evaluator.all_wrong())

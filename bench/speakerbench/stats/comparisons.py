@@ -7,19 +7,20 @@ from typing import TypeAlias
 from speakerbench.results.record import STAGES
 from speakerbench.stats.estimates import (
     ALPHA,
-    GOOD_DIRECTION,
     Difference,
     Estimate,
-    Metric,
     difference,
     holm,
+    model_confidence_set,
 )
-from speakerbench.stats.grid import Grid
+from speakerbench.stats.grid import CellGrid
+from speakerbench.stats.metrics import METRICS
 
 POOLED = "all conditions"
 COMPARISON_COLUMNS = (
     "protocol", "condition", "metric", "system", "against", "reference",
     "difference", "difference_low", "difference_high", "p_value", "p_holm", "verdict",
+    "p_adjusted",
 )  # fmt: skip
 
 Row: TypeAlias = dict[str, object]
@@ -31,7 +32,7 @@ class Standing:
     tied: bool
 
 
-Standings: TypeAlias = dict[tuple[str, str, Metric], Standing]
+Standings: TypeAlias = dict[tuple[str, str, str], Standing]
 """By system, condition (or `POOLED`) and metric."""
 
 
@@ -43,7 +44,7 @@ class _Test:
     outcome: Difference
 
 
-def compare_systems(grid: Grid, baseline: Mapping[str, str]) -> tuple[list[Row], Standings]:
+def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[Row], Standings]:
     rows: list[Row] = []
     standings: Standings = {}
     references = _baselines(grid, baseline)
@@ -66,20 +67,21 @@ def compare_systems(grid: Grid, baseline: Mapping[str, str]) -> tuple[list[Row],
     return rows, standings
 
 
-def _groups(grid: Grid, metric: Metric) -> Iterator[tuple[str, dict[str, Estimate]]]:
+def _groups(grid: CellGrid, metric: str) -> Iterator[tuple[str, dict[str, Estimate]]]:
     """The sets of estimates that may be ranked together."""
     fields = {POOLED: {name: grid.pool(name, grid.pooled, metric) for name in grid.ranked}}
     for (name, condition), measures in grid.measured.items():
         fields.setdefault(condition, {})[name] = measures.estimates[metric]
     for condition, field in fields.items():
-        for apart in (False, True):
-            if group := {n: e for n, e in field.items() if grid.apart(n, metric) == apart}:
-                yield condition, group
+        groups: dict[int, dict[str, Estimate]] = {}
+        for name, estimate in field.items():
+            groups.setdefault(grid.group(name, metric), {})[name] = estimate
+        yield from ((condition, groups[position]) for position in sorted(groups))
 
 
-def _ranks(group: Mapping[str, Estimate], metric: Metric) -> dict[str, int]:
+def _ranks(group: Mapping[str, Estimate], metric: str) -> dict[str, int]:
     """Best first. Equal values share a rank."""
-    badness = {n: round(-GOOD_DIRECTION[metric] * e.value, 12) for n, e in group.items()}
+    badness = {n: round(-METRICS[metric].direction * e.value, 12) for n, e in group.items()}
     first_place: dict[float, int] = {}
     return {
         name: first_place.setdefault(badness[name], place)
@@ -87,7 +89,7 @@ def _ranks(group: Mapping[str, Estimate], metric: Metric) -> dict[str, int]:
     }
 
 
-def _baselines(grid: Grid, baseline: Mapping[str, str]) -> dict[str, str]:
+def _baselines(grid: CellGrid, baseline: Mapping[str, str]) -> dict[str, str]:
     """For each system, the one that differs from it only in the stages that the baseline names.
 
     Where there is none such, it is the first system that has the baseline's methods.
@@ -118,15 +120,18 @@ def _tests(
     ]
 
 
-def _judge(grid: Grid, metric: Metric, against: str, family: list[_Test]) -> list[Row]:
+def _judge(grid: CellGrid, metric: str, against: str, family: list[_Test]) -> list[Row]:
+    p_values = [test.outcome.p_value for test in family]
+    # A baseline is named beforehand, and a leader is chosen by these very results.
+    adjusted = (model_confidence_set if against == "leader" else holm)(p_values)
     rows = []
-    for test, p_holm in zip(family, holm([t.outcome.p_value for t in family]), strict=True):
+    for test, p_holm, p_adjusted in zip(family, holm(p_values), adjusted, strict=True):
         found = test.outcome
-        direction = "better" if found.value * GOOD_DIRECTION[metric] > 0 else "worse"
+        direction = "better" if found.value * METRICS[metric].direction > 0 else "worse"
         values = (
             grid.protocol, test.condition, metric, test.system, against, test.reference,
             found.value, found.low, found.high, found.p_value, p_holm,
-            direction if p_holm < ALPHA else "tied",
+            direction if p_adjusted < ALPHA else "tied", p_adjusted,
         )  # fmt: skip
         rows.append(dict(zip(COMPARISON_COLUMNS, values, strict=True)))
     return rows

@@ -2,8 +2,9 @@
 
 from speakerbench.results.record import STAGES
 from speakerbench.stats.comparisons import Row
-from speakerbench.stats.estimates import GOOD_DIRECTION, Estimate, difference, mean_of
-from speakerbench.stats.grid import Grid
+from speakerbench.stats.estimates import Estimate, difference, mean_of
+from speakerbench.stats.grid import CellGrid
+from speakerbench.stats.metrics import METRICS
 from speakerbench.stats.table import interval_columns
 
 EFFECT_COLUMNS = (
@@ -12,7 +13,7 @@ EFFECT_COLUMNS = (
 )  # fmt: skip
 
 
-def stage_effects(grid: Grid) -> list[Row]:
+def stage_effects(grid: CellGrid) -> list[Row]:
     # A crash in one classifier says nothing of the VAD before it, so only whole systems count.
     whole = [
         name
@@ -20,12 +21,13 @@ def stage_effects(grid: Grid) -> list[Row]:
         if grid.systems[name].origin == "grid"
         and all((name, label) in grid.measured for label in grid.pooled)
     ]
-    alike = [name for name in whole if not grid.apart(name, grid.metric)] or whole
+    first = min((grid.group(name, grid.metric) for name in whole), default=0)
+    alike = [name for name in whole if grid.group(name, grid.metric) == first]
     pooled = {name: grid.pool(name, grid.pooled) for name in alike}
     return [row for stage in STAGES for row in _effects(grid, stage, pooled)]
 
 
-def _effects(grid: Grid, stage: str, pooled: dict[str, Estimate]) -> list[Row]:
+def _effects(grid: CellGrid, stage: str, pooled: dict[str, Estimate]) -> list[Row]:
     by_method: dict[str, dict[tuple[str, ...], Estimate]] = {}
     for name, estimate in pooled.items():
         system = grid.systems[name]
@@ -39,7 +41,7 @@ def _effects(grid: Grid, stage: str, pooled: dict[str, Estimate]) -> list[Row]:
     means = {m: mean_of([settings[rest] for rest in shared]) for m, settings in by_method.items()}
     overall = mean_of(list(means.values()))
     rows: list[Row] = []
-    for method in sorted(means, key=lambda m: -GOOD_DIRECTION[grid.metric] * means[m].value):
+    for method in sorted(means, key=lambda m: -METRICS[grid.metric].direction * means[m].value):
         effect = difference(means[method], overall)
         rows.append(
             {"protocol": grid.protocol, "stage": stage, "method": method, "metric": grid.metric}

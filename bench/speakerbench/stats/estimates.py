@@ -9,7 +9,6 @@ errors for linear regression with multi-stage samples".
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +16,7 @@ from scipy import special
 
 from speakerbench.contracts.arrays import Float64
 
-Metric: TypeAlias = Literal["accuracy", "eer"]
-
 ALPHA = 0.05
-GOOD_DIRECTION: dict[Metric, int] = {"accuracy": 1, "eer": -1}
 
 _NORMAL = float(special.ndtri(1 - ALPHA / 2))
 # Between two trials of one speaker. It matters only until the sample has errors of its own to show.
@@ -142,7 +138,25 @@ def difference(first: Estimate, second: Estimate) -> Difference:
 def holm(p_values: ArrayLike) -> Float64:
     """Holm's (1979) step-down correction, in the order given."""
     raw = np.asarray(p_values, np.float64)
-    order = np.argsort(raw, kind="stable")
-    corrected = np.empty_like(raw)
-    corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
+    return _step_down(raw, np.arange(len(raw), 0, -1))
+
+
+def model_confidence_set(p_values: ArrayLike) -> Float64:
+    """Correct each system's p-value against a leader that the same data chose.
+
+    Any system might have led, so the correction is for every pair, not only those with the leader.
+    As in Hansen, Lunde and Nason (2011), "The model confidence set", systems leave the set one by
+    one, and only the pairs among those that remain count. Bonferroni's bound stands in for their
+    bootstrap: it needs no random numbers, and holds with a handful of speakers.
+    """
+    raw = np.asarray(p_values, np.float64)
+    rivals = np.arange(len(raw), 0, -1)
+    return _step_down(raw, rivals * (rivals + 1) // 2)
+
+
+def _step_down(p_values: Float64, factors: ArrayLike) -> Float64:
+    """The smallest p-value takes the first factor, and none ends below a smaller one."""
+    order = np.argsort(p_values, kind="stable")
+    corrected = np.empty_like(p_values)
+    corrected[order] = np.maximum.accumulate(np.multiply(p_values[order], factors))
     return np.minimum(corrected, 1.0)

@@ -12,10 +12,10 @@ from speakerbench.stats.cells import measure
 from speakerbench.stats.comparisons import COMPARISON_COLUMNS, POOLED, compare_systems
 from speakerbench.stats.detection import DetCurve, Roc
 from speakerbench.stats.effects import EFFECT_COLUMNS, stage_effects
-from speakerbench.stats.estimates import Difference, Interval, Metric, difference, interval
-from speakerbench.stats.grid import Grid
+from speakerbench.stats.estimates import Difference, Interval, difference, interval
+from speakerbench.stats.grid import CellGrid
 from speakerbench.stats.identification import count_confusions
-from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, leaderboard_rows
+from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, RANK_COLUMNS, leaderboard_rows
 from speakerbench.stats.robustness import ROBUSTNESS_COLUMNS, robustness_rows
 from speakerbench.stats.table import results_table
 
@@ -37,18 +37,19 @@ class Analysis:
 
     dataset, protocol, system, vad, features, classifier, condition, status, reason
     trials, failed, unknown (nullable integers)
-        Probes of enrolled speakers; probes with no score; probes of unknown voices. For a trial
-        list, `trials` and `failed` count pairs.
+        Probes of enrolled speakers; probes with no score; probes of out-of-set speakers. For a
+        trial list, `trials` and `failed` count pairs.
     accuracy, accuracy_low, accuracy_high, top5, speaker_accuracy
         NaN for a trial list. The last is the mean over speakers.
     eer, eer_low, eer_high, min_dcf_0.01, min_dcf_0.05, min_cllr, cllr
         `cllr` is for likelihood ratios only, and is infinite if a target trial failed.
     dir_0.01, dir_0.1
-        Detection and identification rate at that false-alarm rate, where there are unknown voices.
-    score_norm
+        Detection and identification rate at that false-alarm rate, given out-of-set speakers.
+    score_norm, eer_group
+        The second is one of `metrics.GROUPS`: the ranking that the cell's EER belongs to.
     tied, eer_tied
         The cell leads its protocol and condition, or cannot be told from the one that does. `tied`
-        is by the ranking metric. `cohort` EERs have a leader of their own.
+        is by the ranking metric. Each `eer_group` has a leader of its own.
     met
         The system met this condition's noise in training.
     snr, and each swept parameter
@@ -61,8 +62,10 @@ class Analysis:
     protocol, condition (or `POOLED`), metric ("accuracy", "eer"), system
     against ("baseline", "leader"), reference (a system's name)
     difference, difference_low, difference_high
-        The system less the reference. The interval is not corrected for the number of tests.
-    p_value, p_holm, verdict ("better", "worse", "tied")
+        The system minus the reference. The interval is not corrected for the number of tests.
+    p_value, p_holm, verdict ("better", "worse", "tied"), p_adjusted
+        The verdict rests on `p_adjusted`. Against a baseline that is `p_holm`; against the leader
+        it also allows for the choice of the leader.
     """
 
     leaderboard: pd.DataFrame
@@ -71,13 +74,14 @@ class Analysis:
     protocol, system, vad, features, classifier, origin
     status, reason, failed_cells
         A `failed` system has a failed cell, whose every trial counts as wrong. One with no scores
-        at all, or with a cell that is not applicable, has no rank and no numbers, and comes last.
+        at all, with a cell that is not applicable, or that lacks a condition (`partial`), has no
+        rank and no numbers, and comes last.
     metric, rank (nullable integer), tied
-        The ranking metric is "accuracy", or "eer" for a trial list. There, `cohort` systems follow
-        the others and count from 1 again. `tied` is true of the leader too.
+        The ranking metric is "accuracy", or "eer" for a trial list. There, each `eer_group`
+        follows the last and counts from 1 again. `tied` is true of the leader too.
     accuracy, accuracy_low, accuracy_high
-    eer, eer_low, eer_high, eer_rank, eer_tied, score_norm
-        The mean of the conditions' EERs. `cohort` systems are ranked among themselves.
+    eer, eer_low, eer_high, eer_rank, eer_tied, score_norm, eer_group
+        The mean of the conditions' EERs. Each `eer_group` is ranked apart.
     clean, noisy, noisy_low, noisy_high
         The ranking metric under `clean`, and its mean over the other conditions.
     unmet, met
@@ -92,7 +96,7 @@ class Analysis:
     mean, mean_low, mean_high
         Over the pooled conditions, and those settings of the other stages that every method ran.
     effect, effect_low, effect_high
-        That mean less the mean of the stage's methods.
+        That mean minus the mean of the stage's methods.
     systems
         How many systems are in the mean.
     """
@@ -109,18 +113,18 @@ class Analysis:
         has. Without a clean accuracy, or with a failed cell on the curve, it is NaN and "".
     """
 
-    grids: dict[str, Grid] = field(repr=False)
+    grids: dict[str, CellGrid] = field(repr=False)
 
     @property
     def record(self) -> RunRecord:
         return self.run.record
 
-    def metric(self, protocol: str) -> Metric:
+    def metric(self, protocol: str) -> str:
         """What the protocol is ranked by."""
         return self._grid(protocol).metric
 
     def pooled_conditions(self, protocol: str) -> tuple[str, ...]:
-        """Those that every system was given and at least one scored."""
+        """Those in every ranked system's mean."""
         return self._grid(protocol).pooled
 
     def det_curve(self, protocol: str, system: str, condition: str, points: int = 120) -> DetCurve:
@@ -144,7 +148,7 @@ class Analysis:
         return pd.DataFrame(rows, columns=["speaker", "taken_for", "count", "share"])
 
     def mean(
-        self, protocol: str, cells: Iterable[tuple[str, str]], metric: Metric | None = None
+        self, protocol: str, cells: Iterable[tuple[str, str]], metric: str | None = None
     ) -> Interval:
         """The mean of some cells, each given as (system, condition): `value`, `low`, `high`."""
         return interval(self._grid(protocol).mean(cells, metric))
@@ -154,9 +158,9 @@ class Analysis:
         protocol: str,
         first: Iterable[tuple[str, str]],
         second: Iterable[tuple[str, str]],
-        metric: Metric | None = None,
+        metric: str | None = None,
     ) -> Difference:
-        """The mean of `first` less that of `second`: `value`, `low`, `high` and `p_value`.
+        """The mean of `first` minus that of `second`: `value`, `low`, `high` and `p_value`.
 
         Cells are (system, condition). The test is two-sided and uncorrected: give a family of
         p-values to `speakerbench.stats.estimates.holm`.
@@ -164,7 +168,7 @@ class Analysis:
         grid = self._grid(protocol)
         return difference(grid.mean(first, metric), grid.mean(second, metric))
 
-    def _grid(self, protocol: str) -> Grid:
+    def _grid(self, protocol: str) -> CellGrid:
         if protocol not in self.grids:
             raise InputError(
                 f"There is no protocol '{protocol}'. {suggestion(protocol, self.grids)}"
@@ -175,7 +179,7 @@ class Analysis:
 def analyse(run: Run) -> Analysis:
     """Compute every metric from the scores, holding one cell's at a time."""
     measured = measure(run)
-    grids = {p.label: Grid.of(run, p.label, measured) for p in run.record.protocols}
+    grids = {p.label: CellGrid.of(run, p.label, measured) for p in run.record.protocols}
     comparisons, leaderboard, effects, robustness = [], [], [], []
     standings = {}
     for label, grid in grids.items():
@@ -184,7 +188,7 @@ def analyse(run: Run) -> Analysis:
         leaderboard += leaderboard_rows(grid, standings[label])
         effects += stage_effects(grid)
         robustness += robustness_rows(grid)
-    ranks = {"rank": "Int64", "eer_rank": "Int64"}
+    ranks = dict.fromkeys(RANK_COLUMNS, "Int64")
     return Analysis(
         run=run,
         table=results_table(run.record, grids, standings),

@@ -4,28 +4,30 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
 from speakerbench.errors import InputError, suggestion
-from speakerbench.results.record import Cell, ConditionRecord, SystemRecord
+from speakerbench.results.record import Cell, ConditionRecord, ScoreNorm, SystemRecord
 from speakerbench.results.run import Run
-from speakerbench.stats.cells import Measures, ProtocolMeasures
-from speakerbench.stats.estimates import Estimate, Metric, mean_of
+from speakerbench.stats.cells import CellMeasures, ProtocolMeasures
+from speakerbench.stats.estimates import Estimate, mean_of
+from speakerbench.stats.metrics import EER, GROUPS, METRICS
 
 CLEAN = "clean"
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CellGrid:
     protocol: str
     systems: Mapping[str, SystemRecord]
     conditions: Mapping[str, ConditionRecord]
     cells: Mapping[tuple[str, str], Cell]
     """By system and condition, as is `measured`, which holds the `ok` ones."""
-    measured: Mapping[tuple[str, str], Measures]
-    all_wrong: Mapping[Metric, Estimate]
+    measured: Mapping[tuple[str, str], CellMeasures]
+    all_wrong: Mapping[str, Estimate]
 
     @classmethod
-    def of(cls, run: Run, protocol: str, measured: Mapping[str, ProtocolMeasures]) -> "Grid":
+    def of(cls, run: Run, protocol: str, measured: Mapping[str, ProtocolMeasures]) -> "CellGrid":
         cells = {(c.system, c.condition): c for c in run.record.cells if c.protocol == protocol}
         names, labels = {name for name, _ in cells}, {label for _, label in cells}
         return cls(
@@ -38,37 +40,41 @@ class Grid:
         )
 
     @property
-    def metric(self) -> Metric:
-        return "accuracy" if "accuracy" in self.all_wrong else "eer"
+    def metric(self) -> str:
+        """What the systems are ranked by."""
+        return next(iter(self.all_wrong), EER.name)
 
     @cached_property
     def pooled(self) -> tuple[str, ...]:
-        """The conditions that every system was given and at least one scored."""
-        return tuple(
-            label
-            for label in self.conditions
-            if all((name, label) in self.cells for name in self.systems)
-            and any((name, label) in self.measured for name in self.systems)
-        )
+        """The conditions in a ranked system's mean: those of the system that has the most."""
+        return max(self._own_conditions.values(), key=len, default=())
 
     @cached_property
     def ranked(self) -> tuple[str, ...]:
-        """The systems whose pooled metrics mean something."""
-        return tuple(name for name in self.systems if self.can_pool(name, self.pooled))
+        """A mean is over all of a system's own conditions, so no other system can change it."""
+        whole = (name for name, own in self._own_conditions.items() if own == self.pooled)
+        return tuple(whole) if self.all_wrong else ()
 
     @cached_property
-    def cohort(self) -> frozenset[str]:
-        """The systems whose EER is flattered by a cohort that holds the true speaker."""
-        return frozenset(c.system for c in self.cells.values() if c.score_norm == "cohort")
+    def score_norms(self) -> Mapping[str, ScoreNorm]:
+        """For each system that has scores, the most biased among its cells."""
+        cells = (self.cells[place] for place in self.measured)
+        least_first = sorted(cells, key=lambda cell: get_args(ScoreNorm).index(cell.score_norm))
+        return {cell.system: cell.score_norm for cell in least_first}
 
-    def can_pool(self, system: str, conditions: Iterable[str]) -> bool:
-        cells = [self.cells.get((system, label)) for label in conditions]
-        statuses = {cell.status if cell else "not_applicable" for cell in cells}
-        return "ok" in statuses and "not_applicable" not in statuses and bool(self.all_wrong)
+    @cached_property
+    def _own_conditions(self) -> Mapping[str, tuple[str, ...]]:
+        """For each system that has scores, the conditions under which it scored or failed."""
+        tried = {place for place, cell in self.cells.items() if cell.status != "not_applicable"}
+        return {
+            name: tuple(label for label in self.conditions if (name, label) in tried)
+            for name in self.systems
+            if name in self.score_norms
+        }
 
-    def apart(self, system: str, metric: Metric) -> bool:
-        """Whether the system is ranked apart from the main group."""
-        return metric == "eer" and system in self.cohort
+    def group(self, system: str, metric: str) -> int:
+        """The position in `GROUPS` of the ranking that a system with scores belongs to."""
+        return GROUPS.index(METRICS[metric].group(self.score_norms[system]))
 
     def scored_cell(self, system: str, condition: str) -> Cell:
         if system not in self.systems:
@@ -83,7 +89,7 @@ class Grid:
             raise InputError(f"'{system}' has no scores under '{condition}': {cell.reason}")
         return cell
 
-    def estimate(self, system: str, condition: str, metric: Metric) -> Estimate:
+    def estimate(self, system: str, condition: str, metric: str) -> Estimate:
         """Every trial of a failed cell is wrong, so that failing never helps a mean."""
         cell = self.cells.get((system, condition))
         if cell and cell.status == "failed":
@@ -91,7 +97,7 @@ class Grid:
         self.scored_cell(system, condition)
         return self.measured[system, condition].estimates[metric]
 
-    def mean(self, cells: Iterable[tuple[str, str]], metric: Metric | None = None) -> Estimate:
+    def mean(self, cells: Iterable[tuple[str, str]], metric: str | None = None) -> Estimate:
         metric = metric or self.metric
         if metric not in self.all_wrong:
             raise InputError(
@@ -104,14 +110,12 @@ class Grid:
             )
         return mean_of(estimates)
 
-    def pool(
-        self, system: str, conditions: Iterable[str], metric: Metric | None = None
-    ) -> Estimate:
+    def pool(self, system: str, conditions: Iterable[str], metric: str | None = None) -> Estimate:
         return self.mean(((system, label) for label in conditions), metric)
 
 
 def has_met(system: SystemRecord, condition: str) -> bool:
-    """Whether the condition holds a kind of noise that the system met in training."""
+    """Whether the condition holds a kind of noise that the system saw in training."""
     return (
         bool(system.met)
         and condition != CLEAN

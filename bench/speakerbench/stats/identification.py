@@ -10,9 +10,11 @@ from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
 from speakerbench.results.trials import Trials
 from speakerbench.stats.estimates import Estimate, degrees_of_freedom, speaker_deviations
 
+OPEN_SET_FALSE_ALARMS = {"dir_0.01": 0.01, "dir_0.1": 0.1}
+
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
+class ProbeOutcomes:
     """For each probe."""
 
     best: Float32
@@ -47,7 +49,20 @@ class Identifier:
         pairs, degrees = np.flatnonzero(trials.target), degrees_of_freedom(probes)
         return cls(trials, edges[:-1], np.diff(edges), enrolled, pairs, probes, degrees)
 
-    def outcomes(self, scores: Float32) -> Outcomes:
+    def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, dict[str, float]]:
+        outcomes = self.outcomes(scores)
+        columns = {
+            "trials": int(self.enrolled.sum()),
+            "unknown": int((~self.enrolled).sum()),
+            "failed": int((outcomes.best == -np.inf).sum()),
+            "top5": float(outcomes.in_top5.sum() / self.probes.sum()),
+            "speaker_accuracy": self.speaker_accuracy(outcomes.correct),
+        }
+        for name, rate in OPEN_SET_FALSE_ALARMS.items():
+            columns[name] = self.open_set_rate(outcomes, rate)
+        return self.accuracy(outcomes.correct), columns
+
+    def outcomes(self, scores: Float32) -> ProbeOutcomes:
         own = np.full(len(self.starts), -np.inf, np.float32)
         np.maximum.at(own, self.trials.probe[self.target_pairs], scores[self.target_pairs])
         ahead = scores >= np.repeat(own, self.candidates)
@@ -55,7 +70,7 @@ class Identifier:
         rivals = np.add.reduceat(ahead, self.starts, dtype=np.int32)
         scored = own > -np.inf
         best = np.maximum.reduceat(scores, self.starts)
-        return Outcomes(best, scored & (rivals == 0), scored & (rivals < 5))
+        return ProbeOutcomes(best, scored & (rivals == 0), scored & (rivals < 5))
 
     def accuracy(self, correct: Mask) -> Estimate:
         hits, total = _by_speaker(self.trials, correct), float(self.probes.sum())
@@ -69,8 +84,8 @@ class Identifier:
         tested = self.probes > 0
         return float(np.mean(_by_speaker(self.trials, correct)[tested] / self.probes[tested]))
 
-    def open_set_rate(self, outcomes: Outcomes, false_alarm_rate: float) -> float:
-        """At the lowest threshold that at most this share of unknown voices pass."""
+    def open_set_rate(self, outcomes: ProbeOutcomes, false_alarm_rate: float) -> float:
+        """At the lowest threshold that at most this share of out-of-set probes pass."""
         unknown = np.sort(outcomes.best[~self.enrolled])[::-1]
         if not len(unknown):
             return np.nan

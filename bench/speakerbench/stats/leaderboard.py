@@ -1,32 +1,37 @@
 """Each system's standing over all conditions."""
 
+from speakerbench.errors import some_of
+from speakerbench.results.record import STAGES
 from speakerbench.stats.comparisons import POOLED, Row, Standings
-from speakerbench.stats.grid import CLEAN, Grid, has_met
-from speakerbench.stats.table import interval_columns
+from speakerbench.stats.grid import CLEAN, CellGrid, has_met
+from speakerbench.stats.metrics import GROUPS, METRICS
+from speakerbench.stats.table import (
+    FURTHER_METRICS,
+    interval_columns,
+    standing_columns,
+    system_columns,
+)
 
+RANK_COLUMNS = ("rank", *(f"{name}_rank" for name in FURTHER_METRICS))
 LEADERBOARD_COLUMNS = (
-    "protocol", "system", "vad", "features", "classifier", "origin",
+    "protocol", "system", *STAGES, "origin",
     "status", "reason", "failed_cells", "metric", "rank", "tied",
-    "accuracy", "accuracy_low", "accuracy_high",
-    "eer", "eer_low", "eer_high", "eer_rank", "eer_tied", "score_norm",
-    "clean", "noisy", "noisy_low", "noisy_high", "unmet", "met",
+    *(column for metric in METRICS.values() for column in metric.columns),
+    *(f"{name}_{part}" for name in FURTHER_METRICS for part in ("rank", "tied")), "score_norm",
+    "clean", "noisy", "noisy_low", "noisy_high", "unmet", "met", "eer_group",
 )  # fmt: skip
 
 
-def leaderboard_rows(grid: Grid, standings: Standings) -> list[Row]:
+def leaderboard_rows(grid: CellGrid, standings: Standings) -> list[Row]:
     def place(name: str) -> tuple[int, int]:
         standing = standings.get((name, POOLED, grid.metric))
-        return (grid.apart(name, grid.metric), standing.rank) if standing else (2, 0)
+        return (grid.group(name, grid.metric), standing.rank) if standing else (len(GROUPS), 0)
 
     noisy = [label for label in grid.pooled if label != CLEAN]
     unmet = [c for c in noisy if not any(has_met(grid.systems[name], c) for name in grid.ranked)]
     rows = []
     for name in sorted(grid.systems, key=place):
-        row = _description(grid, name)
-        for prefix, metric in (("", grid.metric), ("eer_", "eer")):
-            standing = standings.get((name, POOLED, metric))
-            row[f"{prefix}rank"] = standing.rank if standing else None
-            row[f"{prefix}tied"] = bool(standing and standing.tied)
+        row = _description(grid, name) | standing_columns(grid, standings, name, POOLED)
         if (name, POOLED, grid.metric) in standings:
             for metric in grid.all_wrong:
                 row |= interval_columns(metric, grid.pool(name, grid.pooled, metric))
@@ -40,24 +45,22 @@ def leaderboard_rows(grid: Grid, standings: Standings) -> list[Row]:
     return rows
 
 
-def _description(grid: Grid, name: str) -> Row:
+def _description(grid: CellGrid, name: str) -> Row:
     system = grid.systems[name]
     cells = [grid.cells[name, c] for c in grid.conditions if (name, c) in grid.cells]
     failed = [cell for cell in cells if cell.status == "failed"]
     blocked = [] if name in grid.ranked else [c for c in cells if c.status == "not_applicable"]
     worst = next(iter(failed + blocked), None)
-    norm = next((cell.score_norm for cell in cells if cell.status == "ok"), "")
-    return {
-        "protocol": grid.protocol,
-        "system": name,
-        "vad": system.vad,
-        "features": system.features,
-        "classifier": system.classifier,
+    status: str = worst.status if worst else "ok"
+    reason = worst.reason if worst else ""
+    lacking = [label for label in grid.pooled if (name, label) not in grid.cells]
+    if lacking and name in grid.score_norms:
+        status, reason = "partial", f"It was not run under {some_of(lacking)}."
+    return system_columns(grid, name, name in grid.score_norms) | {
         "origin": system.origin,
-        "status": worst.status if worst else "ok",
-        "reason": worst.reason if worst else "",
+        "status": status,
+        "reason": reason,
         "failed_cells": len(failed),
         "metric": grid.metric,
-        "score_norm": "cohort" if name in grid.cohort else norm,
         "met": ", ".join(system.met),
     }

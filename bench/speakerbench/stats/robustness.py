@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from speakerbench.stats.comparisons import Row
-from speakerbench.stats.grid import CLEAN, Grid, has_met
+from speakerbench.stats.grid import CLEAN, CellGrid, has_met
+from speakerbench.stats.metrics import ACCURACY
 from speakerbench.stats.table import interval_columns
 
 ROBUSTNESS_COLUMNS = (
@@ -13,8 +14,8 @@ ROBUSTNESS_COLUMNS = (
 )  # fmt: skip
 
 
-def robustness_rows(grid: Grid) -> list[Row]:
-    if grid.metric != "accuracy":
+def robustness_rows(grid: CellGrid) -> list[Row]:
+    if grid.metric != ACCURACY.name:
         return []
     curves: dict[str, dict[str, float]] = {}
     for label in grid.pooled:

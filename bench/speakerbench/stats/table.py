@@ -4,19 +4,21 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from speakerbench.results.record import Cell, RunRecord
-from speakerbench.stats.cells import DCF_PRIORS, OPEN_SET_FALSE_ALARMS
+from speakerbench.results.record import STAGES, Cell, RunRecord
 from speakerbench.stats.comparisons import Row, Standings
 from speakerbench.stats.estimates import Estimate, interval
-from speakerbench.stats.grid import Grid, has_met
+from speakerbench.stats.grid import CellGrid, has_met
+from speakerbench.stats.identification import OPEN_SET_FALSE_ALARMS
+from speakerbench.stats.metrics import EER, METRICS
 
+FURTHER_METRICS = tuple(METRICS)[1:]
+"""Each has a ranking of its own, in columns that start with its name."""
 _COUNTS = ("trials", "failed", "unknown")
 _COLUMNS = (
-    "dataset", "protocol", "system", "vad", "features", "classifier", "condition",
-    "status", "reason", *_COUNTS,
-    "accuracy", "accuracy_low", "accuracy_high", "top5", "speaker_accuracy",
-    "eer", "eer_low", "eer_high", *DCF_PRIORS, "min_cllr", "cllr", *OPEN_SET_FALSE_ALARMS,
-    "score_norm", "tied", "eer_tied", "met",
+    "dataset", "protocol", "system", *STAGES, "condition", "status", "reason", *_COUNTS,
+    *(column for m in METRICS.values() for column in (*m.columns, *m.companions)),
+    *OPEN_SET_FALSE_ALARMS,
+    "score_norm", "tied", *(f"{name}_tied" for name in FURTHER_METRICS), "met", "eer_group",
 )  # fmt: skip
 
 
@@ -25,8 +27,27 @@ def interval_columns(name: str, estimate: Estimate) -> Row:
     return {name: bounds.value, f"{name}_low": bounds.low, f"{name}_high": bounds.high}
 
 
+def system_columns(grid: CellGrid, name: str, scored: bool) -> Row:
+    """What a system is made of and, if it has scores, what they owe to the evaluated speakers."""
+    norm = grid.score_norms[name] if scored else None
+    return (
+        {"protocol": grid.protocol, "system": name}
+        | {stage: getattr(grid.systems[name], stage) for stage in STAGES}
+        | {"score_norm": norm or "", "eer_group": EER.group(norm) if norm else ""}
+    )
+
+
+def standing_columns(grid: CellGrid, standings: Standings, system: str, condition: str) -> Row:
+    row: Row = {}
+    for prefix, metric in ({"": grid.metric} | {f"{m}_": m for m in FURTHER_METRICS}).items():
+        standing = standings.get((system, condition, metric))
+        row[f"{prefix}rank"] = standing.rank if standing else None
+        row[f"{prefix}tied"] = bool(standing and standing.tied)
+    return row
+
+
 def results_table(
-    record: RunRecord, grids: Mapping[str, Grid], standings: Mapping[str, Standings]
+    record: RunRecord, grids: Mapping[str, CellGrid], standings: Mapping[str, Standings]
 ) -> pd.DataFrame:
     rows = [
         {"dataset": record.dataset} | _row(cell, grids[cell.protocol], standings[cell.protocol])
@@ -49,23 +70,14 @@ def results_table(
     return table
 
 
-def _row(cell: Cell, grid: Grid, standings: Standings) -> Row:
-    system = grid.systems[cell.system]
-    row: Row = {
-        "protocol": cell.protocol,
-        "system": cell.system,
-        "vad": system.vad,
-        "features": system.features,
-        "classifier": system.classifier,
+def _row(cell: Cell, grid: CellGrid, standings: Standings) -> Row:
+    row = system_columns(grid, cell.system, cell.status == "ok") | {
         "condition": cell.condition,
         "status": cell.status,
         "reason": cell.reason,
-        "score_norm": cell.score_norm if cell.status == "ok" else "",
-        "met": has_met(system, cell.condition),
+        "met": has_met(grid.systems[cell.system], cell.condition),
     }
-    for column, metric in (("tied", grid.metric), ("eer_tied", "eer")):
-        standing = standings.get((cell.system, cell.condition, metric))
-        row[column] = bool(standing and standing.tied)
+    row |= standing_columns(grid, standings, cell.system, cell.condition)
     if measures := grid.measured.get((cell.system, cell.condition)):
         row |= measures.columns
         for metric, estimate in measures.estimates.items():

@@ -9,6 +9,8 @@ from speakerbench.results.trials import Trials
 from speakerbench.stats.detection import Roc
 from speakerbench.stats.estimates import Estimate, degrees_of_freedom, speaker_deviations
 
+DCF_PRIORS = {"min_dcf_0.01": 0.01, "min_dcf_0.05": 0.05}
+
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
@@ -32,6 +34,14 @@ class Verifier:
         targets = np.bincount(speaker, minlength=len(trials.speakers)).astype(np.float64)
         nontargets = _by_speaker(trials, ~trials.target)
         return cls(trials, pairs, speaker, targets, nontargets, degrees_of_freedom(targets))
+
+    def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, dict[str, float]]:
+        roc = Roc.of(scores, self.trials.target)
+        columns = {name: roc.min_dcf(prior) for name, prior in DCF_PRIORS.items()}
+        columns["min_cllr"] = roc.min_cllr()
+        if llr:
+            columns["cllr"] = roc.cllr()
+        return self.eer(scores, roc), columns
 
     def eer(self, scores: Float32, roc: Roc) -> Estimate:
         eer, weight = roc.eer(), roc.miss_weight()

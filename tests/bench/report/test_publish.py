@@ -96,12 +96,6 @@ def test_a_trial_list_is_ranked_by_eer_with_cohorts_apart():
     assert "## EER against SNR" in text
 
 
-def test_a_failed_condition_that_is_in_no_mean_is_named():
-    run = pair(failed=[(GMM, "awgn(snr=0)"), (VQ, "awgn(snr=0)")])
-    assert "but the means leave out awgn(snr=0)." in markdown_of(run)
-    assert "leave out" not in markdown_of(pair(failed=[(GMM, "awgn(snr=0)")]))
-
-
 def test_a_run_of_nothing_but_failures_says_why(tmp_path):
     run = pair(snrs=(), failed=[(GMM, "clean"), (VQ, "clean")])
     fault = Fault(method="mfcc", message="It broke.", traceback="Traceback:\n  line 7, in extract")

@@ -15,7 +15,7 @@ from speakerbench.results.folder import RECORD_FILE, read_run
 from speakerbench.results.record import ProtocolRecord
 from speakerbench.results.run import Run
 from speakerbench.stats.baseline import CellSummary, Summary, read_summary, summarise
-from speakerbench.stats.estimates import GOOD_DIRECTION, Metric
+from speakerbench.stats.metrics import METRICS
 
 
 class HasRun(Protocol):
@@ -74,13 +74,13 @@ def compare(
     return Verdict((*broken, *judge(with_pooled(pairs), tolerance)), tolerance, tuple(notes))
 
 
-def _metrics_named(names: Sequence[str]) -> list[Metric]:
+def _metrics_named(names: Sequence[str]) -> list[str]:
     lowered = [name.lower() for name in names]
-    if unknown := [name for name in lowered if name not in GOOD_DIRECTION]:
+    if unknown := [name for name in lowered if name not in METRICS]:
         raise InputError(
-            *(f"The gate has no metric {n!r}. {suggestion(n, GOOD_DIRECTION)}" for n in unknown)
+            *(f"The gate has no metric {n!r}. {suggestion(n, METRICS)}" for n in unknown)
         )
-    return [metric for metric in GOOD_DIRECTION if metric in lowered]
+    return [metric for metric in METRICS if metric in lowered]
 
 
 def _summary_of(source: Source) -> Summary:
@@ -119,9 +119,7 @@ def _pair_cells(
     return twins, broken, len(unused)
 
 
-def _pair_estimates(
-    twins: Sequence[_Twins], wanted: Sequence[Metric]
-) -> tuple[list[Pair], list[str]]:
+def _pair_estimates(twins: Sequence[_Twins], wanted: Sequence[str]) -> tuple[list[Pair], list[str]]:
     """Also the systems whose EERs mean different things in the two runs."""
     pairs = []
     incomparable: dict[str, None] = {}

@@ -10,15 +10,14 @@ from speakerbench.commands.compare.verdict import Check, Evidence, Outcome
 from speakerbench.stats.comparisons import POOLED
 from speakerbench.stats.estimates import (
     ALPHA,
-    GOOD_DIRECTION,
     Difference,
     Estimate,
-    Metric,
     difference,
     holm,
     mean_of,
     t_quantile,
 )
+from speakerbench.stats.metrics import METRICS
 
 TOLERANCE = 0.005
 LARGE_DROP = 0.10
@@ -31,14 +30,14 @@ class Pair:
     protocol: str
     system: str
     condition: str
-    metric: Metric
+    metric: str
     base: Estimate
     new: Estimate
 
 
 def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
     """Add each system's mean over its conditions, where a small drop in all of them shows."""
-    groups: dict[tuple[str, str, Metric], list[Pair]] = {}
+    groups: dict[tuple[str, str, str], list[Pair]] = {}
     for pair in pairs:
         groups.setdefault((pair.protocol, pair.system, pair.metric), []).append(pair)
     return [*pairs] + [
@@ -57,7 +56,7 @@ def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
 
 def judge(pairs: Sequence[Pair], tolerance: float) -> list[Check]:
     drops = [
-        difference(p.base, p.new) if GOOD_DIRECTION[p.metric] > 0 else difference(p.new, p.base)
+        difference(p.base, p.new) if METRICS[p.metric].direction > 0 else difference(p.new, p.base)
         for p in pairs
     ]
     checks = []
@@ -91,7 +90,7 @@ def _large_drop(pair: Pair, tests: int) -> float:
 
     It solves drop² = z² × 2m(1 − m) / trials, where m is midway between the two error rates.
     """
-    error = 1 - pair.base.value if pair.metric == "accuracy" else pair.base.value
+    error = abs(pair.base.value - METRICS[pair.metric].best)
     spread = float(special.ndtri(_LARGE_DROP_ALPHA / tests)) ** 2 / pair.base.trials
     square, linear = 1 + spread / 2, spread * (1 - 2 * error)
     root = math.sqrt(linear**2 + 8 * square * spread * error * (1 - error))

@@ -17,15 +17,16 @@ from speakerbench.io.score_files import read_scores
 from speakerbench.io.trial_lists import read_trial_list
 from speakerbench.report.escape import csv_text
 from speakerbench.results.trials import Trials
-from speakerbench.stats.cells import Scorer
+from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.estimates import interval
+from speakerbench.stats.metrics import EER, INDEPENDENT
 
 _NO_SPEAKERS = (
     "There is no interval: trials of one speaker are not independent, and the names do not show "
     "who speaks. Give --speakers a file of 'utterance speaker' lines."
 )
 _REVERSED = "This is worse than chance. Higher must mean more alike, so negate distances."
-_COHORT = "The scores were normalised over the enrolled models, which flatters the EER."
+_BIASED = "The EER is optimistically biased: {}."
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,15 @@ def score_list(path: Path, submission: Submission, utt2spk: Path | None = None) 
     trials, exact, notes = _read(path, submission, utt2spk)
     scores, moved = narrowed(exact)
     del exact
-    measures = Scorer.of(trials).measure(scores, submission.llr)
+    measures = Evaluator.of(trials).measure(scores, submission.llr)
     eer = interval(measures.estimates["eer"])
     columns = {"targets": int(np.count_nonzero(trials.target)), "eer": eer.value}
     if len(trials.speakers) > 1:
         columns |= {"eer_low": eer.low, "eer_high": eer.high}
     notes += [moved_note(moved)] if moved else []
     notes += [_REVERSED] if eer.value > 0.5 and not measures.columns["failed"] else []
-    notes += [_COHORT] if submission.norm == "cohort" else []
+    if (group := EER.group(submission.norm)) != INDEPENDENT:
+        notes.append(_BIASED.format(group))
     counts = {name: measures.columns[name] for name in ("trials", "failed")}
     return ListMetrics(submission, counts | columns | dict(measures.columns), tuple(notes))
 

@@ -8,6 +8,10 @@ from speakerbench.report.wording import counted, listed, percent
 from speakerbench.results.record import RunRecord
 
 STAGE_NAMES = {"vad": "VAD", "features": "feature set", "classifier": "classifier"}
+RANKED_APART = (
+    "An EER is optimistically biased by training on the evaluated speakers, or by T-norm over the "
+    "enrolled models. Such EERs are ranked only among themselves."
+)
 
 
 def answer(view: ProtocolView) -> str:
@@ -38,6 +42,13 @@ def overall_answer(views: Sequence[ProtocolView]) -> str:
 
 
 def verdict(view: ProtocolView) -> str:
+    """The first ranking's result. A biased figure is never given as a plain win."""
+    if bias := view.bias(view.ranked[0]):
+        return f"{_first_ranking(view)} This {view.metric_name} is optimistically biased: {bias}."
+    return _first_ranking(view)
+
+
+def _first_ranking(view: ProtocolView) -> str:
     leader, *others = view.rivals
     value, low, high = map(percent, view.estimate(leader))
     figure = f"{value}% {view.scope} (95% interval {low} to {high})"
@@ -45,6 +56,8 @@ def verdict(view: ProtocolView) -> str:
     if not others:
         return f"{name} has an {metric} of {figure}."
     best = f"the {'highest' if view.metric == 'accuracy' else 'lowest'} {metric}"
+    if len(view.rivals) < len(view.ranked):
+        best += " in its ranking"
     tied = [row["system"] for row in others if row["tied"]]
     if not tied:
         kind = "systems" if len(view.rivals) == len(view.board) else "that are ranked with it"
@@ -69,7 +82,7 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     if failed := sum(cell.status == "failed" for cell in record.cells):
         found.append(
             f"{failed:,} of {counted(len(record.cells), 'cell')} failed. In a system's mean, "
-            f"every trial of a failed cell counts as wrong{_but_left_out(views)}."
+            "every trial of a failed cell counts as wrong."
         )
     if faulty := sum(cell.status == "ok" and bool(cell.faults) for cell in record.cells):
         found.append(
@@ -79,32 +92,19 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
         found.append(f"The run left out {counted(len(record.skipped_files), 'bad file')}.")
     for view in views:
         if view.ranked:
-            found += _flattery(view)
+            found += _biases(view)
     return list(dict.fromkeys(found))
 
 
-def _but_left_out(views: Sequence[ProtocolView]) -> str:
-    labels = dict.fromkeys(
-        label
-        for view in views
-        for (_, label), cell in view.cells.items()
-        if view.ranked and cell["status"] == "failed" and label not in view.pooled
-    )
-    return f", but the means leave out {listed(list(labels))}" if labels else ""
-
-
-def _flattery(view: ProtocolView) -> list[str]:
+def _biases(view: ProtocolView) -> list[str]:
     leader, found = view.ranked[0], []
     if any(view.cells[leader["system"], label]["met"] for label in view.pooled):
         found.append(
             f"{leader['system']} met noise in training ({leader['met']}) of a kind that it is "
             "tested on. It may do worse in noise that is new to it."
         )
-    if view.metric == "eer" and any(row["score_norm"] == "cohort" for row in view.ranked):
-        found.append(
-            "Scores normalised by a cohort that holds the true speaker flatter the EER, so such "
-            "systems are ranked only among themselves."
-        )
+    if any(map(view.bias, view.ranked)):
+        found.append(RANKED_APART)
     return found
 
 

@@ -49,8 +49,8 @@ def heat_map(view: ProtocolView) -> list[Block]:
     else:
         limits = (max(math.ceil(20 * np.nanmax(values)), 1) / 20, 0.0)
     caption = (
-        f"{view.metric_heading} under each condition. Bold marks the best in a column and those "
-        "that a paired test cannot tell from it."
+        f"{view.metric_heading} under each condition. Bold marks the best in a column. In "
+        "results.csv, tied marks those that are not significantly different from it."
     )
     page = Listing(
         _by_condition(view, view.board, labels, limits),
@@ -133,13 +133,18 @@ def _by_condition(
             return Entry(NO_SCORES[cell["status"]] if cell else BLANK)
         value, low, high = view.estimate(cell)
         if limits is None or math.isnan(value):
-            return rate_entry(value, strong=cell["tied"])
-        return replace(rate_entry(value, low, high, cell["tied"]), colours=shade(value, limits))
+            return rate_entry(value, strong=view.is_best(cell))
+        return replace(
+            rate_entry(value, low, high, view.is_best(cell)), colours=shade(value, limits)
+        )
 
     return Table.of(
         ["System", *(Column(label, True, "", view.metric == "accuracy") for label in labels)],
         [
-            [row["system"], *(entry(view.cells.get((row["system"], label))) for label in labels)]
+            [
+                Entry(row["system"], detail=view.bias(row)),
+                *(entry(view.cells.get((row["system"], label))) for label in labels),
+            ]
             for row in rows
         ],
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from speakerbench.report.content.answer import RANKED_APART
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Listing, Paragraph
 from speakerbench.report.tables import Column, Entry, Table
@@ -19,6 +20,7 @@ from speakerbench.report.wording import (
 from speakerbench.results.record import STAGES
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT
 
 _Field = tuple[Column, Callable[[Row], Entry]]
 
@@ -27,13 +29,15 @@ def leaderboard(view: ProtocolView) -> list[Block]:
     if not view.ranked:
         return []
     caption = (
-        f"Ranked by {view.metric_name} {view.scope}, with 95% intervals. Bold marks the best and "
-        "those that a paired test cannot tell from it."
+        f"Ranked by {view.metric_name} {view.scope}, with 95% intervals. Bold marks the best. A "
+        "tied system is not significantly different from its leader."
     )
     if left_out := [one.label for one in view.conditions if one.label not in view.pooled]:
-        caption += f" Not in the mean, for want of every system's result: {listed(left_out, 6)}."
-    if any(row["score_norm"] == "cohort" for row in view.ranked):
-        caption += " A cohort holds the true speaker and flatters the EER, which is ranked apart."
+        caption += (
+            f" Not in the mean, for want of the ranked systems' results: {listed(left_out, 6)}."
+        )
+    if any(row["eer_group"] != INDEPENDENT for row in view.ranked):
+        caption += f" {RANKED_APART}"
     page = Listing(
         _table(view, view.board, with_cost=True),
         caption=f"{caption} Select a heading to sort.",
@@ -61,7 +65,7 @@ def against_baseline(view: ProtocolView) -> list[Block]:
     ]
     rows = [_test(tests[row["system"]]) for row in view.ranked if row["system"] in tests]
     caption = (
-        f"Each system's {view.metric_name} less its baseline's, {view.scope}. The verdict is "
+        f"Each system's {view.metric_name} minus its baseline's, {view.scope}. The verdict is "
         "corrected for the number of tests; the 95% interval is not."
     )
     return long_table(view, Table.of(columns, rows), "baseline", caption, "comparisons.csv")
@@ -98,7 +102,7 @@ def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
         (Column("System"), lambda row: Entry(row["system"])),
         (
             Column(view.metric_heading, True, descending=upward),
-            lambda row: rate_entry(*view.estimate(row), strong=row["tied"]),
+            lambda row: rate_entry(*view.estimate(row), strong=view.is_best(row)),
         ),
     ]
     leader = view.ranked[0]
@@ -114,7 +118,9 @@ def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
         hint = "The mean over noise that no system met in training"
         fields.append((Column("New noise", True, hint, upward), lambda r: rate_entry(r["unmet"])))
     if upward and not math.isnan(leader["eer"]):
-        fields.append((Column("EER (%)", True, "Equal error rate: lower is better"), _eer))
+        first = min((row["eer_group"] for row in view.ranked), key=GROUPS.index)
+        column = Column("EER (%)", True, "Equal error rate: lower is better")
+        fields.append((column, lambda row: _eer(row, first)))
     if with_cost and view.costs:
         hint = "Processor seconds for an hour of test audio"
         fields.append((Column("Cost (s/h)", True, hint), lambda row: _cost(view, row)))
@@ -128,12 +134,12 @@ def _rank(row: Row, places: dict[str, int]) -> Entry:
 
 
 def _clean(view: ProtocolView, row: Row) -> Entry:
-    failed = view.cells[row["system"], CLEAN]["status"] == "failed"
+    failed = view.cells.get((row["system"], CLEAN), {}).get("status") == "failed"
     return Entry("failed") if failed else rate_entry(row["clean"])
 
 
-def _eer(row: Row) -> Entry:
-    strong = row["eer_tied"] and row["score_norm"] != "cohort"
+def _eer(row: Row, first_group: str) -> Entry:
+    strong = row["eer_group"] == first_group and pd.notna(row["eer_rank"]) and row["eer_rank"] == 1
     return rate_entry(row["eer"], row["eer_low"], row["eer_high"], strong)
 
 
@@ -146,17 +152,19 @@ def _cost(view: ProtocolView, row: Row) -> Entry:
 def _remarks(view: ProtocolView, row: Row) -> str:
     remarks = []
     if row["tied"]:
-        group = (other for other in view.ranked if view.apart(other) == view.apart(row))
+        group = (other for other in view.ranked if view.bias(other) == view.bias(row))
         if any(other["tied"] and other is not row for other in group):
             remarks.append("tied")
     if row["failed_cells"]:
         remarks.append(counted(row["failed_cells"], "failed cell"))
     if row["status"] == "not_applicable":
         remarks.append("not applicable")
+    if row["status"] == "partial":
+        remarks.append("not ranked: lacks some conditions")
     if row["origin"] in ("fusion", "external"):
         remarks.append(row["origin"])
-    if row["score_norm"] == "cohort":
-        remarks.append("cohort EER")
+    if row["eer_group"] not in ("", INDEPENDENT):
+        remarks.append(f"EER: {row['eer_group']}")
     if row["met"]:
         remarks.append(f"met {row['met']}")
     return "; ".join(remarks)

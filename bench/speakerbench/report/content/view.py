@@ -12,6 +12,7 @@ from speakerbench.report.charts.palette import STYLES
 from speakerbench.results.record import ConditionRecord, Cost, ProtocolRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.grid import CLEAN
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT, METRICS
 
 Row: TypeAlias = Mapping[Any, Any]
 """A row of one of the frames that `Analysis` documents."""
@@ -31,11 +32,11 @@ class ProtocolView:
 
     @property
     def metric_name(self) -> str:
-        return "accuracy" if self.metric == "accuracy" else "EER"
+        return METRICS[self.metric].title
 
     @property
     def metric_heading(self) -> str:
-        return "Accuracy (%)" if self.metric == "accuracy" else "EER (%)"
+        return f"{self.metric_name[0].upper()}{self.metric_name[1:]} (%)"
 
     @property
     def pooled(self) -> tuple[str, ...]:
@@ -86,11 +87,34 @@ class ProtocolView:
     def rows(self, frame: pd.DataFrame) -> Sequence[Row]:
         return frame[frame["protocol"] == self.protocol.label].to_dict("records")
 
+    def bias(self, row: Row) -> str:
+        """Why a row's ranking metric is optimistically biased, or "" if it is not."""
+        group = METRICS[self.metric].group(row["score_norm"] or "none")
+        return "" if group == INDEPENDENT else group
+
     def apart(self, row: Row) -> bool:
-        """Whether a leaderboard row is in a second ranking, as its cohort flatters it."""
-        return (
-            self.metric == "eer" and row["score_norm"] == "cohort" != self.ranked[0]["score_norm"]
-        )
+        """Whether a row is in a later ranking than the leader's."""
+        return self.bias(row) != self.bias(self.ranked[0])
+
+    def is_best(self, row: Row) -> bool:
+        """Whether a leaderboard row, or a cell, is the best of its column's first ranking."""
+        if "condition" not in row:
+            return pd.notna(row["rank"]) and row["rank"] == 1 and not self.apart(row)
+        return (row["system"], row["condition"]) in self._best_cells
+
+    @cached_property
+    def _best_cells(self) -> set[tuple[str, str]]:
+        metric = METRICS[self.metric]
+        badness: dict[tuple[str, str], tuple[int, float]] = {}
+        for place, cell in self.cells.items():
+            if pd.notna(value := cell[metric.name]):
+                group = GROUPS.index(metric.group(cell["score_norm"]))
+                badness[place] = group, round(-metric.direction * value, 12)
+        least = {
+            label: badness[name, label]
+            for name, label in sorted(badness, key=badness.__getitem__, reverse=True)
+        }
+        return {place for place, own in badness.items() if own == least[place[1]]}
 
     def estimate(self, row: Row | None) -> tuple[float, float, float]:
         """A row's ranking metric and its interval."""
