@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 from speakerbench.report.charts.kinds import Chart
-from speakerbench.report.charts.layout import Layout, lay_out
 from speakerbench.report.tables import Table
 
 
@@ -50,10 +48,6 @@ class Figure:
     chart: Chart
     name: str
     caption: str
-
-    @cached_property
-    def layout(self) -> Layout:
-        return lay_out(self.chart)
 
 
 @dataclass(frozen=True)

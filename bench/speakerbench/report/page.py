@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from collections.abc import Mapping
 from functools import cache, partial
 from importlib import resources
 
@@ -10,16 +11,17 @@ import jinja2
 from markupsafe import Markup
 
 import speakerbench
-from speakerbench.report.charts.kinds import HeatChart
-from speakerbench.report.charts.svg import svg_element
+from speakerbench.report.charts.svg import cut_up
 from speakerbench.report.document import Document, Paragraph, shown_in
 from speakerbench.report.escape import printable, printable_lines
 
 
-def page_html(document: Document) -> str:
+def page_html(document: Document, svgs: Mapping[str, bytes]) -> str:
+    """`svgs` holds each figure's file, by the figure's name."""
     script = _asset("page.js")
     return _template().render(
         document=document,
+        cut_up=lambda figure: cut_up(svgs[figure.name], figure.caption),
         version=speakerbench.__version__,
         style=Markup(_asset("page.css")),
         script=Markup(script),
@@ -44,9 +46,7 @@ def _template() -> jinja2.Template:
         "lines": lambda text: Markup.escape(printable_lines(text)),
         "emphasised": _emphasised,
         "breakable": lambda text: Markup("<wbr>").join(re.split("(?=[(+])", printable(text))),
-        "svg": lambda drawing, label="": Markup(svg_element(drawing, label)),
     }
-    environment.tests["heat"] = lambda chart: isinstance(chart, HeatChart)
     return environment.from_string(_asset("page.html"))
 
 

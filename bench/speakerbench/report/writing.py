@@ -2,24 +2,26 @@
 
 from pathlib import Path
 
-from speakerbench.cache.atomic import write_text
-from speakerbench.report.attachments import write_attachments
+from speakerbench.cache.atomic import replacing, write_text
+from speakerbench.report.charts.rendering import Renderer
 from speakerbench.report.document import Document, Figure, Listing
 from speakerbench.report.markdown import markdown_text
 from speakerbench.report.page import page_html
 
 
-def write_document(document: Document, folder: Path) -> None:
+def write_document(document: Document, folder: Path, renderer: Renderer | None = None) -> None:
     """Write `report.md`, `report.html`, `figures/` and `tables/`."""
-    write_text(folder / "report.md", markdown_text(document))
-    write_text(folder / "report.html", page_html(document))
     blocks = list(document.blocks())
-    write_attachments(
-        folder,
-        {block.name: block.layout.sheet() for block in blocks if isinstance(block, Figure)},
-        {
-            block.name: block.table.latex(block.caption)
-            for block in blocks
-            if isinstance(block, Listing) and block.name
-        },
-    )
+    charts = {block.name: block.chart for block in blocks if isinstance(block, Figure)}
+    figures = (renderer or Renderer()).start(charts)
+    write_text(folder / "report.md", markdown_text(document))
+    for block in blocks:
+        if isinstance(block, Listing) and block.name:
+            write_text(folder / f"tables/{block.name}.tex", block.table.latex(block.caption))
+    svgs = {}
+    for name, (svg, pdf) in figures:
+        svgs[name] = svg
+        write_text(folder / f"figures/{name}.svg", svg.decode())
+        with replacing(folder / f"figures/{name}.pdf") as temporary:
+            temporary.write_bytes(pdf)
+    write_text(folder / "report.html", page_html(document, svgs))

@@ -13,7 +13,7 @@ from speakerbench.engine.plan import load_corpus
 from speakerbench.errors import InputError
 from speakerbench.locations import locate
 from speakerbench.report import escape
-from speakerbench.report.charts.files import write_chart
+from speakerbench.report.charts.rendering import Renderer
 from speakerbench.report.content.outline import facts
 from speakerbench.results.json_files import write_json
 from speakerbench.results.record import FORMAT_VERSION, Record
@@ -88,7 +88,8 @@ def write_study(study: Study, parts: list[Part], request: Request, folder: Path)
     if noise_list:
         shutil.copyfile(noise_list, folder / "noise.csv")
     for path, chart in (item for section in sections for item in section.charts.items()):
-        write_chart(chart, folder / path)
+        for _, (svg, _) in Renderer().start({path: chart}):
+            write_text(folder / path, svg.decode())
     write_json(folder / SUMMARY_FILE, summary)
 
 

@@ -99,7 +99,7 @@ def test_pointing_at_a_legend_picks_out_that_system(visit, grid):
     figure = visit(grid[0]).locator("figure").first
     entry = figure.locator("li").first
     entry.hover()
-    lit = figure.locator("polyline[data-series]:not(.dim)").all()
+    lit = figure.locator("g[data-series]:not(.dim)").all()
     assert {line.get_attribute("data-series") for line in lit} == {entry.inner_text()}
 
 

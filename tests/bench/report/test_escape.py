@@ -77,7 +77,7 @@ def test_hostile_names_stay_text_in_svg(hostile_folder):
     paths = list(hostile_folder.glob("figures/*.svg"))
     elements = [element for path in paths for element in ElementTree.parse(path).iter()]
     tags = {element.tag.rpartition("}")[2] for element in elements}
-    assert tags == {"svg", "rect", "g", "polygon", "polyline", "text", "title"}
+    assert tags == {"svg", "defs", "style", "clipPath", "rect", "g", "path", "use", "text", "title"}
     assert {TEX, LINK, FORMULA} <= {element.text for element in elements}
 
 

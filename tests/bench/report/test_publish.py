@@ -1,9 +1,9 @@
-import json
 import re
 import subprocess
 import sys
 from dataclasses import replace
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,62 +148,34 @@ def test_the_terminal_keeps_to_its_width_and_loses_no_name():
     assert text.count(" dB") == 6
 
 
-def test_another_process_writes_the_same_bytes_without_matplotlib(tmp_path):
+def test_another_process_writes_the_same_bytes_and_obeys_a_matplotlibrc(tmp_path):
     run = pair(baseline={"classifier": "vq"})
     write_run(run, tmp_path / "run")
-    publish(run, tmp_path / "here")
+    (tmp_path / "matplotlibrc").write_text("font.size: 11\ntext.color: 123456\n")
+    with matplotlib.rc_context({"font.size": 11, "text.color": "#123456"}):
+        publish(run, tmp_path / "here")
     code = (
         "import sys, pathlib; from speakerbench.report.publish import publish;"
         "from speakerbench.results.folder import read_run;"
         "publish(read_run(pathlib.Path('run')), pathlib.Path('there'));"
-        "assert 'matplotlib' not in sys.modules"
+        "assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
-    assert files_in(tmp_path / "there") == files_in(tmp_path / "here")
+    files = files_in(tmp_path / "there")
+    assert files == files_in(tmp_path / "here")
+    assert b"#123456" in files["figures/snr.svg"]
+    names = "snr", "heat-map", "stage-effects", "det", "cost"
+    assert {f"figures/{name}.{kind}" for name in names for kind in ("svg", "pdf")} <= set(files)
 
 
-def test_new_costs_rewrite_only_what_shows_them(tmp_path):
-    run = pair()
+def test_new_costs_change_only_what_shows_them(tmp_path):
+    run = pair(snrs=())
     publish(run, tmp_path)
-    before, drawn = files_in(tmp_path), (tmp_path / "figures/det.pdf").stat().st_ino
+    before = files_in(tmp_path)
     costs = tuple(cost.model_copy(update={"seconds_per_hour": 777.0}) for cost in run.costs)
     publish(replace(run, costs=costs), tmp_path)
     changed = {name for name, content in files_in(tmp_path).items() if content != before[name]}
-    assert changed == {"report.html", "figures/cost.svg", "figures/cost.pdf", ".report-files.json"}
-    assert (tmp_path / "figures/det.pdf").stat().st_ino == drawn
-
-
-def test_stale_figures_go_and_the_users_files_stay(tmp_path):
-    publish(pair(), tmp_path)
-    figures = tmp_path / "figures"
-    drawn = (figures / "det.pdf").read_bytes()
-    (figures / "snr-copy.pdf").write_bytes((figures / "snr.pdf").read_bytes())
-    (figures / "snr.svg").write_text("edited by hand")
-    publish(pair(snrs=()), tmp_path)
-    assert not (figures / "snr.pdf").exists()
-    assert not (tmp_path / "tables/robustness.tex").exists()
-    assert (figures / "snr-copy.pdf").exists()
-    assert (figures / "snr.svg").read_text() == "edited by hand"
-    assert (figures / "det.pdf").read_bytes() != drawn
-
-
-def test_a_damaged_figure_or_ledger_is_written_again(tmp_path):
-    publish(pair(), tmp_path)
-    before = files_in(tmp_path)
-    for name in ("figures/det.pdf", ".report-files.json"):
-        (tmp_path / name).write_bytes(b"[")
-        publish(pair(), tmp_path)
-        assert files_in(tmp_path) == before
-
-
-def test_a_ledger_cannot_remove_a_file_elsewhere(tmp_path):
-    folder = tmp_path / "run"
-    publish(pair(), folder)
-    (tmp_path / "mine.pdf").write_bytes((folder / "figures/det.pdf").read_bytes())
-    entry = json.loads((folder / ".report-files.json").read_text())["figures/det.pdf"]
-    (folder / ".report-files.json").write_text(json.dumps({"figures/../../mine.pdf": entry}))
-    publish(pair(), folder)
-    assert (tmp_path / "mine.pdf").exists()
+    assert changed == {"report.html", "figures/cost.svg", "figures/cost.pdf"}
 
 
 def test_equal_scores_give_a_report():

@@ -17,14 +17,14 @@ from speakerbench.commands.show.columns import Decisions, Message, Row, Waveform
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
 from speakerbench.contracts.arrays import Float64, Seconds
 from speakerbench.contracts.panels import Curves, Heatmap, Spans
-from speakerbench.report.charts.font import spelt
-from speakerbench.report.charts.palette import CROWD, INK, MUTED, STYLES
+from speakerbench.report.charts.palette import COLOURS, CROWD, INK, MUTED
+from speakerbench.report.charts.text import spelt
 from speakerbench.report.escape import figure_text, printable
 
 SIGNATURE = "speakerbench show"
 """In every picture's metadata, which tells it from a user's own file."""
 
-_PLAIN, _MARKED = STYLES[0].colour, STYLES[1].colour
+_PLAIN, _MARKED = COLOURS[:2]
 _DOTS_PER_INCH = 130
 _LEFT_INCHES, _RIGHT_INCHES, _TOP_INCHES, _BOTTOM_INCHES, _GAP_INCHES = 1.35, 0.7, 0.7, 0.5, 0.32
 _LETTERS_PER_INCH, _LONGEST_TICK = 14, 20

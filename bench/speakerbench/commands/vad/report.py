@@ -11,13 +11,13 @@ from tabulate import tabulate
 from speakerbench.commands.vad.findings import METRICS, DetectorScores
 from speakerbench.report.charts.kinds import (
     Axis,
-    Estimate,
     IntervalChart,
+    IntervalRow,
     LineChart,
     Plot,
     Series,
 )
-from speakerbench.report.charts.palette import STYLES
+from speakerbench.report.charts.palette import COLOURS
 from speakerbench.report.content.appendix import fault_title
 from speakerbench.report.content.conditions import NO_SCORES
 from speakerbench.report.document import (
@@ -191,7 +191,7 @@ def _figures(scores: DetectorScores) -> Iterator[Figure]:
     vads = list(dict.fromkeys(table["vad"]))
     plots = []
     for family, rows in table.groupby(table["condition"].map(scores.families), sort=False):
-        if rows["snr"].nunique() > 1 and len(vads) <= len(STYLES):
+        if rows["snr"].nunique() > 1 and len(vads) <= len(COLOURS):
             curves = ((vad, rows[rows["vad"] == vad].sort_values("snr")) for vad in vads)
             series = [
                 Series(vad, each["snr"], each[_BALANCED], each[_LOW], each[_HIGH], style)
@@ -211,5 +211,5 @@ def _figures(scores: DetectorScores) -> Iterator[Figure]:
         yield Figure(LineChart(Axis("SNR (dB)"), axis, plots), "vad-snr", caption)
 
 
-def _estimate(row: dict[Any, Any]) -> Estimate:
-    return Estimate(row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED]))
+def _estimate(row: dict[Any, Any]) -> IntervalRow:
+    return IntervalRow(row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED]))

@@ -17,6 +17,10 @@ class Axis:
     limits: tuple[float, float] | None = None
     """Left to right, or bottom to top. By default they fit the data."""
 
+    def text(self, value: float) -> str:
+        shown = 100 * value if self.scale in ("percent", "probit") else value
+        return f"{round(float(f'{shown:.4g}'), 9):zg}".replace("-", "−")
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -48,9 +52,19 @@ class LineChart:
     """If false, the points stand alone and their intervals are bars."""
     markers: bool = True
 
+    @property
+    def legend(self) -> dict[str, int | None]:
+        """The style of each named series, and one entry for the crowd."""
+        series = [one for plot in self.plots for one in plot.series]
+        named = {one.name: one.style for one in series if one.style is not None}
+        legend: dict[str, int | None] = dict(sorted(named.items(), key=lambda entry: entry[1]))
+        if crowd := len({one.name for one in series} - set(named)):
+            legend["1 other" if crowd == 1 else f"{crowd:,} others"] = None
+        return legend
+
 
 @dataclass(frozen=True)
-class Estimate:
+class IntervalRow:
     name: str
     value: float
     low: float
@@ -64,7 +78,7 @@ class IntervalChart:
     """Estimates in titled groups, on one axis."""
 
     axis: Axis
-    groups: Sequence[tuple[str, Sequence[Estimate]]]
+    groups: Sequence[tuple[str, Sequence[IntervalRow]]]
     reference: float | None = None
 
 

@@ -1,71 +1,74 @@
-"""Paint marks as SVG."""
+"""matplotlib's SVG made fit for a page: its series named, and its panels free to wrap."""
 
-from html import escape
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
-from speakerbench.report.charts.marks import Drawing, Mark, Placed, Shape, Text
-from speakerbench.report.charts.palette import PAPER
 from speakerbench.report.escape import printable
 
-_FONTS = "system-ui, -apple-system, 'Segoe UI', Helvetica, 'DejaVu Sans', sans-serif"
+_PIXELS_PER_POINT = 1.55
 
 
-def svg_element(drawing: Drawing, label: str = "") -> str:
-    """For use inside a page. Without a `label`, screen readers pass over it."""
-    role = f'role="img" aria-label="{_text(label)}"' if label else 'aria-hidden="true"'
-    return f"<svg {_size(drawing)} {role}>{''.join(map(_mark, drawing.marks))}</svg>"
+@dataclass(frozen=True)
+class Annotation:
+    """What the page needs to know of one group of shapes."""
+
+    series: str = ""
+    tips: Sequence[str] = ()
+    """One for each marker."""
+    key: str = ""
+    """For a sample in the legend, the name beside it."""
+    box: tuple[float, float, float, float] | None = None
+    """For a panel or a sample: its left, top, width and height."""
 
 
-def svg_file(drawing: Drawing) -> str:
-    """With its own white ground, since a code host may show it on a dark one."""
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {_size(drawing)} font-family="{_FONTS}">',
-            f'<rect width="100%" height="100%" fill="{PAPER}"/>',
-            *map(_mark, drawing.marks),
-            "</svg>\n",
-        ]
-    )
+def annotated(svg: bytes, annotations: Mapping[str, Annotation]) -> bytes:
+    """Add the annotations to the groups that have their ids."""
+    root = _parsed(svg)
+    root.set("xmlns", "http://www.w3.org/2000/svg")
+    for group in root.iter("g"):
+        note = annotations.get(group.attrib.pop("id", ""), Annotation())
+        box = " ".join(f"{length:.2f}" for length in note.box or ())
+        named = {"data-series": note.series, "data-key": note.key, "data-box": box}
+        group.attrib |= {name: printable(text) for name, text in named.items() if text}
+        if note.series:
+            for marker, tip in zip(list(group.iter("use")), note.tips, strict=False):
+                SubElement(marker, "title").text = printable(tip)
+            SubElement(group, "title").text = printable(note.series)
+    return f"{ElementTree.tostring(root, 'unicode')}\n".encode()
 
 
-def _size(drawing: Drawing) -> str:
-    width, height = round(drawing.width), round(drawing.height)
-    return f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
+def cut_up(svg: bytes, label: str) -> tuple[list[str], dict[str, str]]:
+    """An annotated figure's panels, and its legend's samples by name, as elements for a page."""
+    root = _parsed(svg)
+    panels, keys = [], {}
+    # Panels share their clipping paths. matplotlib's style sheet would apply to the whole page.
+    shared = [defs for defs in root.findall("defs") if defs.find("style") is None]
+    for group in root.iterfind(".//g[@data-box]"):
+        box = group.attrib["data-box"]
+        width, height = (str(round(_PIXELS_PER_POINT * float(n))) for n in box.split()[2:])
+        piece = Element("svg", viewBox=box, width=width, height=height)
+        piece.extend([group, *shared])
+        shared = []
+        if name := group.get("data-key"):
+            piece.set("aria-hidden", "true")
+            keys[name] = ElementTree.tostring(piece, "unicode")
+        else:
+            piece.attrib |= {"role": "img", "aria-label": printable(label)}
+            panels.append(ElementTree.tostring(piece, "unicode"))
+    return panels, keys
 
 
-def _mark(mark: Mark) -> str:
-    if isinstance(mark, Placed):
-        inside = "".join(map(_mark, mark.drawing.marks))
-        return f'<g transform="translate({mark.x:.1f} {mark.y:.1f})">{inside}</g>'
-    return _shape(mark) if isinstance(mark, Shape) else _label(mark)
-
-
-def _shape(shape: Shape) -> str:
-    points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.points)
-    tag = "polygon" if shape.fill else "polyline"
-    attributes = f'points="{points}" fill="{shape.fill or "none"}"'
-    if shape.stroke:
-        attributes += f' stroke="{shape.stroke}" stroke-width="{shape.width:.2g}"'
-    if shape.dash:
-        attributes += f' stroke-dasharray="{" ".join(map(str, shape.dash))}"'
-    if shape.opacity != 1:
-        attributes += f' fill-opacity="{shape.opacity}" stroke-opacity="{shape.opacity}"'
-    if shape.series:
-        attributes += f' data-series="{_text(shape.series)}"'
-    return f"<{tag} {attributes}>{_tip(shape.tip)}</{tag}>"
-
-
-def _label(text: Text) -> str:
-    attributes = f'x="{text.x:.1f}" y="{text.y:.1f}" font-size="{text.size:.3g}"'
-    attributes += f' fill="{text.colour}" text-anchor="{text.anchor}"'
-    if text.angle:
-        attributes += f' transform="rotate({-text.angle:g} {text.x:.1f} {text.y:.1f})"'
-    tip = "" if text.tip == text.text else _tip(text.tip)
-    return f"<text {attributes}>{_text(text.text)}{tip}</text>"
-
-
-def _tip(tip: str) -> str:
-    return f"<title>{_text(tip)}</title>" if tip else ""
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+def _parsed(svg: bytes) -> Element:
+    """Without namespaces, which HTML does not read, and without needless digits and spaces."""
+    root = ElementTree.fromstring(svg)
+    for element in root.iter():
+        element.tag, element.tail = element.tag.rpartition("}")[2], None
+        element.attrib = {name.rpartition("}")[2]: text for name, text in element.items()}
+        if len(element):
+            element.text = None
+        for name in element.attrib.keys() & {"d", "x", "y"}:
+            element.set(name, " ".join(re.sub(r"(\.\d\d)\d+", r"\1", element.attrib[name]).split()))
+    return root

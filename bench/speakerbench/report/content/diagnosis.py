@@ -4,8 +4,8 @@ import math
 
 from speakerbench.report.charts.kinds import (
     Axis,
-    Estimate,
     IntervalChart,
+    IntervalRow,
     LineChart,
     Plot,
     Series,
@@ -119,9 +119,9 @@ def confusions(view: ProtocolView) -> list[Block]:
     return [Listing(Table.of(columns, rows), view.file_name("confusions"), caption)]
 
 
-def _effect(row: Row) -> Estimate:
+def _effect(row: Row) -> IntervalRow:
     text = f"{points(row['effect'])} (mean {percent(row['mean'])}%)"
-    return Estimate(row["method"], row["effect"], row["effect_low"], row["effect_high"], text)
+    return IntervalRow(row["method"], row["effect"], row["effect_low"], row["effect_high"], text)
 
 
 def _effect_entries(row: Row) -> list[str | Entry]:

@@ -1,0 +1,147 @@
+"""A whole chart as a matplotlib figure, and as files. Lengths are in points.
+
+The layout is worked out from the font's size, since matplotlib's own would draw everything twice.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from speakerbench.report.charts import plots
+from speakerbench.report.charts.kinds import Chart, HeatChart, IntervalChart, LineChart
+from speakerbench.report.charts.style import styled
+from speakerbench.report.charts.svg import Annotation, annotated
+from speakerbench.report.charts.text import em, spell_out, text_width
+
+# At 8 points, a panel fills an 80 mm column.
+_PANEL_EMS = 28.3, 22
+_ROW_EMS, _LONGEST_SIDE_EMS = 3, 120
+
+
+def render(name: str, chart: Chart, settings: Mapping[str, Any]) -> tuple[bytes, bytes]:
+    """The chart as SVG and as PDF, in the user's `settings`. Equal input gives equal bytes."""
+    # Each figure of a page needs ids of its own.
+    with styled({**settings, "svg.hashsalt": name}):
+        sheet = Sheet(chart, settings.get("figure.figsize"))
+        svg, pdf = io.BytesIO(), io.BytesIO()
+        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        sheet.figure.savefig(svg, format="svg", metadata=no_metadata)
+        marked = annotated(svg.getvalue(), sheet.annotations())
+        spell_out(sheet.figure)
+        sheet.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return marked, pdf.getvalue()
+
+
+class Sheet:
+    """A chart's panels side by side, over their legend."""
+
+    def __init__(self, chart: Chart, panel_inches: Sequence[float] | None = None) -> None:
+        self.figure = Figure(dpi=72)
+        self._notes: dict[str, Annotation] = {}
+        self._keys: dict[Line2D, str] = {}
+        width, height = np.multiply(*(panel_inches, 72) if panel_inches else (_PANEL_EMS, em()))
+        match chart:
+            case LineChart():
+                self._lines(chart, width, height)
+            case IntervalChart():
+                self._intervals(chart, width)
+            case HeatChart():
+                self._heat_map(chart)
+
+    def annotations(self) -> dict[str, Annotation]:
+        """By each artist's id in the SVG. A legend knows its place only once it has been saved."""
+        for key, name in self._keys.items():
+            x, y = key.get_transform().transform(key.get_xydata()).mean(axis=0)
+            box = x - 1.5 * em(), self.figure.bbox.height - y - em() / 2, 3 * em(), em()
+            self._notes[str(key.get_gid())] = Annotation(key=name, box=box)
+        return self._notes
+
+    def _lines(self, chart: LineChart, width: float, height: float) -> None:
+        across, size = _panels_across(len(chart.plots)), em(rcParams["legend.fontsize"])
+        longest = min(max((text_width(name, size) for name in chart.legend), default=0), 64 * em())
+        pitch = longest + size * (rcParams["legend.handlelength"] + 3)
+        columns = max(1, int(across * width // pitch))
+        rows = -(-len(chart.legend) // columns)
+        below = size * (rows * (1.1 + rcParams["legend.labelspacing"]) + 1)
+        top = _title_room() if any(plot.title for plot in chart.plots) else em()
+        left = 2.9 * em(rcParams["ytick.labelsize"]) + 1.9 * em(rcParams["axes.labelsize"])
+        panels = self._panels(
+            width, [height] * len(chart.plots), (left, top, 1.2 * em(), _axis_room()), pitch, below
+        )
+        for ax, plot in zip(panels, chart.plots, strict=True):
+            for mark, name in plots.draw_lines(ax, chart, plot).items():
+                points = np.asarray(mark.get_xydata() if isinstance(mark, Line2D) else ())
+                tips = [
+                    f"{name}: {chart.y.label} {chart.y.text(y)}, {chart.x.label} {chart.x.text(x)}"
+                    for x, y in points
+                    if chart.markers and np.isfinite(x + y)
+                ]
+                self._note(mark, Annotation(series=name, tips=tips))
+        if chart.legend:
+            legend = plots.draw_legend(self.figure, chart, loc="lower left", ncols=columns)
+            self._keys = dict(zip(legend.get_lines(), chart.legend, strict=True))
+            for key in self._keys:
+                self._note(key, Annotation())
+
+    def _intervals(self, chart: IntervalChart, width: float) -> None:
+        margins = 1.3 * em(), _title_room(), 1.3 * em(), _axis_room()
+        heights = [margins[1] + _ROW_EMS * em() * len(r) + margins[3] for _, r in chart.groups]
+        for ax, group in zip(self._panels(width, heights, margins), chart.groups, strict=True):
+            plots.draw_intervals(ax, chart, *group)
+
+    def _heat_map(self, chart: HeatChart) -> None:
+        columns, rows = len(chart.columns), len(chart.rows)
+        width = em() * min(max(60 / columns, 1.1), 4, _LONGEST_SIDE_EMS / columns)
+        height = min(1.8 * em(), width, em() * _LONGEST_SIDE_EMS / rows)
+        left, top, slanted = plots.heat_margins(chart, width)
+        right = max(top * slanted, (20 * em() - columns * width) / 2, em())
+        left = max(left + 2 * em() * bool(chart.row_title), right * (not slanted))
+        top, bottom = top + em() * (1 + 1.5 * bool(chart.column_title)), 5 * em()
+        whole = left + columns * width + right, [top + rows * height + bottom]
+        plots.draw_heat_map(self._panels(*whole, (left, top, right, bottom))[0], chart)
+
+    def _panels(
+        self,
+        width: float,
+        heights: Sequence[float],
+        margins: tuple[float, float, float, float],
+        least_width: float = 0,
+        below: float = 0,
+    ) -> list[Axes]:
+        """Size the figure, and add axes in rows. `margins` are left, top, right and bottom."""
+        across, (left, top, right, bottom) = _panels_across(len(heights)), margins
+        tops = np.cumsum(
+            [0, *(max(heights[at:][:across]) for at in range(0, len(heights), across))]
+        )
+        whole = np.array([max(across * width, least_width), tops[-1] + below])
+        self.figure.set_size_inches(*whole / 72)
+        for at, height in enumerate(heights):
+            x, y = at % across * width, tops[at // across]
+            corner = x + left, whole[1] - y - height + bottom
+            size = width - left - right, height - top - bottom
+            ax = self.figure.add_axes(tuple(np.ravel([corner, size] / whole)))
+            self._note(ax, Annotation(box=(x, y, width, height)))
+        return self.figure.axes
+
+    def _note(self, artist: Artist, annotation: Annotation) -> None:
+        artist.set_gid(name := f"mark-{len(self._notes)}")
+        self._notes[name] = annotation
+
+
+def _panels_across(count: int) -> int:
+    return min(count, 3 if count == 3 or count > 4 else 2)
+
+
+def _title_room() -> float:
+    return float(1.4 * em(rcParams["axes.titlesize"]) + rcParams["axes.titlepad"])
+
+
+def _axis_room() -> float:
+    return 1.9 * em(rcParams["xtick.labelsize"]) + 2 * em(rcParams["axes.labelsize"])
