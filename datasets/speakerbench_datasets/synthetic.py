@@ -4,12 +4,12 @@ import wave
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 from speakerbench_plugins.synthesiser import voices
 
 _CAVEAT = (
@@ -72,7 +72,7 @@ class _Take:
 
 
 @dataclass(frozen=True)
-class Synthetic:
+class Synthetic(Bounded):
     """Seeded source-filter voices: offline, and no evidence about real speech.
 
     Each of `speakers` says `utterances` phrases in all, shared out among `sessions`. Every session
@@ -80,18 +80,15 @@ class Synthetic:
     """
 
     name: ClassVar[str] = "synthetic"
-    speakers: int = 20
-    sessions: int = 3
-    utterances: int = 18
-    seed: int = 0
-    words: int = 3
-    sample_rate: int = 8000
+    speakers: Annotated[int, Within(1, 10_000)] = 20
+    sessions: Annotated[int, Within(1, 10_000)] = 3
+    utterances: Annotated[int, Within(1, 10_000)] = 18
+    seed: Annotated[int, Within(0, 2**32 - 1)] = 0
+    words: Annotated[int, Within(1, 200)] = 3
+    sample_rate: Annotated[int, Within(8000, 48_000)] = 8000
 
     def __post_init__(self) -> None:
-        require_within(self, 1, 10_000, "speakers", "sessions", "utterances")
-        require_within(self, 0, 2**32 - 1, "seed")
-        require_within(self, 1, 200, "words")
-        require_within(self, 8000, 48_000, "sample_rate")
+        super().__post_init__()
         if self.speakers * self.utterances * self.words > _MOST_WORDS:
             raise ValueError(f"speakers × utterances × words must be at most {_MOST_WORDS:,}")
 

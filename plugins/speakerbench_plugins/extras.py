@@ -1,12 +1,16 @@
 """The optional libraries that some methods need."""
 
+import re
 from functools import lru_cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import speakerbench as sb
 from speakerbench_plugins.file_identity import FileIdentity
 
+# In protobuf's encoding: the key "location", then the length of its value, a file's name.
+_LOCATION_ENTRY = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 _EXTRA_AND_PACKAGE = {
     "onnxruntime": ("onnx", "onnxruntime"),
     "webrtcvad": ("webrtc", "webrtcvad-wheels"),
@@ -25,9 +29,29 @@ def optional_library(module: str, method: str) -> Any:
         ) from error
 
 
-@lru_cache(maxsize=8)
-def onnx_session(model: FileIdentity, method: str) -> Any:
+def external_data(model: Path) -> tuple[Path, ...]:
+    """The files beside an ONNX model that hold its weights. Most models have none."""
+    return _external_data(FileIdentity.of(model))
+
+
+def onnx_session(model: Path, method: str) -> Any:
     """The model, loaded once in each process, on one thread as the workers share the cores."""
+    return _session(method, *map(FileIdentity.of, (model, *external_data(model))))
+
+
+@lru_cache(maxsize=8)
+def _external_data(model: FileIdentity) -> tuple[Path, ...]:
+    content = model.path.read_bytes() if model.path.is_file() else b""
+    names = {
+        content[entry.end() : entry.end() + entry[1][0]].decode(errors="replace")
+        for entry in _LOCATION_ENTRY.finditer(content)
+    }
+    paths = (model.path.parent / name for name in sorted(names))
+    return tuple(path for path in paths if path.is_file())
+
+
+@lru_cache(maxsize=8)
+def _session(method: str, model: FileIdentity, *weights: FileIdentity) -> Any:
     onnxruntime = optional_library("onnxruntime", method)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1

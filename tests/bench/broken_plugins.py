@@ -177,6 +177,15 @@ class ScoresTheFirst(Nearest):
         return super().score(probe, slice(len(models)))
 
 
+@broken("other enrolled speakers", "learnt_from_enrolment = True")
+class CentresOnEnrolment(Nearest):
+    scores: ClassVar = "comparable"
+
+    def score(self, probe, models):
+        centre = self.means.mean(axis=0)
+        return (self.means[models] - centre) @ (probe.vectors.mean(axis=0) - centre)
+
+
 @broken("higher is more alike", "minus a distance")
 class Distance(Nearest):
     def score(self, probe, models):

@@ -71,9 +71,10 @@ def test_odd_audio_stays_finite(channel, capfd):
 @pytest.mark.parametrize("rate", [8000, 16000, 48000])
 def test_telephone_has_the_gain_of_scipys_chebyshev_filter(rate):
     gain = np.abs(np.fft.rfft(through(Telephone(), impulse(rate, rate // 2), rate)))
-    design = signal.cheby1(4, 1, (300, 3400), "bandpass", fs=rate, output="sos")
-    expected = signal.sosfreqz(design, np.arange(len(gain)), fs=rate)[1]
-    np.testing.assert_allclose(gain, np.abs(expected), atol=1e-4)
+    design = signal.cheby1(4, 1, (300, 3400), "bandpass", fs=8000, output="sos")
+    expected = signal.sosfreqz(design, np.arange(4000), fs=8000)[1]
+    np.testing.assert_allclose(gain[:4000], np.abs(expected), atol=1e-4)
+    assert gain[4000:].max() < 1e-5, "a telephone line carries nothing above 4 kHz"
     assert 20 * np.log10(gain[300:3401].min()) == pytest.approx(-1, abs=0.01)
 
 

@@ -19,9 +19,11 @@ from speakerbench.cache.codec import decode, encode
 from speakerbench_plugins.classifiers.cosine import Cosine
 from speakerbench_plugins.classifiers.gmm import Gmm
 from speakerbench_plugins.classifiers.gmm_ubm import GmmUbm
+from speakerbench_plugins.classifiers.mahalanobis import Mahalanobis
 from speakerbench_plugins.classifiers.sklearn import Sklearn
 from speakerbench_plugins.classifiers.vq import Lvq, Vq
 from speakerbench_plugins.features.mfcc import Mfcc
+from speakerbench_plugins.robust.classifier import RobustClassifier
 
 # These voices do not overlap, so a larger background model would give each its own components.
 OURS = [Gmm(4), GmmUbm(1), Vq(4), Lvq(4), Cosine(), Cosine(lda=True)]
@@ -47,7 +49,7 @@ def voices(speakers=4, takes=4, rows=120, seed=0):
 def training(enrolled, background=None, notes=None):
     def examples(groups):
         return tuple(
-            sb.Example(model=name, audio=None, features=each)
+            sb.Example(model=name, audio=lambda: sb.Audio(np.zeros(8000), 8000), features=each)
             for name, takes in groups.items()
             for each in takes
         )
@@ -145,6 +147,41 @@ def test_it_says_what_it_learnt_from_and_with_background_ignores_other_models(me
     np.testing.assert_allclose(scores(four, probes)[:, :2], scores(two, probes, 2), atol=1e-12)
 
 
+@pytest.mark.parametrize("background", [None, voices(7, seed=2)], ids=["alone", "background"])
+@pytest.mark.parametrize(("takes", "rows"), [(4, 120), (30, 1)], ids=["frames", "embeddings"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        *ALL,
+        Cosine(standardise=True),
+        Cosine(standardise=False),
+        Mahalanobis(),
+        RobustClassifier(copies=0, components=4, width=8, steps=5),
+    ],
+    ids=lambda method: repr(method)[:40],
+)
+def test_a_model_says_whether_its_scores_depend_on_who_else_is_enrolled(
+    method, takes, rows, background
+):
+    # Overlapping voices, or LVQ would have nothing to push apart.
+    everyone = {
+        name: [features(each.vectors % 4) for each in own]
+        for name, own in voices(takes=takes, rows=rows).items()
+    }
+    three, probes = dict(list(everyone.items())[:3]), voices(takes=1, rows=rows, seed=1)
+    models = [method.train(training(enrolled, background)) for enrolled in (everyone, three)]
+    moved = not np.allclose(*(scores(model, probes, 3) for model in models), rtol=1e-9, atol=0)
+    assert getattr(models[0], "learnt_from_enrolment", False) == moved
+
+
+def test_the_cosine_of_two_embeddings_owes_nothing_to_the_rest_of_the_list():
+    enrolled, probe = voices(5, 1, 1), voices(1, 1, 1, seed=1)["s0"][0]
+    expected = cosine_similarity(probe.vectors, enrolled["s0"][0].vectors)[0]
+    for listed in (enrolled, {"s0": enrolled["s0"]}):
+        found = Cosine().train(training(listed, voices(7, 2, 1))).score(probe, np.arange(1))
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
 def test_a_large_background_is_thinned_evenly_across_utterances():
     singles = {"a": [features([value]) for value in range(100)]}
     ubm = GmmUbm(1, background_vectors=10).background_model(training(singles))
@@ -167,8 +204,8 @@ def test_lvq_starts_as_vq_and_pushes_overlapping_speakers_apart():
 @pytest.mark.parametrize(
     ("method", "oracle"),
     [
-        (Cosine(standardise=False), StandardScaler(with_mean=False, with_std=False)),
-        (Cosine(), StandardScaler()),
+        (Cosine(), StandardScaler(with_mean=False, with_std=False)),
+        (Cosine(standardise=True), StandardScaler()),
         (Cosine(lda=True), LinearDiscriminantAnalysis()),
         (Cosine(lda=True, dimensions=2), LinearDiscriminantAnalysis(n_components=2)),
     ],

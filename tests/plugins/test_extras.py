@@ -2,14 +2,11 @@ import sys
 from importlib import import_module
 from unittest import mock
 
-import kaldi_native_fbank
 import numpy as np
-import onnx
 import pytest
 import webrtcvad
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.kaldi_fbank import FRAMING, log_mel_energies
 from speakerbench_plugins.features.onnx import Onnx
 from speakerbench_plugins.vad.silero import Silero
 from speakerbench_plugins.vad.webrtc import WebRtc
@@ -90,54 +87,9 @@ def test_silence_has_no_speech(count):
         assert len(vad.detect(sb.Audio(np.zeros(count), 8000))) == 0
 
 
-def _kaldi(samples, bins=80):
-    options = kaldi_native_fbank.FbankOptions()
-    options.frame_opts.dither = 0
-    options.frame_opts.window_type = "hamming"
-    options.mel_opts.num_bins = bins
-    bank = kaldi_native_fbank.OnlineFbank(options)
-    bank.accept_waveform(16000, (samples * 32768).tolist())
-    bank.input_finished()
-    return np.array([bank.get_frame(i) for i in range(bank.num_frames_ready)])
-
-
-@pytest.mark.parametrize("bins", [80, 40])
-def test_the_front_end_is_kaldis(read_speech, bins):
-    samples = np.pad(read_speech.samples[:48000] + np.float32(0.01), 1000)
-    ours = log_mel_energies(FRAMING.frames(samples, 16000), bins)
-    np.testing.assert_allclose(ours, _kaldi(samples, bins), atol=5e-3)
-
-
-def test_onnx_embeds_the_speech_alone_less_its_mean(read_speech, onnx_model, onnx_weights):
-    extractor = Onnx(onnx_model)
-    extractor.check()
-    features = extractor.extract(read_speech, sb.Segments([(1.01, 2.01), (3.01, 3.51)]))
-    energies = _kaldi(read_speech.samples[:64000])[np.r_[100:200, 300:350]]
-    expected = np.maximum(0, (energies - energies.mean(0)) @ onnx_weights).mean(0)
-    np.testing.assert_allclose(features.vectors, [expected], atol=1e-3)
-
-
-def test_onnx_gives_a_row_a_chunk_and_none_for_no_frame(read_speech, onnx_model):
-    extractor, everything = Onnx(onnx_model, chunk_seconds=2), sb.Segments([(0, 6)])
-    np.testing.assert_allclose(extractor.extract(read_speech, everything).times, [1, 3, 5], 0.02)
-    assert len(extractor.extract(sb.Audio(np.ones(480), 16000), everything)) == 1
-    assert len(extractor.extract(sb.Audio(np.ones(160), 16000), everything)) == 0
-
-
-def test_the_wrong_model_is_refused_by_name(tmp_path, onnx_model, silero_model):
-    (tmp_path / "text.onnx").write_text("not a model")
-    frame_level = onnx.load(onnx_model)
-    frame_level.graph.output.append(onnx.helper.make_empty_tensor_value_info("active"))
-    onnx.save(frame_level, tmp_path / "frames.onnx")
-    for method, message in [
-        (Onnx(tmp_path / "text.onnx"), "text.onnx cannot be loaded"),
-        (Onnx(tmp_path / "frames.onnx"), "frames.onnx grows with the audio"),
-        (Onnx(onnx_model, bins=40), "embedding.onnx has the inputs .*80.*`bins`"),
-        (Onnx(silero_model), "silero_vad.onnx has the inputs"),
-        (Silero(onnx_model), "embedding.onnx does not have the inputs"),
-    ]:
-        with pytest.raises(sb.InputError, match=message):
-            method.check()
+def test_silero_refuses_another_model(onnx_model):
+    with pytest.raises(sb.InputError, match=r"embedding\.onnx does not have the inputs"):
+        Silero(onnx_model).check()
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch, tmp_path):

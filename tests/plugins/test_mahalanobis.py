@@ -20,7 +20,7 @@ def features(rows):
     return sb.Features(rows, np.arange(len(rows)) * 0.01)
 
 
-def train(method, samples, labels, text=""):
+def train(method, samples, labels, text="", diagnostics=None):
     """The model and its note. Each of `samples` is an utterance: one row, or a matrix of frames."""
     notes = []
     enrolment = tuple(
@@ -34,6 +34,7 @@ def train(method, samples, labels, text=""):
         rng=np.random.default_rng(0),
         note=notes.append,
         front_end=None,
+        diagnostics={} if diagnostics is None else diagnostics,
     )
     return method.train(training), " ".join(notes)
 
@@ -103,7 +104,14 @@ def test_selection_follows_wilks_lambda_by_determinants(seed):
 def test_prune_drops_a_mislabelled_sample_and_says_so():
     samples, labels = clusters([20, 20], 2, apart=20)
     samples[0] = samples[-1]
-    _, note = train(Mahalanobis(prune=True), samples, labels)
+    found = {}
+    _, note = train(Mahalanobis(prune=True), samples, labels, diagnostics=found)
+    assert found == {
+        "pruned_samples": 1,
+        "training_correct": 39,
+        "training_samples": 39,
+        "training_accuracy": 1,
+    }
     assert "pruned 1 of 40 samples; classifies 39 of its 39 surviving" in note
 
 

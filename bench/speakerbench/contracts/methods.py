@@ -11,6 +11,8 @@ or folder, whose content joins the cache key. These members are optional:
     place. With `learns_from: ClassVar = "background"` it sees no enrolment, and is fitted once.
 `sample_rate: ClassVar[int]`
     A VAD or feature extractor is handed audio at this rate.
+`files_read: tuple[Path, ...]`
+    Files that it reads and no parameter names. Their content joins the cache key.
 `for_enrolment(self) -> Corruptor`
     A corruptor that draws on recordings gives enrolment other samples than it gives probes.
 `panels(self, audio: Audio, speech: Segments) -> Sequence[Panel]`

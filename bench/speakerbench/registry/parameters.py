@@ -73,9 +73,11 @@ class Parameter:
             try:
                 return self._adapter.validate_python((candidate,))[0]
             except ValidationError as error:
-                reason = error.errors()[0]["msg"]
-        constrained = typing.get_origin(self.hint) is typing.Annotated
-        raise ValueError(describe(self.hint) + (f" ({reason.lower()})" if constrained else ""))
+                fault = error.errors()[0]
+        annotated = typing.get_origin(self.hint) is typing.Annotated
+        constrained = annotated and not fault["type"].endswith("_type")
+        reason = f" ({fault['msg'].lower()})" if constrained else ""
+        raise ValueError(describe(self.hint) + reason)
 
     def _converted(self, value: Any) -> Any:
         if isinstance(value, tuple):

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.classifiers.background import background_examples
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.models.pooling import Pooling
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """An utterance's mean chunk, less `origin`, times `projection`, at unit length."""
+    """An utterance's mean chunk, minus `origin`, times `projection`, at unit length."""
 
     pooling: "Pooling"
     origin: sb.Float64
@@ -36,6 +36,7 @@ class Embedding:
 class Directions:
     embedding: Embedding
     speakers: sb.Float64
+    learnt_from_enrolment: bool
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         listed = self.speakers if len(models) == len(self.speakers) else self.speakers[models]
@@ -43,46 +44,43 @@ class Directions:
 
 
 @dataclass(frozen=True)
-class Cosine:
+class Cosine(Bounded):
     """The cosine between a probe's vector and the mean direction of a speaker's.
 
-    Frame features are first pooled to means and deviations over `chunk_seconds`. `standardise`
-    centres and scales each column; `lda` instead projects onto at most `dimensions` linear
-    discriminants. Both learn from background speakers, or else from pooled enrolment.
+    Embeddings get the plain cosine. Frame features are pooled to means and deviations over
+    `chunk_seconds`, and by default are `standardise`d: each column is centred and scaled. `lda`
+    instead projects onto at most `dimensions` linear discriminants. Both learn from background
+    speakers, or else from pooled enrolment.
     """
 
     name: ClassVar[str] = "cosine"
+    scores: ClassVar[sb.ScoreKind] = "comparable"
     lda: bool = False
-    dimensions: int | None = None
-    standardise: bool = True
-    chunk_seconds: float = 0.25
+    dimensions: Annotated[int | None, Within(1, 100_000)] = None
+    standardise: bool | None = None
+    chunk_seconds: Annotated[float, Within(0.01, 3600)] = 0.25
 
     def __post_init__(self) -> None:
-        require_within(self, 0.01, 3600, "chunk_seconds")
-        if self.dimensions is not None:
-            require_within(self, 1, 100_000, "dimensions")
-            if not self.lda:
-                raise ValueError("dimensions counts linear discriminants: set lda=true too")
-
-    @property
-    def scores(self) -> sb.ScoreKind:
-        # Without background speakers, LDA is fitted to tell the enrolled ones apart.
-        return "raw" if self.lda else "comparable"
+        super().__post_init__()
+        if self.dimensions is not None and not self.lda:
+            raise ValueError("dimensions counts linear discriminants: set lda=true too")
 
     def train(self, training: sb.Training) -> Directions:
-        embedding = self._embedding(training)
+        from speakerbench_plugins.models.pooling import Pooling
+
+        pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
+        standardise = bool(pooling.chunk_frames) if self.standardise is None else self.standardise
+        learns = self.lda or standardise
+        embedding = self._embedding(training, pooling, learns)
         speakers = [
             _unit(np.sum([embedding.of(example.features) for example in examples], axis=0))
             for examples in training.by_model()
         ]
-        return Directions(embedding, np.array(speakers))
+        return Directions(embedding, np.array(speakers), learns and not training.background)
 
-    def _embedding(self, training: sb.Training) -> Embedding:
-        from speakerbench_plugins.models.pooling import Pooling
-
-        pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
+    def _embedding(self, training: sb.Training, pooling: "Pooling", learns: bool) -> Embedding:
         identity = np.eye(pooling.chunks(training.enrolment[0].features).shape[1])
-        if not (self.lda or self.standardise):
+        if not learns:
             return Embedding(pooling, np.zeros(len(identity)), identity)
         learner = "The LDA projection" if self.lda else "The centring and scaling"
         samples, labels = pooling.labelled(_by_speaker(background_examples(training, learner)))

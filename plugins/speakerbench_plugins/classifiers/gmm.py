@@ -5,13 +5,13 @@ Hosseinzadeh and Krishnan, "On the Use of Complementary Spectral Features for Sp
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.classifiers.one_each import fit_each
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.models.mixture import Mixture, MixtureBank
@@ -26,20 +26,14 @@ class Likelihoods:
 
 
 @dataclass(frozen=True)
-class MixtureRecipe:
+class MixtureRecipe(Bounded):
     """How a mixture is fitted."""
 
-    components: int = 24
-    variance_floor: float = 0.01
-    iterations: int = 100
-    tolerance: float = 1e-3
-    vectors_per_component: int = 5
-
-    def __post_init__(self) -> None:
-        require_within(self, 1, 4096, "components")
-        require_within(self, 0, 1e12, "variance_floor", "tolerance")
-        require_within(self, 0, 10_000, "iterations")
-        require_within(self, 1, 10_000, "vectors_per_component")
+    components: Annotated[int, Within(1, 4096)] = 24
+    variance_floor: Annotated[float, Within(0, 1e12)] = 0.01
+    iterations: Annotated[int, Within(0, 10_000)] = 100
+    tolerance: Annotated[float, Within(0, 1e12)] = 1e-3
+    vectors_per_component: Annotated[int, Within(1, 10_000)] = 5
 
     def mixture(self, vectors: sb.Float32, components: int, rng: np.random.Generator) -> "Mixture":
         from speakerbench_plugins.models.mixture import fit_mixture

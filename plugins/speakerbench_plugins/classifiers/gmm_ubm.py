@@ -7,7 +7,7 @@ Signal Processing, 2000, doi:10.1006/dspr.1999.0361.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ import speakerbench as sb
 from speakerbench_plugins.classifiers.background import background_examples
 from speakerbench_plugins.classifiers.gmm import MixtureRecipe
 from speakerbench_plugins.classifiers.one_each import affordable
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.models.mixture import Mixture, MixtureBank
@@ -26,6 +26,7 @@ class LikelihoodRatios:
     """The bank's last mixture is the background model."""
 
     bank: "MixtureBank"
+    learnt_from_enrolment: bool
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         with_background = np.append(models, len(self.bank.terms) - 1)
@@ -45,13 +46,8 @@ class GmmUbm(MixtureRecipe):
     name: ClassVar[str] = "gmm_ubm"
     scores: ClassVar[sb.ScoreKind] = "llr"
     components: int = 64
-    relevance: float = 16.0
-    background_vectors: int = 200_000
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(self, 1e-3, 1e6, "relevance")
-        require_within(self, 1, 1e9, "background_vectors")
+    relevance: Annotated[float, Within(1e-3, 1e6)] = 16.0
+    background_vectors: Annotated[int, Within(1, 1e9)] = 200_000
 
     def train(self, training: sb.Training) -> LikelihoodRatios:
         from speakerbench_plugins.models.mixture import MixtureBank, adapt_means
@@ -61,7 +57,8 @@ class GmmUbm(MixtureRecipe):
             adapt_means(background, vectors, self.relevance)
             for vectors in training.vectors_by_model()
         ]
-        return LikelihoodRatios(MixtureBank.of([*speakers, background]))
+        bank = MixtureBank.of([*speakers, background])
+        return LikelihoodRatios(bank, learnt_from_enrolment=not training.background)
 
     def background_model(self, training: sb.Training) -> "Mixture":
         examples = background_examples(training, "The background model")

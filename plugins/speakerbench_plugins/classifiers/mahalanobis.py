@@ -4,13 +4,11 @@ Novikov and Trubitsyn, Journal of Science and Technology on Information Security
 2019. The outline is the paper's; the values are ours.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Share, Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.models.discriminant import Discriminant
@@ -19,9 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class MahalanobisModel:
-    pooling: Pooling
+    learnt_from_enrolment: ClassVar[bool] = True
+    pooling: "Pooling"
     columns: sb.Indices
-    discriminant: Discriminant
+    discriminant: "Discriminant"
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         vector = self.pooling.chunks(probe).mean(0)[self.columns]
@@ -29,7 +28,7 @@ class MahalanobisModel:
 
 
 @dataclass(frozen=True)
-class Mahalanobis:
+class Mahalanobis(Bounded):
     """Minus the squared distance to each speaker's mean, under one pooled covariance.
 
     Frame features are first pooled to means and deviations over `chunk_seconds`. `select` drops
@@ -41,16 +40,10 @@ class Mahalanobis:
     name: ClassVar[str] = "mahalanobis"
     select: bool = False
     prune: bool = False
-    shrinkage: float | None = None
-    chunk_seconds: float = 0.25
-    select_quantile: float = 0.95
-    keep_share: float = 0.5
-
-    def __post_init__(self) -> None:
-        if self.shrinkage is not None:
-            require_within(self, 0, 1, "shrinkage")
-        require_within(self, 0.01, 3600, "chunk_seconds")
-        require_within(self, 0, 1, "select_quantile", "keep_share")
+    shrinkage: Annotated[float | None, Within(0, 1)] = None
+    chunk_seconds: Annotated[float, Within(0.01, 3600)] = 0.25
+    select_quantile: Share = 0.95
+    keep_share: Share = 0.5
 
     def train(self, training: sb.Training) -> MahalanobisModel:
         from speakerbench_plugins.models.discriminant import fit_discriminant, prune_samples
@@ -62,28 +55,35 @@ class Mahalanobis:
         if self.select:
             columns, finding = self._selected(samples, labels, columns, pooling)
             findings.append(finding)
+            training.diagnostics["selected_columns"] = len(columns)
         samples = samples[:, columns]
         if self.prune:
             kept = prune_samples(samples, labels, self.shrinkage, self.keep_share)
             findings.append(f"pruned {len(samples) - len(kept)} of {len(samples)} samples")
+            training.diagnostics["pruned_samples"] = len(samples) - len(kept)
             samples, labels = samples[kept], labels[kept]
         discriminant = fit_discriminant(samples, labels, self.shrinkage)
         # The paper's figure counts whole utterances. For chunks it would compare with nothing.
         if not pooling.chunk_frames:
-            findings.append(self._training_accuracy(discriminant.errors(samples, labels)))
+            findings.append(self._training_accuracy(training, discriminant.errors(samples, labels)))
         if findings:
             training.note(f"{_subject(training)} {'; '.join(findings)}.")
         return MahalanobisModel(pooling, columns, discriminant)
 
-    def _training_accuracy(self, errors: sb.Float64) -> str:
+    def _training_accuracy(self, training: sb.Training, errors: sb.Float64) -> str:
         right = int((errors < 0).sum())
+        training.diagnostics.update(
+            training_correct=right,
+            training_samples=len(errors),
+            training_accuracy=right / len(errors),
+        )
         return (
             f"classifies {right} of its {len(errors)} {'surviving ' * self.prune}training samples "
             f"correctly ({right / len(errors):.1%}, which is not a held-out figure)"
         )
 
     def _selected(
-        self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: Pooling
+        self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: "Pooling"
     ) -> tuple[sb.Indices, str]:
         from speakerbench_plugins.models.discriminant import select_columns
 

@@ -3,12 +3,12 @@
 import warnings
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.models.pooling import Pooling
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Votes:
     """A fitted estimator, whose classes are the models' positions."""
 
+    learnt_from_enrolment: ClassVar[bool] = True
     pooling: "Pooling"
     estimator: Any
     count: int
@@ -38,7 +39,7 @@ class Votes:
 
 
 @dataclass(frozen=True)
-class Sklearn:
+class Sklearn(Bounded):
     """A scikit-learn classifier by its name, as in sklearn("SVC", C=10).
 
     Other keywords go to the estimator. From Python, `estimator` may be any estimator object; it is
@@ -49,12 +50,12 @@ class Sklearn:
 
     name: ClassVar[str] = "sklearn"
     estimator: Any = "LogisticRegression"
-    chunk_seconds: float = 1.0
+    chunk_seconds: Annotated[float, Within(0, 3600)] = 1.0
     standardise: bool = True
     parameters: tuple[tuple[str, object], ...] = ()
 
     def __post_init__(self) -> None:
-        require_within(self, 0, 3600, "chunk_seconds")
+        super().__post_init__()
         usable = all(hasattr(self.estimator, member) for member in ("fit", "get_params"))
         if isinstance(self.estimator, type) or not (usable or isinstance(self.estimator, str)):
             raise ValueError(

@@ -6,13 +6,13 @@ IEEE, 1990, doi:10.1109/5.58325.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.classifiers.one_each import fit_each
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Share, Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.models.mixture import MixtureBank
@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class Distortions:
     bank: "MixtureBank"
+    learnt_from_enrolment: bool
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         return self.bank.log_likelihoods(probe.vectors, models, best_only=True)
 
 
 @dataclass(frozen=True)
-class Vq:
+class Vq(Bounded):
     """One k-means codebook a speaker, scored by minus the mean squared distance to it.
 
     Distances are Euclidean, in the features' own units. A speaker with fewer vectors than
@@ -36,17 +37,14 @@ class Vq:
 
     name: ClassVar[str] = "vq"
     scores: ClassVar[sb.ScoreKind] = "independent"
-    codewords: int = 32
-    iterations: int = 30
-
-    def __post_init__(self) -> None:
-        require_within(self, 1, 4096, "codewords")
-        require_within(self, 1, 10_000, "iterations")
+    codewords: Annotated[int, Within(1, 4096)] = 32
+    iterations: Annotated[int, Within(1, 10_000)] = 30
 
     def train(self, training: sb.Training) -> Distortions:
         from speakerbench_plugins.models.mixture import MixtureBank
 
-        return Distortions(MixtureBank.of_codebooks(self.codebooks(training)))
+        bank = MixtureBank.of_codebooks(self.codebooks(training))
+        return Distortions(bank, learnt_from_enrolment=self.scores == "raw")
 
     def codebooks(self, training: sb.Training) -> list[sb.Float64]:
         from speakerbench_plugins.models.mixture import kmeans
@@ -67,13 +65,8 @@ class Lvq(Vq):
 
     name: ClassVar[str] = "lvq"
     scores: ClassVar[sb.ScoreKind] = "raw"
-    rate: float = 0.02
-    steps_per_codeword: int = 40
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(self, 0, 1, "rate")
-        require_within(self, 0, 10_000, "steps_per_codeword")
+    rate: Share = 0.02
+    steps_per_codeword: Annotated[int, Within(0, 10_000)] = 40
 
     def codebooks(self, training: sb.Training) -> list[sb.Float64]:
         from speakerbench_plugins.models.lvq import refine

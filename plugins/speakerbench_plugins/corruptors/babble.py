@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -20,9 +20,9 @@ from speakerbench_plugins.corruptors.recordings import (
     read_starts,
     spread_over,
 )
-from speakerbench_plugins.corruptors.snr import Level, add_noise, at_unit_power, check_snr
+from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise, at_unit_power
 from speakerbench_plugins.file_identity import FileIdentity
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 from speakerbench_plugins.synthesiser import voices
 
 _MOST_VOICES = 32
@@ -73,7 +73,7 @@ class Crowd:
 
 
 @dataclass(frozen=True)
-class Babble(DrawsOnRecordings):
+class Babble(DrawsOnRecordings, Bounded):
     """Add `talkers` people speaking at once, at `snr` dB (10 if left out).
 
     The voices come from `folder` or the free `set` if one is named, else from the corpus's
@@ -82,15 +82,14 @@ class Babble(DrawsOnRecordings):
 
     name: ClassVar[str] = "babble"
     learns_from: ClassVar[str] = "background"
-    snr: float | None = None
+    snr: Snr = None
     level: Level = "file"
-    talkers: int = 6
+    talkers: Annotated[int, Within(1, 100)] = 6
     folder: Path | None = None
     set: str | None = None
 
     def __post_init__(self) -> None:
-        check_snr(self.snr, self.level)
-        require_within(self, 1, 100, "talkers")
+        super().__post_init__()
         self._check_source()
 
     def fit(self, material: sb.Material) -> Crowd:

@@ -6,18 +6,15 @@ from typing import ClassVar
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Share
 
 
 @dataclass(frozen=True)
-class Clip:
+class Clip(Bounded):
     """Flatten the loudest `share` of the samples, 0.1 being a tenth. Exact zeros do not count."""
 
     name: ClassVar[str] = "clip"
-    share: float = 0.1
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 1, "share")
+    share: Share = 0.1
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
         sizes = np.abs(audio.samples[audio.samples != 0])

@@ -2,12 +2,12 @@
 
 import io
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 _SUBTYPES = {
     "g711": ("WAV", "ULAW"),
@@ -30,7 +30,7 @@ _PADDING_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Codec:
+class Codec(Bounded):
     """Encode and decode as "g711" (µ-law), "g711a", "gsm" (if left out), "mp3" or "opus".
 
     `kbps` sets the bit rate of MP3 (16 if left out) and Opus (12). G.711 and GSM run at 8 kHz.
@@ -40,9 +40,10 @@ class Codec:
     name: ClassVar[str] = "codec"
     # None, so that the label of every codec that is named shows its name.
     format: Literal["g711", "g711a", "gsm", "mp3", "opus"] | None = None
-    kbps: int | None = None
+    kbps: Annotated[int | None, Within(6, 256)] = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self._format not in _SUBTYPES:
             raise ValueError(f"format must be one of {', '.join(_SUBTYPES)}, not {self.format!r}")
         if self.kbps is None:
@@ -51,7 +52,6 @@ class Codec:
             raise ValueError(f"{self._format} has one bit rate: leave out kbps")
         if self._format == "mp3" and self.kbps not in _MP3_KBPS:
             raise ValueError(f"kbps must be one of {_MP3_KBPS} for mp3, not {self.kbps}")
-        require_within(self, 6, 256, "kbps")
 
     @property
     def _format(self) -> str:

@@ -10,25 +10,23 @@ from typing import Any, ClassVar
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.corruptors.snr import Level, add_noise, check_snr
+from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise
+from speakerbench_plugins.limits import Bounded
 
 # Without a lowest frequency, a longer file would spend more of its noise below hearing.
 _LOWEST_PINK_HZ = 20.0
 
 
 @dataclass(frozen=True)
-class Awgn:
+class Awgn(Bounded):
     """Add white Gaussian noise at `snr` dB (10 if left out).
 
     The speech's power is the whole file's, or with `level="active"` its ITU-T P.56 active level.
     """
 
     name: ClassVar[str] = "awgn"
-    snr: float | None = None
+    snr: Snr = None
     level: Level = "file"
-
-    def __post_init__(self) -> None:
-        check_snr(self.snr, self.level)
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
         def draw() -> tuple[sb.Float32, Any]:
@@ -40,18 +38,15 @@ class Awgn:
 
 
 @dataclass(frozen=True)
-class Pink:
+class Pink(Bounded):
     """Add noise with equal power in each octave above 20 Hz, at `snr` dB (10 if left out).
 
     The speech's power is the whole file's, or with `level="active"` its ITU-T P.56 active level.
     """
 
     name: ClassVar[str] = "pink"
-    snr: float | None = None
+    snr: Snr = None
     level: Level = "file"
-
-    def __post_init__(self) -> None:
-        check_snr(self.snr, self.level)
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
         from scipy.fft import irfft, next_fast_len

@@ -2,28 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Share, Within
 
 
 @dataclass(frozen=True)
-class Dropout:
+class Dropout(Bounded):
     """Silence each packet of `packet_ms` with the probability `share`, 0.1 being a tenth.
 
     A packet that is lost at one share is lost at every higher share too.
     """
 
     name: ClassVar[str] = "dropout"
-    share: float = 0.1
-    packet_ms: float = 20.0
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 1, "share")
-        require_within(self, 1, 10_000, "packet_ms")
+    share: Share = 0.1
+    packet_ms: Annotated[float, Within(1, 10_000)] = 20.0
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
         count, packet = len(audio.samples), round(self.packet_ms * audio.sample_rate / 1000)

@@ -10,16 +10,17 @@ from typing import ClassVar
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.corruptors.snr import Level, add_noise, at_unit_power, check_snr
+from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise, at_unit_power
+from speakerbench_plugins.limits import Bounded
 
 
 @dataclass(frozen=True)
-class _Blend:
+class _Blend(Bounded):
     """A mix whose parts are no longer as the user gave them, so they are not checked again."""
 
     name: ClassVar[str] = "mix"
     parts: tuple[sb.Corruptor, ...]
-    snr: float | None = None
+    snr: Snr = None
     level: Level = "file"
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
@@ -41,7 +42,7 @@ class Mix(_Blend):
     """
 
     def __post_init__(self) -> None:
-        check_snr(self.snr, self.level)
+        super().__post_init__()
         if not self.parts:
             raise ValueError("name the noises, as in mix(babble,awgn,snr=10)")
         for part in self.parts:

@@ -19,11 +19,12 @@ from speakerbench_plugins.corruptors.recordings import (
     looped,
     portions_of,
 )
-from speakerbench_plugins.corruptors.snr import Level, add_noise, check_snr
+from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise
+from speakerbench_plugins.limits import Bounded
 
 
 @dataclass(frozen=True)
-class Noise(DrawsOnRecordings):
+class Noise(DrawsOnRecordings, Bounded):
     """Add a stretch of a recording from `folder`, at `snr` dB (10 if left out).
 
     `folder` may be one file. `set` names a free collection to download instead, such as
@@ -32,12 +33,12 @@ class Noise(DrawsOnRecordings):
 
     name: ClassVar[str] = "noise"
     folder: Path | None = None
-    snr: float | None = None
+    snr: Snr = None
     level: Level = "file"
     set: str | None = None
 
     def __post_init__(self) -> None:
-        check_snr(self.snr, self.level)
+        super().__post_init__()
         self._check_source()
         if not self._source:
             raise ValueError('name the recordings, as in noise(folder="...") or noise(set="...")')

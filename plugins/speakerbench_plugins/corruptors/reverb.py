@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ import speakerbench as sb
 from speakerbench_plugins.corruptors.recordings import DrawsOnRecordings, read_starts
 from speakerbench_plugins.corruptors.snr import at_unit_power, power
 from speakerbench_plugins.file_identity import FileIdentity
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 _USUAL_RT60_SECONDS = 0.5
 _LONGEST_RT60_SECONDS = 10.0
@@ -27,7 +27,7 @@ class _Response:
 
 
 @dataclass(frozen=True)
-class Reverb(DrawsOnRecordings):
+class Reverb(DrawsOnRecordings, Bounded):
     """Play the speech in a room: a measured one from `folder`, or one simulated at `rt60` seconds.
 
     Each utterance draws one impulse response. `set` names a free collection to download instead of
@@ -37,15 +37,13 @@ class Reverb(DrawsOnRecordings):
 
     name: ClassVar[str] = "reverb"
     folder: Path | None = None
-    rt60: float | None = None
-    drr_db: float = 0.0
+    rt60: Annotated[float | None, Within(0.01, _LONGEST_RT60_SECONDS)] = None
+    drr_db: Annotated[float, Within(-60, 60)] = 0.0
     set: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check_source()
-        require_within(self, -60, 60, "drr_db")
-        if self.rt60 is not None:
-            require_within(self, 0.01, _LONGEST_RT60_SECONDS, "rt60")
         if self._source and (self.rt60 is not None or self.drr_db):
             raise ValueError("rt60 and drr_db shape a simulated room: leave out the folder or set")
 

@@ -1,26 +1,20 @@
 """Adding a noise at a signal-to-noise ratio."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.limits import Within
 
 Level: TypeAlias = Literal["file", "active"]
 """What counts as the signal's power: the whole file's, or ITU-T P.56's active speech level."""
 
 # A noise's `snr` defaults to None, not to this, so that every SNR that is typed shows in a label.
 USUAL_SNR_DB = 10.0
-# Beyond this, float32 cannot hold the weaker of speech and noise beside the other.
-_WIDEST_SNR_DB = 100.0
-
-
-def check_snr(snr_db: float | None, level: Level) -> None:
-    if snr_db is not None and not abs(snr_db) <= _WIDEST_SNR_DB:
-        raise ValueError(f"snr must be within ±{_WIDEST_SNR_DB:g} dB, not {snr_db}")
-    if level not in ("file", "active"):
-        raise ValueError(f'level must be "file" or "active", not {level!r}')
+Snr: TypeAlias = Annotated[float | None, Within(-100, 100)]
+"""In dB. Further out, float32 cannot hold the weaker of speech and noise beside the other."""
 
 
 def power(samples: sb.Float32) -> float:

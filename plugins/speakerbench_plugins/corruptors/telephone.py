@@ -8,12 +8,12 @@ The filter's family, order and phase are our choice.
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 # Room for the filter to ring out, so that the end of the audio does not wrap to its start.
 _RINGING_SECONDS = 0.25
@@ -21,19 +21,17 @@ _SIZE_STEP = 2048
 
 
 @dataclass(frozen=True)
-class Telephone:
+class Telephone(Bounded):
     """Keep 300 to 3400 Hz, with the gain of a Chebyshev filter and no delay. It adds no noise."""
 
     name: ClassVar[str] = "telephone"
-    low_hz: float = 300.0
-    high_hz: float = 3400.0
-    ripple_db: float = 1.0
-    order: int = 4
+    low_hz: Annotated[float, Within(20, 100_000)] = 300.0
+    high_hz: Annotated[float, Within(20, 100_000)] = 3400.0
+    ripple_db: Annotated[float, Within(0.01, 10)] = 1.0
+    order: Annotated[int, Within(1, 12)] = 4
 
     def __post_init__(self) -> None:
-        require_within(self, 20, 100_000, "low_hz", "high_hz")
-        require_within(self, 0.01, 10, "ripple_db")
-        require_within(self, 1, 12, "order")
+        super().__post_init__()
         if self.low_hz >= self.high_hz:
             raise ValueError("low_hz must be under high_hz")
 
@@ -54,15 +52,22 @@ class Telephone:
 
 @lru_cache(maxsize=32)
 def _gain(band: Telephone, size: int, sample_rate: int) -> sb.Float32:
-    """|H| at each FFT bin, for a type I band-pass made by the bilinear transform."""
+    """|H| at each FFT bin, for a type I band-pass made by the bilinear transform.
+
+    The line is sampled at the lowest of 8, 16, 32 ... kHz that holds the band, and passes nothing
+    above half of that. Mean normalisation would undo a filter that only weakened the upper band.
+    """
+    octaves = max(0, math.floor(math.log2(band.high_hz / 4000)) + 1)
+    line_rate = min(sample_rate, 8000 * 2**octaves)
     low, high = (
-        math.tan(math.pi * min(hertz / sample_rate, 0.5)) for hertz in (band.low_hz, band.high_hz)
+        math.tan(math.pi * min(hertz / line_rate, 0.5)) for hertz in (band.low_hz, band.high_hz)
     )
-    warped = np.tan(np.pi * np.arange(1, size // 2) / size)
+    passed = np.arange(1, math.ceil(size * line_rate / sample_rate / 2))
+    warped = np.tan(np.pi * passed / size * (sample_rate / line_rate))
     prototype = (warped - low * high / warped) / (high - low)
     chebyshev = np.polynomial.Chebyshev.basis(band.order)(prototype)
     gain = 1 / np.sqrt(1 + (10 ** (band.ripple_db / 10) - 1) * chebyshev**2)
-    return np.pad(gain, 1).astype(np.float32)
+    return np.pad(gain, (1, size // 2 - len(gain))).astype(np.float32)
 
 
 @sb.hookimpl

@@ -6,16 +6,16 @@ Novikov and Trubitsyn, Journal of Science and Technology on Information Security
 
 from dataclasses import dataclass, replace
 from statistics import NormalDist, median
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Milliseconds, Share, Within
 
 
 @dataclass(frozen=True)
-class Ar:
+class Ar(Bounded):
     """Autoregressive coefficients a`first`..a`last`, one vector an utterance.
 
     `segment` is what they are fitted to: the loudest "stationary" segment with a steady pitch, the
@@ -24,29 +24,18 @@ class Ar:
     """
 
     name: ClassVar[str] = "ar"
-    order: int = 12
-    first: int = 1
-    last: int | None = None
+    order: Annotated[int, Within(1, 256)] = 12
+    first: Annotated[int, Within(1, "order")] = 1
+    last: Annotated[int | None, Within("first", "order")] = None
     estimator: Literal["least_squares", "burg", "yule_walker"] = "least_squares"
     segment: Literal["stationary", "whole", "frames"] = "stationary"
-    block_ms: float = 20.0
-    confidence: float = 0.99
-    shortest_ms: float = 60.0
-    steady_share: float = 0.8
-    pitch_tolerance: float = 0.1
-    frame_ms: float = 30.0
-    hop_ms: float = 15.0
-
-    def __post_init__(self) -> None:
-        require_within(self, 1, 256, "order")
-        require_within(self, 1, self.order, "first")
-        if self.last is not None:
-            require_within(self, self.first, self.order, "last")
-        require_within(self, 5, 1000, "block_ms", "frame_ms")
-        require_within(self, 0.5, 0.999999, "confidence")
-        require_within(self, self.block_ms, 10_000, "shortest_ms")
-        require_within(self, 0, 1, "steady_share", "pitch_tolerance")
-        require_within(self, 1, 1000, "hop_ms")
+    block_ms: Annotated[float, Within(5, 1000)] = 20.0
+    confidence: Annotated[float, Within(0.5, 0.999999)] = 0.99
+    shortest_ms: Annotated[float, Within("block_ms", 10_000)] = 60.0
+    steady_share: Share = 0.8
+    pitch_tolerance: Share = 0.1
+    frame_ms: Annotated[float, Within(5, 1000)] = 30.0
+    hop_ms: Milliseconds = 15.0
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         if self.segment == "frames":

@@ -2,27 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Annotated
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Milliseconds, Share, Within
 
 _framing = cache(sb.Framing)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Framed:
+class Framed(Bounded):
     """Features of Hamming-windowed frames. Those framed alike share one FFT."""
 
-    frame_ms: float = 30.0
-    hop_ms: float = 15.0
-    preemphasis: float = 0.97
-    fft_size: int | None = None
-
-    def __post_init__(self) -> None:
-        require_within(self, 1, 1000, "frame_ms", "hop_ms")
-        require_within(self, 0, 1, "preemphasis")
-        if self.fft_size is not None:
-            require_within(self, 2, 65536, "fft_size")
+    frame_ms: Milliseconds = 30.0
+    hop_ms: Milliseconds = 15.0
+    preemphasis: Share = 0.97
+    fft_size: Annotated[int | None, Within(2, 65536)] = None
 
     @property
     def framing(self) -> sb.Framing:

@@ -5,33 +5,27 @@ identification and verification", J. Acoust. Soc. Am., 1974. The default values 
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.features.ar import require_room
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Milliseconds, Share, Within
 
 
 @dataclass(frozen=True)
-class Lpcc:
+class Lpcc(Bounded):
     """Cepstra of each frame's all-pole model, less their mean over the speech, and their deltas."""
 
     name: ClassVar[str] = "lpcc"
-    order: int = 12
-    coefficients: int = 14
-    deltas: int = 1
+    order: Annotated[int, Within(1, 256)] = 12
+    coefficients: Annotated[int, Within(1, 256)] = 14
+    deltas: Annotated[int, Within(0, 2)] = 1
     subtract_mean: bool = True
-    frame_ms: float = 30.0
-    hop_ms: float = 15.0
-    preemphasis: float = 0.97
-
-    def __post_init__(self) -> None:
-        require_within(self, 1, 256, "order", "coefficients")
-        require_within(self, 0, 2, "deltas")
-        require_within(self, 1, 1000, "frame_ms", "hop_ms")
-        require_within(self, 0, 1, "preemphasis")
+    frame_ms: Milliseconds = 30.0
+    hop_ms: Milliseconds = 15.0
+    preemphasis: Share = 0.97
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         from speakerbench_plugins.dsp.cepstra import speech_rows

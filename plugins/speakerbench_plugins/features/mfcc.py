@@ -7,13 +7,13 @@ Detection Algorithm under Realistic Conditions", 2014, doi:10.1515/jisys-2013-00
 """
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.features.framed import Framed
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Within
 
 
 @dataclass(frozen=True)
@@ -25,25 +25,22 @@ class Mfcc(Framed):
     """
 
     name: ClassVar[str] = "mfcc"
-    coefficients: int = 14
-    filters: int = 24
-    deltas: int = 1
-    delta_frames: int = 5
+    coefficients: Annotated[int, Within(1, 511)] = 14
+    filters: Annotated[int, Within(2, 512)] = 24
+    deltas: Annotated[int, Within(0, 2)] = 1
+    delta_frames: Annotated[int, Within(3, 99)] = 5
     subtract_mean: bool = True
-    low_hz: float = 0.0
-    high_hz: float | None = None
+    low_hz: Annotated[float, Within(0, 96_000)] = 0.0
+    high_hz: Annotated[float | None, Within(1, 192_000)] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_within(self, 2, 512, "filters")
-        require_within(self, 1, self.filters - 1, "coefficients")
-        require_within(self, 0, 2, "deltas")
-        require_within(self, 3, 99, "delta_frames")
-        require_within(self, 0, 96_000, "low_hz")
+        if self.coefficients >= self.filters:
+            raise ValueError(f"coefficients must be fewer than the {self.filters} filters")
         if self.delta_frames % 2 == 0:
             raise ValueError(f"delta_frames must be odd, not {self.delta_frames}")
-        if self.high_hz is not None:
-            require_within(self, self.low_hz + 1, 192_000, "high_hz")
+        if self.high_hz is not None and self.high_hz < self.low_hz + 1:
+            raise ValueError(f"high_hz must be above low_hz={self.low_hz:g}, not {self.high_hz}")
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         from speakerbench_plugins.dsp.cepstra import speech_rows

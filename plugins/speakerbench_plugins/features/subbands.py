@@ -9,13 +9,13 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.features.framed import Framed
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Within
 
 if TYPE_CHECKING:
     from speakerbench_plugins.dsp.bands import Bands
@@ -118,11 +118,7 @@ class RenyiEntropy(Subband):
     """Rényi entropy of each subband in bits: log₂(sum(q^α)) / (1 − α)."""
 
     name: ClassVar[str] = "re"
-    alpha: float = 3.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(self, 0, 20, "alpha")
+    alpha: Annotated[float, Within(0, 20)] = 3.0
 
     def measure(self, bands: "Bands") -> sb.Float32:
         if self.alpha == 1:

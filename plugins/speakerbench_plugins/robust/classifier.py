@@ -3,16 +3,14 @@
 The design is ours. `supervectors.py` and `network.py` credit the ideas that it borrows.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 from speakerbench_plugins.robust.features import CEPSTRAL_COLUMNS, MFCC_COLUMNS
 
 if TYPE_CHECKING:
@@ -28,13 +26,13 @@ _CALIBRATION_TAKES = 200
 class Matcher:
     """Cosines between a probe and the `speakers`, whose common length sets the scores' scale."""
 
-    space: Supervectors | Network
+    space: "Supervectors | Network"
     speakers: sb.Float32
 
     @classmethod
     def calibrated(
-        cls, space: Supervectors | Network, speakers: sb.Float32, takes: Takes
-    ) -> Matcher:
+        cls, space: "Supervectors | Network", speakers: sb.Float32, takes: "Takes"
+    ) -> "Matcher":
         """A matcher whose scores deviate by 1 on the takes, so that two weigh alike in a sum."""
         speakers = _unit(speakers)
         chosen = range(0, len(takes), max(1, len(takes) // _CALIBRATION_TAKES))
@@ -49,8 +47,9 @@ class Matcher:
 
 @dataclass(frozen=True, eq=False)
 class Fusion:
-    scaling: Scaling
-    parts: tuple[Matcher | CleanMixtures, ...]
+    learnt_from_enrolment: ClassVar[bool] = True
+    scaling: "Scaling"
+    parts: "tuple[Matcher | CleanMixtures, ...]"
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         vectors = self.scaling.apply(probe.vectors)
@@ -58,7 +57,7 @@ class Fusion:
 
 
 @dataclass(frozen=True)
-class RobustClassifier:
+class RobustClassifier(Bounded):
     """Mixtures and a small network, taught on noisy copies of enrolment. Part of `robust`.
 
     Each recording gets `copies` copies, with synthetic `noise` and `sessions` (microphone, room and
@@ -71,25 +70,22 @@ class RobustClassifier:
     name: ClassVar[str] = "robust"
     # Two parts learn to tell the enrolled speakers apart, so each score depends on them all.
     scores: ClassVar[sb.ScoreKind] = "raw"
-    copies: int = 16
+    copies: Annotated[int, Within(0, 256)] = 16
     noise: bool = True
     sessions: bool = True
     mixture: bool = True
-    components: int = 128
-    mixture_columns: int = CEPSTRAL_COLUMNS
-    nuisance: int = 60
+    components: Annotated[int, Within(1, 2048)] = 128
+    mixture_columns: Annotated[int, Within(1, 2048)] = CEPSTRAL_COLUMNS
+    nuisance: Annotated[int, Within(0, 256)] = 60
     network: bool = True
-    width: int = 256
-    steps: int = 1800
+    width: Annotated[int, Within(1, 2048)] = 256
+    steps: Annotated[int, Within(1, 1e6)] = 1800
     whiten: bool = True
-    clean_weight: float = 2.0
-    clean_columns: int = MFCC_COLUMNS
+    clean_weight: Annotated[float, Within(0, 1000)] = 2.0
+    clean_columns: Annotated[int, Within(1, 2048)] = MFCC_COLUMNS
 
     def __post_init__(self) -> None:
-        require_within(self, 0, 256, "copies", "nuisance")
-        require_within(self, 1, 2048, "components", "mixture_columns", "clean_columns", "width")
-        require_within(self, 0, 1000, "clean_weight")
-        require_within(self, 1, 1e6, "steps")
+        super().__post_init__()
         if not (self.mixture or self.network or self.clean_weight):
             raise ValueError("mixture, network and clean_weight are all off: keep one")
 
@@ -134,7 +130,9 @@ class RobustClassifier:
             raise sb.NotApplicable("the clean mixtures need frames, not one vector an utterance")
         return Fusion(scaling, tuple(parts))
 
-    def _takes(self, training: sb.Training, scaling: Scaling, rng: np.random.Generator) -> Takes:
+    def _takes(
+        self, training: sb.Training, scaling: "Scaling", rng: np.random.Generator
+    ) -> "Takes":
         from speakerbench_plugins.robust.augmentation import varied_copies
         from speakerbench_plugins.robust.augmented_features import gather
 
@@ -146,7 +144,7 @@ class RobustClassifier:
         return takes
 
     def _mixture(
-        self, training: sb.Training, takes: Takes, columns: int, rng: np.random.Generator
+        self, training: sb.Training, takes: "Takes", columns: int, rng: np.random.Generator
     ) -> Matcher:
         from speakerbench_plugins.robust.supervectors import learn_supervectors
 

@@ -4,17 +4,15 @@ Spectral subtraction is from Boll, "Suppression of Acoustic Noise in Speech Usin
 Subtraction", 1979. The rest is ours.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.features.mfcc import Mfcc
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 COEFFICIENTS = 18
 CEPSTRAL_COLUMNS = 2 * (COEFFICIENTS + 1)
@@ -34,7 +32,7 @@ _VALLEY_FLOOR = 0.1
 
 
 @dataclass(frozen=True)
-class RobustFeatures:
+class RobustFeatures(Bounded):
     """Denoised cepstra with their deltas, and the low harmonics. Part of `robust`.
 
     Each band loses `subtraction` times its 10th percentile, and is floored `floor_db` below the
@@ -44,13 +42,10 @@ class RobustFeatures:
 
     name: ClassVar[str] = "robust"
     sample_rate: ClassVar[int] = 8000
-    subtraction: float = 3.0
-    floor_db: float = 35.0
+    subtraction: Annotated[float, Within(0, 100)] = 3.0
+    floor_db: Annotated[float, Within(0, 100)] = 35.0
     harmonics: bool = True
     mfcc: bool = True
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 100, "subtraction", "floor_db")
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         from speakerbench_plugins.dsp.fourier import spectrum_of

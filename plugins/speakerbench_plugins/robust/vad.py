@@ -1,21 +1,19 @@
 """The `robust` system's VAD: it keeps only the frames that noise has left nearly alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 # Even in noise as loud as the speech, the frames this near the loud level are kept.
 _ALWAYS_KEPT_DB = 3.0
 
 
 @dataclass(frozen=True)
-class RobustVad:
+class RobustVad(Bounded):
     """Keep the frames that stand clear of the noise and are near the loudest. Part of `robust`.
 
     A frame's power above the rumble must be `margin_db` over the file's 10th percentile and within
@@ -24,11 +22,8 @@ class RobustVad:
 
     name: ClassVar[str] = "robust"
     sample_rate: ClassVar[int] = 8000
-    margin_db: float = 3.0
-    range_db: float = 25.0
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 100, "margin_db", "range_db")
+    margin_db: Annotated[float, Within(0, 100)] = 3.0
+    range_db: Annotated[float, Within(0, 100)] = 25.0
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
         from speakerbench_plugins.dsp.fourier import spectrum_of

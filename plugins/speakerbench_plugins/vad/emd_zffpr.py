@@ -8,12 +8,12 @@ doi:10.1515/jisys-2013-0036. The chain is the paper's. The decision rule is a re
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Share, Within
 from speakerbench_plugins.vad.energy import EnergyRule
 
 # The modes of more samples than this are computed twice rather than held in memory.
@@ -26,25 +26,14 @@ _HILBERT_RANGE_DB = 60.0
 @dataclass(frozen=True)
 class _Resonance(EnergyRule):
     margin_db: float = 4.0
-    bandwidth_hz: float = 100.0
-    lowest_f0_hz: float = 60.0
-    highest_f0_hz: float = 400.0
-    lowpass_hz: float = 900.0
-    periodicity: float = 0.5
-    trend_periods: float = 1.5
-    dither_db: float = 60.0
-    analysis_hz: int = 8000
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(self, 1, 1000, "bandwidth_hz")
-        require_within(self, 20, 1000, "lowest_f0_hz")
-        require_within(self, self.lowest_f0_hz, 1000, "highest_f0_hz")
-        require_within(self, self.highest_f0_hz, 48000, "lowpass_hz")
-        require_within(self, 0, 1, "periodicity")
-        require_within(self, 0.5, 10, "trend_periods")
-        require_within(self, 0, 120, "dither_db")
-        require_within(self, 4000, 96000, "analysis_hz")
+    bandwidth_hz: Annotated[float, Within(1, 1000)] = 100.0
+    lowest_f0_hz: Annotated[float, Within(20, 1000)] = 60.0
+    highest_f0_hz: Annotated[float, Within("lowest_f0_hz", 1000)] = 400.0
+    lowpass_hz: Annotated[float, Within("highest_f0_hz", 48000)] = 900.0
+    periodicity: Share = 0.5
+    trend_periods: Annotated[float, Within(0.5, 10)] = 1.5
+    dither_db: Annotated[float, Within(0, 120)] = 60.0
+    analysis_hz: Annotated[int, Within(4000, 96000)] = 8000
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
         signal = self._dithered(audio)
@@ -116,19 +105,11 @@ class EmdZffpr(_Resonance):
     """
 
     name: ClassVar[str] = "emd_zffpr"
-    modes: int = 8
-    sifts: int = 10
-    tolerance: float = 0.2
-    block_seconds: float = 10.0
-    context_seconds: float = 0.1
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_within(self, 1, 32, "modes")
-        require_within(self, 1, 1000, "sifts")
-        require_within(self, 0, 1, "tolerance")
-        require_within(self, 0.1, 600, "block_seconds")
-        require_within(self, 0, self.block_seconds, "context_seconds")
+    modes: Annotated[int, Within(1, 32)] = 8
+    sifts: Annotated[int, Within(1, 1000)] = 10
+    tolerance: Share = 0.2
+    block_seconds: Annotated[float, Within(0.1, 600)] = 10.0
+    context_seconds: Annotated[float, Within(0, "block_seconds")] = 0.1
 
     def panels(self, audio: sb.Audio, speech: sb.Segments) -> list[sb.Panel]:
         signal = self._dithered(audio)

@@ -4,37 +4,27 @@ The fixed rule is the traditional baseline of Rudramurthy, Pathak, Prasad and Ku
 of Intelligent Systems, 2014, doi:10.1515/jisys-2013-0089. The adaptive rule's values are ours.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import speakerbench as sb
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Milliseconds, Share, Within
 
 
 @dataclass(frozen=True)
-class EnergyRule:
+class EnergyRule(Bounded):
     """The decision that several detectors share. Each applies it to a signal of its own."""
 
-    margin_db: float = 1.0
-    share: float = 0.2
-    low_percentile: float = 10.0
-    high_percentile: float = 95.0
-    frame_ms: float = 20.0
-    hop_ms: float = 10.0
-    smoothing_frames: int = 5
-    shortest_frames: int = 3
-    gap_frames: int = 5
-    extension_frames: int = 2
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 100, "margin_db", "low_percentile")
-        require_within(self, self.low_percentile, 100, "high_percentile")
-        require_within(self, 0, 1, "share")
-        _check_framing(self)
-        require_within(self, 1, 1000, "smoothing_frames", "shortest_frames")
-        require_within(self, 0, 1000, "gap_frames", "extension_frames")
+    margin_db: Annotated[float, Within(0, 100)] = 1.0
+    share: Share = 0.2
+    low_percentile: Annotated[float, Within(0, 100)] = 10.0
+    high_percentile: Annotated[float, Within("low_percentile", 100)] = 95.0
+    frame_ms: Milliseconds = 20.0
+    hop_ms: Annotated[float, Within(1, "frame_ms")] = 10.0
+    smoothing_frames: Annotated[int, Within(1, 1000)] = 5
+    shortest_frames: Annotated[int, Within(1, 1000)] = 3
+    gap_frames: Annotated[int, Within(0, 1000)] = 5
+    extension_frames: Annotated[int, Within(0, 1000)] = 2
 
     def speech_in(self, signal: sb.Audio) -> sb.Segments:
         """Where the signal's smoothed energy stands clear of its quiet frames."""
@@ -72,17 +62,13 @@ class Energy(EnergyRule):
 
 
 @dataclass(frozen=True)
-class EnergyFixed:
+class EnergyFixed(Bounded):
     """Keep frames above `share` of the mean frame energy: the traditional baseline."""
 
     name: ClassVar[str] = "energy_fixed"
-    share: float = 0.06
-    frame_ms: float = 20.0
-    hop_ms: float = 10.0
-
-    def __post_init__(self) -> None:
-        require_within(self, 0, 100, "share")
-        _check_framing(self)
+    share: Annotated[float, Within(0, 100)] = 0.06
+    frame_ms: Milliseconds = 20.0
+    hop_ms: Annotated[float, Within(1, "frame_ms")] = 10.0
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
         from speakerbench_plugins.dsp.energy import frame_energies, run_seconds, runs_above
@@ -93,11 +79,6 @@ class EnergyFixed:
             return sb.Segments()
         runs = runs_above(energies, self.share * energies.mean(), 1, 0, 0)
         return sb.Segments(run_seconds(runs, length, hop, len(audio.samples), audio.sample_rate))
-
-
-def _check_framing(vad: EnergyRule | EnergyFixed) -> None:
-    require_within(vad, 1, 1000, "frame_ms")
-    require_within(vad, 1, vad.frame_ms, "hop_ms")
 
 
 def _length_and_hop(vad: EnergyRule | EnergyFixed, sample_rate: int) -> tuple[int, int]:

@@ -1,19 +1,19 @@
 """The voice detector of the WebRTC project, through `webrtcvad-wheels`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.extras import optional_library
-from speakerbench_plugins.limits import require_within
+from speakerbench_plugins.limits import Bounded, Within
 
 _RATES_HZ = (8000, 16000, 32000, 48000)
 
 
 @dataclass(frozen=True)
-class WebRtc:
+class WebRtc(Bounded):
     """WebRTC's frame decisions, unsmoothed. Needs the `webrtc` extra.
 
     `mode` runs from 0, which keeps most, to 3. Frames last 10, 20 or 30 ms. As its makers built it,
@@ -21,11 +21,11 @@ class WebRtc:
     """
 
     name: ClassVar[str] = "webrtc"
-    mode: int = 2
+    mode: Annotated[int, Within(0, 3)] = 2
     frame_ms: int = 30
 
     def __post_init__(self) -> None:
-        require_within(self, 0, 3, "mode")
+        super().__post_init__()
         if self.frame_ms not in (10, 20, 30):
             raise ValueError(f"frame_ms must be 10, 20 or 30, not {self.frame_ms}")
 

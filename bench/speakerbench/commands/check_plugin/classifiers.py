@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -128,6 +129,32 @@ def _independence(subject: Subject) -> None:
     )
 
 
+def _other_speakers(subject: Subject) -> None:
+    if getattr(subject.fresh(), "scores", "raw") == "raw":
+        return  # always ranked apart
+    kept, probes = np.arange(len(SPEAKERS) - 1), _probes()
+    for background in (True, False):
+        with suppress(NotApplicable):
+            everyone, repeat, fewer = (_training(background=background) for _ in range(3))
+            enrolment = tuple(e for e in fewer.enrolment if e.model != fewer.models[-1])
+            fewer = replace(fewer, models=fewer.models[:-1], enrolment=enrolment)
+            models = [_model(subject, training) for training in (everyone, repeat)]
+            if getattr(models[0], "learnt_from_enrolment", False):
+                continue
+            before, again, after = (
+                [calls.score(model, probe, kept) for probe in probes]
+                for model in (*models, _model(subject, fewer))
+            )
+            if not identical(before, again):
+                return  # it changes from one training to the next, which `determinism` explains
+            require(
+                np.allclose(before, after, rtol=1e-4, atol=1e-4 * np.abs(before).max()),
+                f"with{'' if background else 'out'} background speakers, a model's scores changed "
+                "when another speaker was left out of enrolment. Learn what the models share from "
+                "`training.background`, or give the trained model `learnt_from_enrolment = True`.",
+            )
+
+
 def _silence(subject: Subject) -> None:
     def with_constant_column(audio: Audio) -> Features:
         features = front_end(audio)
@@ -181,6 +208,7 @@ SUITE = Suite(
         Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the vectors."),
         Check("determinism", _determinism, "It must be able to train a second time."),
         Check("probe independence", _independence, "Change nothing in `score`."),
+        Check("other enrolled speakers", _other_speakers, "It must also learn 3 speakers."),
         Check("silence", _silence, "Put a floor under each variance and norm."),
         Check(
             "very short audio",
