@@ -46,6 +46,8 @@ class ConditionRecord(Record):
     """In decibels, where the condition has exactly one."""
     family: str = ""
     """The label less its SNR: conditions of one family lie on one curve."""
+    narrow_band: bool = False
+    """Its noise or room responses span less of the spectrum than the probes do."""
 
 
 class ProtocolRecord(Record):
@@ -61,6 +63,8 @@ class ProtocolRecord(Record):
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
     """What flatters every system, such as a split within one session."""
+    leaks: int = 0
+    """The leaks that it ran with, as a published list or by `--allow-leaks`. See its caveats."""
     noise: dict[str, tuple[float, ...]] = {}
     """By condition, a sketch of what it did to the probes: zeros where it did nothing. Machines
     round differently, so two sketches are compared by their distance against their length."""
