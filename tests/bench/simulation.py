@@ -1,4 +1,4 @@
-"""How often intervals cover the truth, and how often the gate fails.
+"""How often intervals cover the truth, equal systems are called worse, and the gate fails.
 
 `python -m tests.bench.simulation` prints the figures in the docs. The tests run smaller samples.
 """
@@ -6,14 +6,19 @@
 import itertools
 
 import numpy as np
+from scipy import stats
 
 from speakerbench.commands.compare.judging import TOLERANCE, Pair, judge, with_pooled
 from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.detection import Roc
 from speakerbench.stats.estimates import (
+    ALPHA,
     Estimate,
     degrees_of_freedom,
+    difference,
+    holm,
     interval,
+    model_confidence_set,
     speaker_deviations,
 )
 from speakerbench.stats.verification import Verifier
@@ -45,6 +50,53 @@ def eer_coverage(speakers, eer, samples, probes=20) -> float:
     verifier = Verifier.of(trials)
     draws = (fake_scores(trials, skill_for_eer(eer), [n, 1], [n, 2]) for n in range(samples))
     return coverage((verifier.eer(s, Roc.of(s, trials.target)) for s in draws), eer)
+
+
+def heavy_tailed_coverage(samples, tail=0.7, probes=40, seed=1) -> tuple[float, float]:
+    """The coverage of an EER of 1.5%, and the share of misses that the worst three speakers make.
+
+    There are 40 speakers with unequal numbers of probes. Scores are normal about a mean, which for
+    each speaker's targets is lowered by an exponential draw of mean `tail`.
+    """
+    rng, speakers, eer = np.random.default_rng(seed), 40, 0.015
+    counts = np.ceil(probes * rng.lognormal(-0.125, 0.5, speakers)).astype(int)
+    trials = fake_trials(speakers, counts)
+    verifier = Verifier.of(trials)
+    skill = stats.norm.isf(eer) + stats.exponnorm(tail).isf(eer)
+    estimates, shares = [], []
+    for means in skill - rng.exponential(tail, (samples, speakers)):
+        scores = rng.standard_normal(len(trials.target), np.float32)
+        scores[verifier.target_pairs] += means[verifier.target_speaker]
+        estimates.append(verifier.eer(scores, Roc.of(scores, trials.target)))
+        missed = scores[verifier.target_pairs].argsort()[
+            : 1 + int(estimates[-1].value * counts.sum())
+        ]
+        shares.append(
+            np.sort(np.bincount(verifier.target_speaker[missed]))[-3:].sum() / len(missed)
+        )
+    return coverage(estimates, eer), float(np.mean(shares))
+
+
+def false_worse(systems, speakers, samples, probes=(5, 40)) -> tuple[float, float]:
+    """How often any of some equal systems is called worse than the leader, and how often by Holm.
+
+    Speakers differ, each system suits some of them better than others, and accuracy is near 75%.
+    """
+    rng = np.random.default_rng(0)
+    trials = rng.integers(probes[0], probes[1] + 1, speakers)
+    total, degrees = int(trials.sum()), degrees_of_freedom(trials)
+    ease = rng.normal(0.8, 0.5, (samples, 1, speakers))
+    chances = stats.norm.cdf(ease + rng.normal(0, 0.3, (samples, systems, speakers)))
+    called = []
+    for run in rng.binomial(trials, chances):
+        leader, *others = (
+            Estimate(hits.sum() / total, speaker_deviations(hits, trials), degrees, total)
+            for hits in run[np.argsort(-run.sum(1))]
+        )
+        p_values = [difference(other, leader).p_value for other in others]
+        called.append([correct(p_values).min() < ALPHA for correct in (model_confidence_set, holm)])
+    ours, by_holm = np.mean(called, axis=0)
+    return float(ours), float(by_holm)
 
 
 def gate_failures(speakers, cells, corpora, shuffles, loss=0.0, probes=16, tolerance=TOLERANCE):
@@ -87,6 +139,13 @@ def main():
     for eer in (0.01, 0.03, 0.1, 0.25):
         shares = (f"{eer_coverage(n, eer, 1500, 20 if n < 100 else 5):.1%}" for n in sizes)
         print(f"EER {eer}:", *shares)
+    for tail, probes in ((0.5, 40), (0.7, 40), (1.0, 20)):
+        covered, share = heavy_tailed_coverage(2000, tail, probes)
+        print(f"Heavy tail, three speakers making {share:.0%} of misses: {covered:.1%}")
+    print(f"Any false 'worse' (and by Holm alone) with {sizes} speakers")
+    for systems in (4, 8, 32, 100):
+        found = (false_worse(systems, n, 2000) for n in sizes)
+        print(f"{systems} systems:", *(f"{ours:.1%} ({by_holm:.0%})" for ours, by_holm in found))
     print(f"False alarms with {sizes} speakers")
     for cells, corpora in ((1, 50), (200, 10)):
         found = (gate_failures(n, cells, corpora, 20, probes=16 if n < 100 else 5) for n in sizes)

@@ -12,10 +12,16 @@ from speakerbench.stats.estimates import (
     difference,
     holm,
     interval,
+    model_confidence_set,
     speaker_deviations,
 )
 from tests.bench.fake_runs import fake_trials
-from tests.bench.simulation import accuracy_coverage, eer_coverage
+from tests.bench.simulation import (
+    accuracy_coverage,
+    eer_coverage,
+    false_worse,
+    heavy_tailed_coverage,
+)
 
 
 def rate(hits, trials) -> Estimate:
@@ -41,6 +47,22 @@ def test_accuracy_intervals_cover_where_few_speakers_make_all_the_errors():
 )
 def test_eer_intervals_cover(speakers, probes, samples, eer):
     assert 0.92 <= eer_coverage(speakers, eer, samples, probes) <= 0.98
+
+
+def test_eer_intervals_cover_where_target_scores_have_a_heavy_tail():
+    covered, share_of_worst_three = heavy_tailed_coverage(500)
+    assert 0.7 < share_of_worst_three < 0.85
+    assert covered >= 0.9
+
+
+@pytest.mark.parametrize(("systems", "samples"), [(4, 1000), (32, 300), (100, 150)])
+def test_equal_systems_are_seldom_called_worse(systems, samples):
+    assert false_worse(systems, 30, samples)[0] <= 0.07
+
+
+def test_the_confidence_set_counts_the_pairs_that_remain():
+    assert model_confidence_set([0.04, 0.001, 0.01]) == pytest.approx([0.04, 0.006, 0.03])
+    assert model_confidence_set([0.01, 0.011, 0.5]) == pytest.approx([0.06, 0.06, 0.5])
 
 
 def test_both_sides_of_a_nontarget_trial_count():

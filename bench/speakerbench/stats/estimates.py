@@ -21,6 +21,10 @@ ALPHA = 0.05
 _NORMAL = float(special.ndtri(1 - ALPHA / 2))
 # Between two trials of one speaker. It matters only until the sample has errors of its own to show.
 _USUAL_CORRELATION = 0.15
+# A count of n equal clumps has a skewness near 1/sqrt(n). More shows a heavy tail, whose worst
+# speakers a sample usually lacks. Both figures were chosen on the simulations in the manual.
+_CHANCE_SKEWNESS = 0.75
+_HEAVY_TAIL_ALLOWANCE = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +33,7 @@ class Estimate:
     deviations: Float64
     """Each speaker's part in the error. Their squares sum to the variance."""
     degrees: float
-    """Of freedom: the speakers less one, or fewer where some have most of the trials."""
+    """Of freedom: the speakers minus one, or fewer where some have most of the trials."""
     trials: float
     """How many independent trials it would rest on, if speakers did not differ."""
     cells: int = 1
@@ -87,8 +91,8 @@ def interval(estimate: Estimate) -> Interval:
 
     Near 0 or 1 the rarer outcome comes in clumps, from a few speakers. A sample that lacks them
     looks both too good and too certain, and one that has them looks uncertain enough already. So
-    the bound towards one half allows for a clump not yet seen, and trusts the variance only as far
-    as there are clumps to show it. The other bound has less of Student's allowance.
+    the bound towards one half is widened as if one more such speaker had been tested, and further
+    where the speakers' errors are skewed. The other bound has less of Student's allowance.
     """
     rate, trials = estimate.value, estimate.trials
     if not estimate.degrees:
@@ -105,6 +109,10 @@ def interval(estimate: Estimate) -> Interval:
     independent = _NORMAL**2 / estimate.cells
     near = _wilson(rare, max(milder**2 * effect, independent) / trials)[0]
     wary = t_quantile(min(estimate.degrees, 2 * clumps + 4), 1 - ALPHA / 2)
+    if clumps and variance:
+        skewness = float((estimate.deviations**3).sum()) / variance**1.5
+        excess = (skewness if rate < 0.5 else -skewness) - _CHANCE_SKEWNESS / math.sqrt(clumps)
+        wary += _HEAVY_TAIL_ALLOWANCE * max(excess, 0.0)
     far = _wilson(rare, max(wary**2 * feared, independent) / trials)[1]
     low, high = (near, far) if rate < 0.5 else (1 - far, 1 - near)
     return Interval(rate, max(0.0, min(rate, low)), min(1.0, max(rate, high)))
