@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ import pandas as pd
 
 from speakerbench.commands.run import benchmark
 from speakerbench.engine.session import Options
-from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
@@ -23,6 +23,7 @@ from speakerbench.results.folder import read_run
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis, analyse
 from speakerbench.stats.estimates import Difference
+from speakerbench.stats.selection import paired_test, traceable_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +33,10 @@ class Results:
     folder: Path
     _analysis: Analysis
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
         """One row a cell, as in `results.csv`."""
-        return self._analysis.table
+        return traceable_table(self._analysis)
 
     @property
     def comparisons(self) -> pd.DataFrame:
@@ -55,12 +56,14 @@ class Results:
     def paired_test(
         self, first: pd.DataFrame, second: pd.DataFrame, metric: str | None = None
     ) -> Difference:
-        """The mean of some rows of `table` less that of others, with an uncorrected p-value."""
-        protocols = {*first.protocol, *second.protocol}
-        if len(protocols) != 1 or first.empty or second.empty:
-            raise InputError("paired_test needs rows on both sides, all of one protocol")
-        cells = (zip(rows.system, rows.condition, strict=True) for rows in (first, second))
-        return self._analysis.paired_test(protocols.pop(), next(cells), next(cells), metric)
+        """Test the mean of the rows `first` against that of the rows `second`.
+
+        Each is selected from the `table` of one run, this one or another. Two runs must have the
+        same trials, audio and noise, or `InputError` says how they differ. `metric` is by default
+        the one that ranks. Returns first minus second: `value`, `low`, `high` and an uncorrected
+        `p_value`.
+        """
+        return paired_test(self._analysis, first, second, metric)
 
     def __repr__(self) -> str:
         return ranking_text(self._analysis)

@@ -13,7 +13,7 @@ _NOISE_TOLERANCE = 0.01
 
 
 class Described(Protocol):
-    """A run's record, or its summary."""
+    """A run's record, or its baseline."""
 
     @property
     def dataset(self) -> str: ...
@@ -30,8 +30,15 @@ def shared_protocols(
 ) -> dict[str, ProtocolRecord]:
     """For each of the first's protocols, the second's that has the same trials, if one has.
 
-    Raises `InputError`, opening with `refusal`, if they share none or one label means two things.
+    Raises `InputError`, opening with `refusal`, if their sample rates differ, they share no
+    protocol, or one label means two things.
     """
+    if (rate := first.sample_rate) != second.sample_rate:
+        raise InputError(
+            f"{refusal}: their audio differs (sample rate {rate} against {second.sample_rate}). "
+            f"Repeat the second with --sample-rate {rate} (sample_rate = {rate} in a file or in "
+            f"Python), or renew the first at {second.sample_rate} Hz."
+        )
     shared, faults = {}, []
     by_label = {protocol.label: protocol for protocol in second.protocols}
     for own in first.protocols:
@@ -45,7 +52,7 @@ def shared_protocols(
             raise InputError(f"{refusal}: one has no trials.")
         faults.append(_difference(first, first.protocols[0], second, second.protocols[0]))
     if faults:
-        advice = "Run both on one dataset, protocol and sample rate."
+        advice = "Run both on one dataset and protocol."
         raise InputError(*(f"{refusal}: {fault}. {advice}" for fault in faults))
     return shared
 
@@ -79,7 +86,6 @@ def _difference(
 ) -> str:
     facts = {
         "dataset": (first.dataset, second.dataset),
-        "sample rate": (first.sample_rate, second.sample_rate),
         "protocol": (own.label, other.label),
         "speakers": (own.speakers, other.speakers),
         "probes": (own.probes, other.probes),

@@ -11,7 +11,8 @@ from pydantic import JsonValue
 from speakerbench.contracts.arrays import Float32
 from speakerbench.errors import InputError
 from speakerbench.results.comparability import other_noise, same_trials, shared_protocols
-from speakerbench.results.record import Cell, Cost, ProtocolRecord, RunRecord, SystemRecord
+from speakerbench.results.method_changes import PREDATES_DEFAULTS, described, method_changes
+from speakerbench.results.record import STAGES, Cell, Cost, ProtocolRecord, RunRecord, SystemRecord
 from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
 
@@ -49,17 +50,18 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
     trials: dict[str, Trials] = {}
     entrants: list[_Entrant] = []
     caveats = []
-    usual = _enrolment(runs[0].record)
+    earlier: dict[str, RunRecord] = {}
     for title, run in zip(titles, runs, strict=True):
         labels = _add_protocols(run, protocols, trials)
         known = len(entrants)
         _add_systems(run, title, labels, entrants)
-        if (enrolment := _enrolment(run.record)) != usual:
-            caveats.append(
-                f"The systems of {title!r} enrolled under {enrolment}, and those of {titles[0]!r} "
-                f"under {usual}. A gap between them may come from that, not from their methods."
-            )
-            entrants[known:] = [replace(e, system=_off_grid(e.system)) for e in entrants[known:]]
+        differences, affected = _differences(title, run.record, earlier)
+        caveats += differences
+        entrants[known:] = [
+            replace(e, system=_off_grid(e.system)) if e.first_name in affected else e
+            for e in entrants[known:]
+        ]
+        earlier[title] = run.record
 
     sources = {
         (protocol, entrant.system.name, condition): source
@@ -80,9 +82,39 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
     parts = {"systems": tuple(e.system for e in entrants), "protocols": tuple(protocols.values())}
     record = _joined([run.record for run in runs])
     record = record.model_copy(
-        update=parts | {"cells": cells, "caveats": (*record.caveats, *caveats)}
+        update=parts | {"cells": cells, "caveats": _distinct((*record.caveats, *caveats))}
     )
     return Run(record, trials, scores, tuple(cost for e in entrants for cost in e.costs.values()))
+
+
+def _differences(
+    title: str, record: RunRecord, earlier: Mapping[str, RunRecord]
+) -> tuple[list[str], set[str]]:
+    """Caveats on what labels do not show, and the systems of this run that it sets apart."""
+    if not earlier:
+        return [], set()
+    first_title, first = next(iter(earlier.items()))
+    caveats = []
+    if (enrolment := _enrolment(record)) != _enrolment(first):
+        caveats.append(
+            f"The systems of {title!r} enrolled under {enrolment}, and those of {first_title!r} "
+            f"under {_enrolment(first)}. A gap between them may come from that, not from their "
+            "methods."
+        )
+    if (record.format == 1) != (first.format == 1):
+        caveats.append(
+            f"The run {title if record.format == 1 else first_title!r} {PREDATES_DEFAULTS} Nor "
+            "does it mark every method that was trained on the evaluated speakers. Run it again."
+        )
+    affected = {system.name for system in record.systems if caveats}
+    for other_title, other in earlier.items():
+        changes = method_changes(other.methods, record.methods)
+        caveats += [f"From {other_title!r} to {title!r}. {text}" for text in described(changes)]
+        changed = {(change.kind, change.label) for change in changes if change.is_declared}
+        for system in record.systems:
+            if any((stage, getattr(system, stage)) in changed for stage in STAGES):
+                affected.add(system.name)
+    return caveats, affected
 
 
 def _check_comparable(runs: Mapping[str, Run]) -> None:
@@ -111,11 +143,6 @@ def _check_comparable(runs: Mapping[str, Run]) -> None:
 def _faults(first: Run, second: Run, refusal: str) -> list[str]:
     one, two = first.record, second.record
     shared = shared_protocols(one, two, refusal)
-    if one.sample_rate != two.sample_rate:
-        return [
-            f"{refusal}: their audio differs (sample rate {one.sample_rate} against "
-            f"{two.sample_rate}). Run both at one rate."
-        ]
     differing: list[str] = []
     for own in one.protocols:
         if twin := shared.get(own.label):
@@ -196,7 +223,7 @@ def _kept_apart(system: SystemRecord, title: str, entrants: Sequence[_Entrant]) 
 
 
 def _off_grid(system: SystemRecord) -> SystemRecord:
-    """More than its three methods sets it apart, so it must not count in their effects."""
+    """More than its methods' labels sets it apart, so it must not count in their effects."""
     return system.model_copy(update={"origin": "named"}) if system.origin == "grid" else system
 
 
@@ -211,14 +238,15 @@ def _joined(records: Sequence[RunRecord]) -> RunRecord:
     conditions = {c.label: c for r in reversed(records) for c in r.conditions}
     methods: dict[str, JsonValue] = {}
     for record in reversed(records):
-        for kind, described in record.methods.items():
+        for kind, labelled in record.methods.items():
             known = methods.get(kind)
-            methods[kind] = described
-            if isinstance(known, dict) and isinstance(described, dict):
-                methods[kind] = known | described
+            methods[kind] = labelled
+            if isinstance(known, dict) and isinstance(labelled, dict):
+                methods[kind] = known | labelled
     return records[0].model_copy(
         update={
             "name": " + ".join(_distinct(r.name for r in records)),
+            "format": max(r.format for r in records),
             "baseline": next((r.baseline for r in records if r.baseline), {}),
             "command": "\n".join(_distinct(r.command for r in records)),
             "credit": " ".join(_distinct(r.credit for r in records)),

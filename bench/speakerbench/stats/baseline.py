@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, FiniteFloat
+from pydantic import Field, FiniteFloat, JsonValue
 
 from speakerbench.contracts.arrays import Indices
 from speakerbench.errors import InputError
@@ -23,14 +23,15 @@ from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
 from speakerbench.stats.cells import measure
 from speakerbench.stats.estimates import Estimate
+from speakerbench.stats.metrics import METRICS
 
 _DIGITS = 5
 
 
-class MetricSummary(Record):
+class RoundedEstimate(Record):
     """An `Estimate`, its deviations as whole numbers of `unit`."""
 
-    value: Annotated[float, Field(ge=0, le=1)]
+    value: FiniteFloat
     degrees: Annotated[FiniteFloat, Field(ge=0)]
     trials: Annotated[FiniteFloat, Field(ge=1)]
     unit: Annotated[float, Field(gt=0, le=1)]
@@ -42,7 +43,7 @@ class MetricSummary(Record):
         )
 
 
-class CellSummary(Record):
+class BaselineCell(Record):
     protocol: str
     system: str
     condition: str
@@ -50,14 +51,14 @@ class CellSummary(Record):
     reason: str
     """Of an `ok` cell: the first fault of a plugin on some probe, if there was one."""
     score_norm: ScoreNorm
-    metrics: dict[str, MetricSummary]
+    metrics: dict[str, RoundedEstimate]
 
     def shape(self) -> dict[str, int]:
         """The speakers in each metric. Cells on the same trials agree in this."""
         return {metric: len(found.deviations) for metric, found in self.metrics.items()}
 
 
-class Summary(Record):
+class Baseline(Record):
     format: int = FORMAT_VERSION
     name: str
     dataset: str
@@ -65,18 +66,20 @@ class Summary(Record):
     sample_rate: int
     systems: tuple[SystemRecord, ...]
     protocols: tuple[ProtocolRecord, ...]
-    cells: tuple[CellSummary, ...]
+    cells: tuple[BaselineCell, ...]
+    methods: dict[str, JsonValue] = Field(default_factory=dict)
+    """As in `run.json`. Format 1 has none."""
 
 
-def summarise(run: Run) -> Summary:
+def summarise(run: Run) -> Baseline:
     record, measured = run.record, measure(run)
-    orders = {label: _by_appearance(trials) for label, trials in run.trials.items()}
+    orders = {label: speakers_by_appearance(trials) for label, trials in run.trials.items()}
     cells = []
     for cell in record.cells:
         measures = measured[cell.protocol].cells.get((cell.system, cell.condition))
         estimates = measures.estimates if measures else {}
         fault = next((f"{fault.method}: {fault.message}" for fault in cell.faults), "")
-        summary = CellSummary(
+        summary = BaselineCell(
             protocol=cell.protocol,
             system=cell.system,
             condition=cell.condition,
@@ -86,7 +89,8 @@ def summarise(run: Run) -> Summary:
             metrics={m: _rounded(e, orders[cell.protocol]) for m, e in estimates.items()},
         )
         cells.append(summary)
-    return Summary(
+    return Baseline(
+        format=record.format,
         name=record.name,
         dataset=record.dataset,
         seed=record.seed,
@@ -94,11 +98,12 @@ def summarise(run: Run) -> Summary:
         systems=record.systems,
         protocols=record.protocols,
         cells=tuple(cells),
+        methods=record.methods,
     )
 
 
-def read_summary(path: Path) -> Summary:
-    summary = read_json(path, Summary)
+def read_summary(path: Path) -> Baseline:
+    summary = read_json(path, Baseline)
     faults = list(repeats("cell", ((c.protocol, c.system, c.condition) for c in summary.cells)))
     protocols, systems = {p.label for p in summary.protocols}, {s.name for s in summary.systems}
     shapes: dict[str, dict[str, int]] = {}
@@ -109,22 +114,26 @@ def read_summary(path: Path) -> Summary:
             faults.append(f"{name} names a protocol or system that is not listed")
         elif cell.status == "ok" and shapes.setdefault(cell.protocol, shape) != shape:
             faults.append(f"{name} has other metrics or speakers than the rest")
+        for metric in (METRICS[own] for own in cell.metrics if own in METRICS):
+            low, high = sorted((metric.best, metric.worst))
+            if not low <= cell.metrics[metric.name].value <= high:
+                faults.append(f"the {metric.title} of {name} is outside {low:g} to {high:g}")
     if faults:
         raise InputError(*(f"{path} is damaged: {fault}. Copy it again." for fault in faults))
     return summary
 
 
-def _by_appearance(trials: Trials) -> Indices:
+def speakers_by_appearance(trials: Trials) -> Indices:
     """The speakers in an order that does not depend on what they are called."""
     seen = np.concatenate((trials.probe_speaker, trials.model_speaker))
     speakers, first = np.unique(seen, return_index=True)
     return speakers[first.argsort()].astype(np.intp)
 
 
-def _rounded(estimate: Estimate, order: Indices) -> MetricSummary:
+def _rounded(estimate: Estimate, order: Indices) -> RoundedEstimate:
     largest = max(float(np.abs(estimate.deviations).max()), 1e-9)
     unit = float(f"1e{math.ceil(math.log10(largest)) - _DIGITS}")
-    return MetricSummary(
+    return RoundedEstimate(
         value=estimate.value,
         degrees=round(estimate.degrees, 3),
         trials=round(estimate.trials, 3),

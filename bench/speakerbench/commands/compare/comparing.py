@@ -1,6 +1,7 @@
 """Pair the cells of two runs, and put each pair to the test."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -10,12 +11,19 @@ from speakerbench.commands.compare.matching import Matching
 from speakerbench.commands.compare.rendering import as_text
 from speakerbench.commands.compare.verdict import Check, Verdict
 from speakerbench.errors import InputError, some_of, suggestion
+from speakerbench.report.escape import printable
 from speakerbench.results.comparability import other_noise, shared_protocols
 from speakerbench.results.folder import RECORD_FILE, read_run
-from speakerbench.results.record import ProtocolRecord
+from speakerbench.results.method_changes import (
+    PREDATES_DEFAULTS,
+    MethodChange,
+    described,
+    method_changes,
+)
+from speakerbench.results.record import STAGES, ProtocolRecord
 from speakerbench.results.run import Run
-from speakerbench.stats.baseline import CellSummary, Summary, read_summary, summarise
-from speakerbench.stats.metrics import METRICS
+from speakerbench.stats.baseline import Baseline, BaselineCell, read_summary, summarise
+from speakerbench.stats.metrics import METRICS, Metric
 
 
 class HasRun(Protocol):
@@ -25,9 +33,8 @@ class HasRun(Protocol):
 
 Source: TypeAlias = str | os.PathLike[str] | Run | HasRun
 """A run's folder, its `baseline.json` under any name, or what `speakerbench.run` returned."""
-_Twins: TypeAlias = tuple[str, CellSummary, CellSummary]
+_Twins: TypeAlias = tuple[str, BaselineCell, BaselineCell]
 """What to call the system, and its cell in each run."""
-_COHORT_IN_ONE = "only one of the runs normalised its scores by a cohort, which flatters the EER"
 
 
 def assert_no_regression(
@@ -38,11 +45,20 @@ def assert_no_regression(
     tolerance: float = TOLERANCE,
     match: Mapping[str, str] | Iterable[str] = (),
 ) -> None:
-    """Raise `AssertionError`, naming the cells, where `speakerbench compare` would exit with 1."""
+    """Raise `AssertionError`, naming the cells, where `speakerbench compare` would exit with 1.
+
+    `base` and `new` are each a run's folder, its `baseline.json`, or results. `metric` limits the
+    checks, a drop up to `tolerance` passes, and `match` pairs old names with new ones. A pass
+    prints the gate's notes, and warns of a method whose parameters or version changed.
+    """
     __tracebackhide__ = True
     verdict = compare(base, new, metric=metric, tolerance=tolerance, match=match)
     if not verdict.passed:
         raise AssertionError(as_text(verdict))
+    for note in verdict.notes:
+        print(printable(note))
+    if verdict.cautions:
+        warnings.warn("\n".join(map(printable, verdict.cautions)), stacklevel=2)
 
 
 def compare(
@@ -53,7 +69,7 @@ def compare(
     tolerance: float = TOLERANCE,
     match: Mapping[str, str] | Iterable[str] = (),
 ) -> Verdict:
-    """Test accuracy and EER, or only `metric`. Other trials are an `InputError`."""
+    """Test every metric, or only `metric`. Other trials are an `InputError`."""
     wanted = _metrics_named([metric] if isinstance(metric, str) else metric)
     if not 0 <= tolerance < 1:
         raise InputError(f"The tolerance is {tolerance:g}. Give a fraction: 0.02 is two points.")
@@ -65,13 +81,36 @@ def compare(
         raise InputError("No cell of the base run has scores. Give a base that ran properly.")
     protocols = shared_protocols(before, after, "The runs cannot be compared")
     twins, broken, unused = _pair_cells(before, after, protocols, Matching.of(before, after, match))
-    pairs, incomparable = _pair_estimates(twins, wanted)
-    notes = list(_differences(before, after, protocols, twins))
-    if incomparable:
-        notes.append(f"The EER of {some_of(incomparable)} is not compared: {_COHORT_IN_ONE}.")
+    changes = method_changes(before.methods, after.methods)
+    changes += _system_changes(before, after)
+    cautions = [*_formats(before, after), *described([c for c in changes if c.is_declared])]
+    pairs, incomparable = _pair_estimates(twins, wanted, (before.format, after.format))
+    notes = [*_differences(before, after, protocols, twins), *incomparable]
+    notes += described([change for change in changes if not change.is_declared])
     if unused:
         notes.append(f"Cells of the new run that have no base, and are not checked: {unused}.")
-    return Verdict((*broken, *judge(with_pooled(pairs), tolerance)), tolerance, tuple(notes))
+    checks = (*broken, *judge(with_pooled(pairs), tolerance))
+    return Verdict(checks, tolerance, tuple(notes), tuple(cautions))
+
+
+def _system_changes(before: Baseline, after: Baseline) -> Iterator[MethodChange]:
+    """A named system keeps its name when one of its methods is replaced."""
+    systems = {system.name: system for system in after.systems}
+    for old in before.systems:
+        for stage in STAGES:
+            was, now = getattr(old, stage), getattr(systems.get(old.name, old), stage)
+            if was != now:
+                yield MethodChange("system", old.name, f"{stage} was {was} and is {now}")
+
+
+def _formats(before: Baseline, after: Baseline) -> Iterator[str]:
+    if before.format == 1 != after.format:
+        yield (
+            f"The base {PREDATES_DEFAULTS} Check any change against that table, then replace the "
+            "base with the new run's baseline.json."
+        )
+    elif after.format == 1 != before.format:
+        yield f"The new run {PREDATES_DEFAULTS} Run it again."
 
 
 def _metrics_named(names: Sequence[str]) -> list[str]:
@@ -83,7 +122,7 @@ def _metrics_named(names: Sequence[str]) -> list[str]:
     return [metric for metric in METRICS if metric in lowered]
 
 
-def _summary_of(source: Source) -> Summary:
+def _summary_of(source: Source) -> Baseline:
     if not isinstance(source, str | os.PathLike):
         return summarise(source if isinstance(source, Run) else source.run)
     path = Path(source).expanduser()
@@ -93,7 +132,7 @@ def _summary_of(source: Source) -> Summary:
 
 
 def _pair_cells(
-    before: Summary, after: Summary, protocols: Mapping[str, ProtocolRecord], matching: Matching
+    before: Baseline, after: Baseline, protocols: Mapping[str, ProtocolRecord], matching: Matching
 ) -> tuple[list[_Twins], list[Check], int]:
     """The cells scored in both; those missing or newly failed; how many new ones are left over."""
     cells = {(cell.protocol, cell.system, cell.condition): cell for cell in after.cells}
@@ -119,46 +158,69 @@ def _pair_cells(
     return twins, broken, len(unused)
 
 
-def _pair_estimates(twins: Sequence[_Twins], wanted: Sequence[str]) -> tuple[list[Pair], list[str]]:
-    """Also the systems whose EERs mean different things in the two runs."""
+def _pair_estimates(
+    twins: Sequence[_Twins], wanted: Sequence[str], formats: tuple[int, int]
+) -> tuple[list[Pair], list[str]]:
+    """Also notes on the metrics that mean different things in the two runs."""
     pairs = []
-    incomparable: dict[str, None] = {}
+    incomparable: dict[tuple[str, str], dict[str, None]] = {}
     for name, old, young in twins:
         if old.shape() != young.shape():
             raise InputError(
                 "The runs name the same trials but differ in speakers. One is damaged."
             )
-        metrics = [metric for metric in wanted or old.metrics if metric in old.metrics]
+        metrics = [METRICS[metric] for metric in wanted or METRICS if metric in old.metrics]
         if not metrics:
             raise InputError(
                 f"The trials of {old.protocol!r} give no {' or '.join(wanted) or 'metric'}. "
                 "A trial list has only an EER."
             )
-        if "eer" in metrics and (old.score_norm == "cohort") != (young.score_norm == "cohort"):
-            metrics.remove("eer")
-            incomparable[name] = None
-            if wanted or not metrics:
-                raise InputError(
-                    f"The EER of {name!r} cannot be compared: {_COHORT_IN_ONE}. "
-                    "Compare accuracy alone, or renew the base."
-                )
         for metric in metrics:
-            estimates = old.metrics[metric].estimate(), young.metrics[metric].estimate()
-            pairs.append(Pair(old.protocol, name, old.condition, metric, *estimates))
-    return pairs, list(incomparable)
+            if not (why := _other_group(metric, old, young, formats)):
+                estimates = (cell.metrics[metric.name].estimate() for cell in (old, young))
+                pairs.append(Pair(old.protocol, name, old.condition, metric.name, *estimates))
+            elif wanted or len(metrics) == 1:
+                raise InputError(
+                    f"The {metric.title} of {name!r} cannot be compared: {why}. Compare accuracy "
+                    "alone, or renew the base."
+                )
+            else:
+                incomparable.setdefault((metric.title, why), {})[name] = None
+    return pairs, [
+        f"The {title} of {some_of(list(names))} is not compared: {why}."
+        for (title, why), names in incomparable.items()
+    ]
+
+
+def _other_group(
+    metric: Metric, old: BaselineCell, young: BaselineCell, formats: tuple[int, int]
+) -> str:
+    """Why the two cells would be ranked apart, or "" if they would not."""
+    norms = old.score_norm, young.score_norm
+    before, after = map(metric.group, norms)
+    # Format 1 had no "enrolment", and called such a method "none".
+    if before == after or set(zip(formats, norms, strict=True)) >= {
+        (1, "none"),
+        (max(formats), "enrolment"),
+    }:
+        return ""
+    return f"the base is {norms[0]!r} ({before}), and the new run {norms[1]!r} ({after})"
 
 
 def _differences(
-    before: Summary,
-    after: Summary,
+    before: Baseline,
+    after: Baseline,
     protocols: Mapping[str, ProtocolRecord],
     twins: Sequence[_Twins],
 ) -> Iterator[str]:
     """What else differs between the runs, and may explain a drop."""
+    if before.format == after.format == 1 and not (before.methods and after.methods):
+        yield (
+            "Both are of format 1, whose baseline.json names no method's parameters and counts a "
+            "probe again in each repeat. Their run folders have neither fault."
+        )
     if before.seed != after.seed:
         yield f"The seeds differ ({before.seed} and {after.seed}), so chance has more room."
-    if before.sample_rate != after.sample_rate:
-        yield f"The sample rates differ ({before.sample_rate} and {after.sample_rate} Hz)."
     changed: dict[str, None] = {}
     for own in before.protocols:
         if own.label in protocols:

@@ -34,6 +34,11 @@ class Pair:
     base: Estimate
     new: Estimate
 
+    @property
+    def trials(self) -> float:
+        """Both runs have the same, but a format-1 baseline counted a probe again in each repeat."""
+        return min(self.base.trials, self.new.trials)
+
 
 def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
     """Add each system's mean over its conditions, where a small drop in all of them shows."""
@@ -82,7 +87,7 @@ def _significant_drop(pair: Pair, drop: Difference, tests: int) -> float:
         return math.inf
     quantile = t_quantile(drop.degrees, 1 - ALPHA / 2 / tests)
     apart = math.hypot(*(pair.base.deviations - pair.new.deviations))
-    return max(quantile * apart, quantile**2 / (pair.base.trials * pair.base.cells))
+    return max(quantile * apart, quantile**2 / (pair.trials * pair.base.cells))
 
 
 def _large_drop(pair: Pair, tests: int) -> float:
@@ -91,7 +96,7 @@ def _large_drop(pair: Pair, tests: int) -> float:
     It solves drop² = z² × 2m(1 − m) / trials, where m is midway between the two error rates.
     """
     error = abs(pair.base.value - METRICS[pair.metric].best)
-    spread = float(special.ndtri(_LARGE_DROP_ALPHA / tests)) ** 2 / pair.base.trials
+    spread = float(special.ndtri(_LARGE_DROP_ALPHA / tests)) ** 2 / pair.trials
     square, linear = 1 + spread / 2, spread * (1 - 2 * error)
     root = math.sqrt(linear**2 + 8 * square * spread * error * (1 - error))
     return max(LARGE_DROP, (linear + root) / (2 * square))

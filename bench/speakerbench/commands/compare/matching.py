@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from speakerbench.errors import InputError, suggestion
 from speakerbench.report.escape import printable
-from speakerbench.results.record import STAGES
-from speakerbench.stats.baseline import Summary
+from speakerbench.results.record import STAGES, SystemRecord
+from speakerbench.stats.baseline import Baseline
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Matching:
 
     @classmethod
     def of(
-        cls, base: Summary, new: Summary, match: Mapping[str, str] | Iterable[str]
+        cls, base: Baseline, new: Baseline, match: Mapping[str, str] | Iterable[str]
     ) -> "Matching":
         """`match` pairs old and new names of systems, methods or conditions, or holds "old=new"."""
         before, after = _names(base), _names(new)
@@ -37,12 +37,10 @@ class Matching:
         if faults:
             raise InputError(*map(printable, faults))
 
-        by_methods: dict[tuple[str, ...], str] = {
-            (s.vad, s.features, s.classifier): s.name for s in new.systems if s.origin == "grid"
-        }
+        by_methods = {_methods(s): s.name for s in new.systems if s.origin == "grid"}
         systems = {}
         for system in base.systems:
-            own = system.vad, system.features, system.classifier
+            own = _methods(system)
             methods = tuple(renamed[s].get(m, m) for s, m in zip(STAGES, own, strict=True))
             moved = system.origin == "grid" and methods != own
             systems[system.name] = (
@@ -52,7 +50,11 @@ class Matching:
         return cls(systems | renamed["system"], conditions | renamed["condition"])
 
 
-def _names(summary: Summary) -> dict[str, dict[str, str]]:
+def _methods(system: SystemRecord) -> tuple[str, ...]:
+    return tuple(getattr(system, stage) for stage in STAGES)
+
+
+def _names(summary: Baseline) -> dict[str, dict[str, str]]:
     """By kind, each name under its spelling without spaces."""
     grid = [system for system in summary.systems if system.origin == "grid"]
     names = {stage: [getattr(system, stage) for system in grid] for stage in STAGES}

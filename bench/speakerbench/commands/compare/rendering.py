@@ -64,6 +64,8 @@ def as_junit(verdict: Verdict) -> str:
             ElementTree.SubElement(
                 case, "failure", type=check.outcome, message=message
             ).text = message
+    if said := "\n".join(map(escape.printable, (*verdict.cautions, *verdict.notes))):
+        ElementTree.SubElement(suite, "system-out").text = said
     ElementTree.indent(suites)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
 
@@ -126,7 +128,7 @@ def _remarks(verdict: Verdict) -> list[str]:
         remarks.append(
             f"Smallest detectable drop, {metric}: {_points(statistics.median(drops))}{span}."
         )
-    return list(dict.fromkeys([*remarks, *verdict.notes]))
+    return list(dict.fromkeys([*verdict.cautions, *remarks, *verdict.notes]))
 
 
 def _sentence(check: Check) -> str:

@@ -38,6 +38,8 @@ class Verdict:
     checks: tuple[Check, ...]
     tolerance: float
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    """Where a label of the base may not mean the same method in the new run."""
 
     @property
     def failures(self) -> tuple[Check, ...]:
