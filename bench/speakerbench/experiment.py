@@ -16,10 +16,14 @@ from pydantic import (
     field_validator,
 )
 
+from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
 
 STUDIES = Path(__file__).with_name("studies")
 LOWEST_RATE_HZ, HIGHEST_DEFAULT_RATE_HZ = 4000, 16000
+
+STAGE_KEYS: dict[Kind, str] = {"vad": "vads", "features": "features", "classifier": "classifiers"}
+"""A system's stages in order, each with the key that lists its methods."""
 
 T = TypeVar("T")
 
@@ -67,9 +71,9 @@ class ProtocolKeys(_Table):
 
 class NamedSystem(_Table):
     name: str = Field(min_length=1)
-    vad: Spec = "energy"
-    features: Spec = "mfcc"
-    classifier: Spec = "gmm"
+    vad: Spec = None
+    features: Spec = None
+    classifier: Spec = None
 
 
 class Fusion(_Table):

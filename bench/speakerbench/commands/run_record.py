@@ -9,6 +9,8 @@ from typing import Any
 
 import speakerbench
 from speakerbench.cache.keys import is_volatile
+from speakerbench.contracts.methods import Kind
+from speakerbench.experiment import STAGE_KEYS
 from speakerbench.protocol.grid import Grid, System
 from speakerbench.registry.fingerprint import CORE_LIBRARIES, Fingerprints
 from speakerbench.registry.plugins import package_of
@@ -75,20 +77,23 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
     def labels(choices: Any) -> list[str] | None:
         return list(dict.fromkeys(choice.label for choice in choices)) or None
 
+    def stage_labels(kind: Kind) -> list[str] | None:
+        found = labels(system.stages[kind] for system in crossed)
+        # Defaults that differ with the features would be crossed, if they were listed.
+        return found if getattr(experiment, STAGE_KEYS[kind]) or len(found or ()) == 1 else None
+
     return {
         "name": experiment.name,
         "dataset": grid.dataset.label,
         "seed": experiment.seed,
         "sample_rate": experiment.sample_rate,
-        "vads": labels(system.vad for system in crossed),
-        "features": labels(system.features for system in crossed),
-        "classifiers": labels(system.classifier for system in crossed),
+        **{key: stage_labels(kind) for kind, key in STAGE_KEYS.items()},
         "conditions": labels(grid.conditions),
         "enrol_conditions": labels(grid.enrol_conditions),
         "baseline": grid.baseline or None,
         "protocol": experiment.protocol.model_dump(),
         "systems": [
-            {"name": system.name, **{stage.kind: stage.label for stage in system.stages}}
+            {"name": system.name, **{kind: each.label for kind, each in system.stages.items()}}
             for system in grid.systems
             if system.is_named
         ],
@@ -139,14 +144,14 @@ def _without_folders(value: Any, paths: list[Path]) -> Any:
 
 
 def _system(system: System, grid: Grid) -> SystemRecord:
-    swept = [(stage.kind, *item) for stage in system.stages for item in stage.swept.items()]
+    stages = list(system.stages.values())
+    swept = [(stage.kind, *item) for stage in stages for item in stage.swept.items()]
     names = [name for _, name, _ in swept]
-    met = {kind for part in _all_in(system.stages) for kind in getattr(part, "met", ())}
+    met = {kind for part in _all_in(stages) for kind in getattr(part, "met", ())}
+    labels: dict[str, Any] = {stage.kind: stage.label for stage in stages}
     return SystemRecord(
         name=system.name,
-        vad=system.vad.label,
-        features=system.features.label,
-        classifier=system.classifier.label,
+        **labels,
         origin="named" if system.is_named else "grid",
         parameters={n if names.count(n) == 1 else f"{kind}_{n}": v for kind, n, v in swept},
         met=tuple(sorted(met | met_in_enrolment(grid))),

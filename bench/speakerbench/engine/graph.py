@@ -80,7 +80,7 @@ class Graph:
             jobs = {}
             for system in self.grid.systems:
                 front_ends = tuple(self._front_end(system, enrol, lesson) for enrol in enrols)
-                classifier = self._stages[id(system.classifier.parts[0])]
+                classifier = self._stages[id(system.stages["classifier"].parts[0])]
                 recipe = Recipe(front_ends, classifier, lesson.key)
                 for label, treatment in tests.items():
                     jobs[system.name, label] = Job(

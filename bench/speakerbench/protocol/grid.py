@@ -1,16 +1,16 @@
 """An experiment's methods, found and checked, with every sweep spelt out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
-from speakerbench.experiment import Experiment, Fusion, Spec
+from speakerbench.experiment import STAGE_KEYS, Experiment, Fusion, Spec
 from speakerbench.protocol.settings import Setting, count_settings, settings
 from speakerbench.registry.datasets import choose_dataset
 from speakerbench.registry.plugins import Registry
@@ -18,24 +18,28 @@ from speakerbench.registry.spec import Choice, choices
 
 MOST_CELLS = 100_000
 
-_STAGES: tuple[tuple[Kind, str, str], ...] = (
-    ("vad", "vads", "energy"),
-    ("features", "features", "mfcc"),
-    ("classifier", "classifiers", "gmm"),
-)
+_Axes: TypeAlias = list[list[Choice]]
+"""The methods at each stage."""
+
+# Where the user names none. An embedding gets what its paper gives it.
+_DEFAULTS: dict[Kind, str] = {"vad": "energy", "features": "mfcc", "classifier": "gmm"}
+_EMBEDDING_DEFAULTS = _DEFAULTS | {"vad": "none", "classifier": "cosine"}
 
 
 @dataclass(frozen=True)
 class System:
     name: str
-    vad: Choice
-    features: Choice
-    classifier: Choice
+    stages: dict[Kind, Choice]
+    """In the order of the chain."""
     is_named: bool = False
 
     @property
-    def stages(self) -> tuple[Choice, Choice, Choice]:
-        return self.vad, self.features, self.classifier
+    def vad(self) -> Choice:
+        return self.stages["vad"]
+
+    @property
+    def features(self) -> Choice:
+        return self.stages["features"]
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,13 @@ class Grid:
     def cell_count(self) -> int:
         return (len(self.systems) + len(self.fusions)) * len(self.conditions) * len(self.settings)
 
+    def choices(self, kind: Kind) -> list[Choice]:
+        """What the systems have at one stage, once each."""
+        return list({s.stages[kind].label: s.stages[kind] for s in self.systems}.values())
+
     def methods(self) -> Iterator[Choice]:
-        """Each corruptor, VAD, feature set and classifier, once."""
-        stages = (stage for system in self.systems for stage in system.stages)
+        """Each condition, and each stage of each system, once."""
+        stages = (stage for system in self.systems for stage in system.stages.values())
         every = (*self.conditions, *self.enrol_conditions, *stages)
         return iter({id(choice): choice for choice in every}.values())
 
@@ -65,26 +73,28 @@ class Grid:
 def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     """Raises one `InputError` with every fault."""
     reader = _Reader(experiment, registry, list(experiment.faults))
-    has_grid = not experiment.systems or any(getattr(experiment, key) for _, key, _ in _STAGES)
-    axes = [
-        reader.sweep(getattr(experiment, key) or [default], kind, key) if has_grid else []
-        for kind, key, default in _STAGES
-    ]
+    named = {kind: getattr(experiment, key) for kind, key in STAGE_KEYS.items()}
+    axes = reader.axes(named, None) if any(named.values()) or not experiment.systems else []
     conditions = reader.sweep(experiment.conditions, "corruptor", "conditions")
     enrol_conditions = reader.sweep(experiment.enrol_conditions, "corruptor", "enrol_conditions")
-    rows = prod(map(len, axes)) + len(experiment.systems) + len(experiment.fusions)
+    rows = sum(prod(map(len, each)) for each in axes)
+    rows += len(experiment.systems) + len(experiment.fusions)
     cells = max(rows, 1) * max(len(conditions), 1) * count_settings(experiment.protocol)
     if cells > MOST_CELLS:
         reader.faults.append(
             f"the grid has {cells:,} cells, and the limit is {MOST_CELLS:,}: shorten a sweep"
         )
         raise InputError(*reader.faults)
-    systems = [System(f"{v.label} / {f.label} / {c.label}", v, f, c) for v, f, c in product(*axes)]
-    for named in experiment.systems:
-        stages = [reader.single(getattr(named, kind), kind, "systems") for kind, _, _ in _STAGES]
-        if all(stages):
-            (vad,), (features,), (classifier,) = stages
-            systems.append(System(named.name, vad, features, classifier, is_named=True))
+    systems = [
+        System(" / ".join(choice.label for choice in chain), {c.kind: c for c in chain})
+        for each in axes
+        for chain in product(*each)
+    ]
+    for system in experiment.systems:
+        specs = {kind: [spec] for kind in STAGE_KEYS if (spec := getattr(system, kind)) is not None}
+        for each in reader.axes(specs, "systems"):
+            if all(each):
+                systems.append(System(system.name, {c.kind: c for c, *_ in each}, is_named=True))
     dataset = reader.collecting(
         lambda: choose_dataset(experiment.dataset, registry, experiment.base("dataset"))
     )
@@ -149,6 +159,33 @@ class _Reader:
                 break
         return list(found.values())
 
+    def axes(self, named: Mapping[Kind, list[Spec] | None], key: str | None) -> list[_Axes]:
+        """The methods to cross: apart for embeddings and other features, if their defaults differ.
+
+        Under a `key`, each stage is one method.
+        """
+
+        @cache
+        def axis(kind: Kind, default: str) -> list[Choice]:
+            specs = named.get(kind) or [default]
+            if key:
+                return self.single(specs[0], kind, key)
+            return self.sweep(specs, kind, STAGE_KEYS[kind])
+
+        groups: dict[tuple[str, ...], list[Choice]] = {}
+        for features in axis("features", _DEFAULTS["features"]):
+            is_embedding = all(getattr(part, "embedding", False) for part in features.parts)
+            defaults = _EMBEDDING_DEFAULTS if is_embedding else _DEFAULTS
+            unnamed = tuple("" if named.get(kind) else defaults[kind] for kind in STAGE_KEYS)
+            groups.setdefault(unnamed, []).append(features)
+        return [
+            [
+                features if kind == "features" else axis(kind, default)
+                for kind, default in zip(STAGE_KEYS, unnamed, strict=True)
+            ]
+            for unnamed, features in (groups or {tuple(_DEFAULTS.values()): []}).items()
+        ]
+
     def single(self, spec: Spec, kind: Kind, key: str) -> list[Choice]:
         found = self.sweep([spec], kind, key)
         if len(found) > 1:
@@ -175,14 +212,16 @@ class _Reader:
         labels = {"system": wanted.system} if wanted.system else {}
         if wanted.system and wanted.system not in names:
             faults.append(f"no system '{wanted.system}'. {suggestion(wanted.system, names)}")
-        for kind, _, _ in _STAGES:
-            spec, used = getattr(wanted, kind), {getattr(s, kind).label for s in systems}
+        for kind in STAGE_KEYS:
+            spec, used = getattr(wanted, kind), {s.stages[kind].label for s in systems}
             for choice in self.single(spec, kind, "baseline") if spec is not None else ():
                 labels[kind] = choice.label
                 if choice.label not in used:
                     faults.append(f"no {kind} {choice.label}. {suggestion(choice.label, used)}")
         overridden = self.experiment.overridden
-        replaced = "baseline" not in overridden and any(key in overridden for _, key, _ in _STAGES)
+        replaced = "baseline" not in overridden and any(
+            k in overridden for k in STAGE_KEYS.values()
+        )
         if faults and replaced:
             self.notes.append("The experiment's baseline is not among the methods that were run.")
             return {}
