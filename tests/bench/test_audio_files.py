@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import struct
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, find_audio, read_audio
-from speakerbench.io.audio import audio_seconds
+from speakerbench.io.audio import audio_seconds, read_and_compare_channels
 
 RATE = 16_000
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="install ffmpeg")
@@ -139,7 +140,7 @@ def test_a_part_outside_the_file_is_refused(tmp_path, part):
 
 
 def test_a_rounded_end_may_overshoot(tmp_path):
-    assert read_audio(save(tmp_path / "a.wav"), 1, 2.01).seconds == 1
+    assert read_audio(save(tmp_path / "a.wav"), 1, 2.45).seconds == 1
 
 
 @pytest.mark.parametrize("read", [read_audio, audio_seconds])
@@ -208,7 +209,6 @@ def test_m4a_reads_whole_and_in_part_under_any_name(tmp_path, monkeypatch):
     assert snr_db(read_audio(path, 3.25, 4).samples, sweep[52_000:64_000]) > 20
 
 
-@needs_ffmpeg
 def test_shorten_sphere_is_lossless(tmp_path):
     samples = np.round(chirp()[:25_600] * 32_767).astype(int)
     path = shorten_sphere(tmp_path / "a.sph", samples)
@@ -239,12 +239,142 @@ def test_a_playlist_is_not_followed(tmp_path, script):
         read_audio(tmp_path / "a.m4a")
 
 
-def test_without_ffmpeg_the_message_says_that_it_reads_the_file(tmp_path, monkeypatch):
+@needs_ffmpeg
+@pytest.mark.parametrize("suffix", ["m4a", "webm", "aac", "wma", "wv", "mka"])
+def test_no_program_need_be_installed(tmp_path, monkeypatch, suffix):
+    path = convert(save(tmp_path / "a.wav"), tmp_path / f"a.{suffix}")
     monkeypatch.setenv("PATH", "")
-    (tmp_path / "a.m4a").write_bytes(b"\0\0\0\x18ftypM4A \0\0\0\0M4A isom" + bytes(100))
-    for path in (tmp_path / "a.m4a", shorten_sphere(tmp_path / "a.sph", np.zeros(256, int))):
-        with pytest.raises(InputError, match=rf"{path.name} .*ffmpeg reads"):
-            read_audio(path)
+    assert read_audio(path).seconds == audio_seconds(path) == pytest.approx(2, abs=0.15)
+
+
+def test_mu_law_shorten_is_named_with_its_decoder(tmp_path):
+    path = shorten_sphere(tmp_path / "a.sph", np.zeros(256, int))
+    path.write_bytes(path.read_bytes().replace(b"-s26 pcm,", b"-s27 ulaw,"))
+    with pytest.raises(InputError, match=r"a\.sph is µ-law SPHERE with shorten.*sph2pipe -p"):
+        read_audio(path)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("suffix", ["mp3", "wav", "aiff", "flac", "ogg", "opus", "webm", "m4a"])
+def test_a_stream_saved_in_chunks_is_read_whole(tmp_path, suffix):
+    sweep, path = chirp(3), tmp_path / f"a.{suffix}"
+    chunks = (
+        convert(save(tmp_path / "chunk.w64", chunk), tmp_path / f"{at}.{suffix}").read_bytes()
+        for at, chunk in enumerate(np.split(sweep, [RATE // 2, 2 * RATE]))
+    )
+    path.write_bytes(b"".join(chunks))
+    assert read_audio(path).seconds == audio_seconds(path) == pytest.approx(3, abs=0.12)
+    assert np.std(read_audio(path, 2.5, 2.9).samples) == pytest.approx(sweep.std(), rel=0.1)
+
+
+@needs_ffmpeg
+def test_an_mp3_that_goes_on_after_its_length_tag_is_read_whole(tmp_path):
+    first = convert(save(tmp_path / "a.wav"), tmp_path / "1.mp3")
+    second = convert(tmp_path / "a.wav", tmp_path / "2.mp3", "-write_xing", "0")
+    (tmp_path / "a.mp3").write_bytes(first.read_bytes() + second.read_bytes())
+    assert read_audio(tmp_path / "a.mp3").seconds == pytest.approx(4, abs=0.25)
+
+
+@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "NIST"])
+def test_audio_after_a_stale_header_is_read_or_refused(tmp_path, container):
+    early = save(tmp_path / "a.wav", chirp()[:8000], format=container).read_bytes()
+    whole = save(tmp_path / "a.wav", format=container).read_bytes()
+    (tmp_path / "a.wav").write_bytes(early + whole[len(early) :])
+    try:
+        outcome = read_audio(tmp_path / "a.wav").seconds
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == 2 or "a.wav has 48,000 bytes more than its header" in str(outcome)
+
+
+@needs_ffmpeg
+def test_the_advice_for_a_stale_header_recovers_all_the_audio(tmp_path):
+    stale = with_sizes(save(tmp_path / "OLD.wav"), 16_036, 16_000)
+    with pytest.raises(InputError) as refusal:
+        read_audio(stale)
+    subprocess.run(str(refusal.value).split("`")[1].split(), cwd=tmp_path, check=True)
+    assert snr_db(read_audio(tmp_path / "NEW.wav").samples, chirp()) > 80
+
+
+@pytest.mark.parametrize(
+    "tail", [b"LIST" + struct.pack("<I", 9001) + b"x" * 9001, b"ID3\3" + b"x" * 9000, bytes(2000)]
+)
+def test_tags_and_padding_after_the_audio_are_no_fault(tmp_path, tail):
+    path = save(tmp_path / "a.wav")
+    path.write_bytes(path.read_bytes() + tail)
+    assert read_audio(path).seconds == 2
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("suffix", ["webm", "m4a", "mka"])
+def test_a_gap_in_the_timestamps_is_silence(tmp_path, suffix):
+    drop = "asetnsamples=160,aselect='not(between(t,1.5,3.5))'"
+    path = convert(save(tmp_path / "a.wav", chirp(6)), tmp_path / f"a.{suffix}", "-af", drop)
+    assert read_audio(path).seconds == pytest.approx(6, abs=0.04)
+    assert not read_audio(path, 2, 3).samples.any()
+    spectrum = np.abs(np.fft.rfft(read_audio(path, 4.95, 5.05, RATE).samples, RATE))
+    assert spectrum.argmax() == pytest.approx(200 + 2 * 100 * 5, abs=8)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize(("suffix", "options"), [("webm", ()), ("m4a", ("-movflags", "faststart"))])
+def test_a_container_cut_short_is_refused(tmp_path, suffix, options):
+    path = convert(save(tmp_path / "a.wav", chirp(6)), tmp_path / f"a.{suffix}", *options)
+    os.truncate(path, path.stat().st_size * 2 // 3)
+    with pytest.raises(InputError, match="cut short"):
+        read_audio(path)
+
+
+@needs_ffmpeg
+def test_a_second_track_is_not_passed_over(tmp_path):
+    path = convert(save(tmp_path / "a.wav"), tmp_path / "a.m4a", "-map", "0", "-map", "0")
+    with pytest.raises(InputError, match=r"a\.m4a has 2 audio tracks"):
+        read_audio(path)
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("suffix", ["wav", "m4a", "wv"])
+def test_one_channel_is_read_alone(tmp_path, suffix):
+    sides = np.column_stack((chirp(), chirp()[::-1]))
+    path = convert(save(tmp_path / "a.w64", sides), tmp_path / f"a.{suffix}")
+    for channel in (0, 1):
+        assert snr_db(read_audio(path, channel=channel).samples, sides[:, channel]) > 20
+    with pytest.raises(InputError, match="has no channel 2"):
+        audio_seconds(path, channel=2)
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (0.8, -1.2), (1, -1, 1, -1)])
+def test_channels_of_opposite_polarity_do_not_cancel(tmp_path, gains):
+    audio, differ = read_and_compare_channels(save(tmp_path / "a.wav", np.outer(chirp(), gains)))
+    assert snr_db(audio.samples, chirp()) > 70
+    assert not differ
+
+
+def test_two_talkers_differ_and_two_microphones_do_not(corpora, tmp_path):
+    one, other = (
+        np.concatenate([read_audio(path).samples for path in sorted(files)])[:16_000]
+        for files in map(corpora.glob, ("fsdd/*/?_theo_0.*", "fsdd/*/?_lucas_0.*"))
+    )
+    for second, expected in [
+        (other * one.std() / other.std(), True),
+        (0.7 * np.roll(one, 40) + 0.4 * np.roll(one, 333), False),
+        (0 * one, False),
+    ]:
+        path = save(tmp_path / "a.wav", np.column_stack((one, second)), 8000)
+        assert read_and_compare_channels(path)[1] == expected
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("suffix", ["m4a", "webm", "mp3", "flac"])
+def test_damage_anywhere_gives_finite_audio_or_a_message(tmp_path, suffix):
+    whole = convert(save(tmp_path / "a.wav", chirp(0.3)), tmp_path / f"a.{suffix}").read_bytes()
+    rng = np.random.default_rng(0)
+    for attempt in range(40):
+        content = np.frombuffer(whole, np.uint8).copy()
+        content[rng.integers(len(content), size=6)] = rng.integers(256, size=6)
+        (path := tmp_path / f"{attempt}.{suffix}").write_bytes(content.tobytes())
+        with contextlib.suppress(InputError):
+            assert np.isfinite(read_audio(path).samples).all()
 
 
 def test_finding_audio_passes_over_clutter_and_loops(tmp_path):
@@ -264,11 +394,9 @@ def test_a_damaged_header_gives_finite_audio_or_a_message(tmp_path_factory, dama
     for at, byte in damage:
         content[at] = byte
     path.write_bytes(content)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", "")
-        try:
-            samples, message = read_audio(path).samples, ""
-        except InputError as error:
-            samples, message = np.zeros(0), str(error)
+    try:
+        samples, message = read_audio(path).samples, ""
+    except InputError as error:
+        samples, message = np.zeros(0), str(error)
     assert np.isfinite(samples).all()
     assert len(samples) or "damaged.wav" in message

@@ -3,7 +3,8 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -12,12 +13,14 @@ import numpy as np
 from speakerbench.contracts.arrays import Float32, Seconds
 from speakerbench.contracts.audio import Audio
 from speakerbench.errors import InputError
-from speakerbench.io.ffmpeg import FfmpegFile
+from speakerbench.io.channels import mixed_down, sounds_differ
+from speakerbench.io.containers import stream_starts
 from speakerbench.io.sndfile import SndFile, UnsupportedFormat
 
 LONGEST_UTTERANCE_HOURS = 4
-# Lists round their times, so the last part of a recording often ends just after it.
-_OVERSHOOT_SECONDS = 0.1
+# Lists round their times, so the last part of a recording often ends just after it. This
+# is Kaldi's allowance.
+_OVERSHOOT_SECONDS = 0.5
 _LOWEST_RATE_HZ = 1000
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".wv1", ".wv2"),
@@ -50,18 +53,32 @@ def read_audio(
     sample_rate: int | None = None,
     channel: int | None = None,
 ) -> Audio:
-    """The file, or its part from `start` to `end`, mixed down and at `sample_rate` if given.
+    """The file, or its part from `start` to `end` in seconds, at `sample_rate` if given.
 
-    Every fault is an `InputError` that names the file.
+    `channel` counts from 0. Without it the channels are averaged, with any of inverted polarity
+    turned over first. Every fault is an `InputError` that names the file.
     """
+    frames, rate = _frames(path, start, end, channel)
+    return Audio(mixed_down(frames), rate).resampled(sample_rate or rate)
+
+
+def read_and_compare_channels(
+    path: Path, start: Seconds = 0.0, end: Seconds | None = None, channel: int | None = None
+) -> tuple[Audio, bool]:
+    """As `read_audio`, and whether it mixed unrelated sounds, such as the sides of a call."""
+    frames, rate = _frames(path, start, end, channel)
+    return Audio(mixed_down(frames), rate), sounds_differ(frames, rate)
+
+
+def _frames(
+    path: Path, start: Seconds, end: Seconds | None, channel: int | None
+) -> tuple[Float32, int]:
     with _opened(Path(path), channel) as file:
         frames = file.read(*_part(path, file, start, end))
-        frames = frames if channel is None else frames[:, [channel]]
-        channels = frames.shape[1]
-        if not np.isfinite(frames).all():
-            raise InputError(f"{path} holds NaN or infinite samples. Export it again.")
-        mono = frames[:, 0] if channels == 1 else frames @ np.full(channels, 1 / channels, "f4")
-        return Audio(mono, file.sample_rate).resampled(sample_rate or file.sample_rate)
+    frames = frames if channel is None else frames[:, [channel]]
+    if not np.isfinite(frames).all():
+        raise InputError(f"{path} holds NaN or infinite samples. Export it again.")
+    return frames, file.sample_rate
 
 
 def audio_header(path: Path) -> AudioHeader:
@@ -103,12 +120,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 @contextmanager
 def _opened(path: Path, channel: int | None = None) -> Iterator[_OpenFile]:
-    _require_content(path)
-    file: _OpenFile
-    try:
-        file = SndFile(path)
-    except UnsupportedFormat:
-        file = FfmpegFile(path)
+    file = _decoder(path)
     with closing(file):
         if file.frames <= 0:
             raise InputError(
@@ -118,7 +130,10 @@ def _opened(path: Path, channel: int | None = None) -> Iterator[_OpenFile]:
         if file.sample_rate < _LOWEST_RATE_HZ:
             raise InputError(f"{path} claims a rate of {file.sample_rate} Hz. Export it again.")
         if channel is not None and not 0 <= channel < file.channels:
-            raise InputError(f"{path} has {file.channels} channels. Name one of those.")
+            raise InputError(
+                f"{path} has no channel {channel} (counted from 0, so A is 0 and B is 1): it has "
+                f"{file.channels} in all. Name one of those, or none if the file holds one side."
+            )
         try:
             yield file
         except MemoryError:
@@ -127,7 +142,27 @@ def _opened(path: Path, channel: int | None = None) -> Iterator[_OpenFile]:
             ) from None
 
 
-def _require_content(path: Path) -> None:
+def _decoder(path: Path) -> _OpenFile:
+    version = _version(path)
+    starts, is_tagged = _streams(path.absolute(), version)
+    if len(starts) == 1:
+        with suppress(UnsupportedFormat):
+            return SndFile(path, is_tagged)
+    from speakerbench.io.ffmpeg import FfmpegFile
+
+    return FfmpegFile(path.absolute(), starts, version)
+
+
+@lru_cache(maxsize=4096)
+def _streams(path: Path, _version: tuple[int, int]) -> tuple[list[int], bool]:
+    """Remembered, so that a long recording is searched once and not for each of its parts."""
+    try:
+        return stream_starts(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _version(path: Path) -> tuple[int, int]:
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -138,6 +173,7 @@ def _require_content(path: Path) -> None:
         raise InputError(f"{path} is not a file. Name an audio file.")
     if not status.st_size:
         raise InputError(f"{path} is empty (0 bytes). Copy it again.")
+    return status.st_ctime_ns, status.st_size
 
 
 def _part(path: Path, file: _OpenFile, start: Seconds, end: Seconds | None) -> tuple[int, int]:

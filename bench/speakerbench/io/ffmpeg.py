@@ -1,108 +1,149 @@
-"""Decode, through the ffmpeg program, what libsndfile cannot."""
+"""Decode what libsndfile cannot, through PyAV's FFmpeg libraries, on the file's own timeline."""
 
-import json
-import shutil
-import subprocess
-from dataclasses import dataclass
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
+import av
 import numpy as np
+from av.container import InputContainer
 
 from speakerbench.contracts.arrays import Float32
 from speakerbench.errors import InputError
+from speakerbench.io.containers import holds_tag
 from speakerbench.io.sndfile import cut_short
 
-# Playlists and scripts are containers to ffmpeg too. None of these refers to another file.
-_CONTAINERS = "mov,nistsphere,matroska,aac,asf,amr,wv,shn,flac,wav,ogg,mp3,caf,aiff"
-_STATE_THEIR_LENGTH = ("mov", "nistsphere")
+# Playlists and scripts are containers to FFmpeg too. None of these refers to another file.
+_OPTIONS = {
+    "format_whitelist": "mov,nistsphere,matroska,aac,asf,amr,wv,shn,flac,wav,ogg,mp3,caf,aiff",
+    "protocol_whitelist": "file",
+}
 # A lossy codec pads its ends, and containers differ on whether that counts.
 _PADDING_SECONDS = 0.3
+# Timestamps are rounded, and a recorder's clock jitters.
+_SHORTEST_GAP_SECONDS = 0.03
 
 
-@dataclass(frozen=True)
-class _Stream:
-    container: str
+class _Header(NamedTuple):
     sample_rate: int
     channels: int
     frames: int
 
 
 class FfmpegFile:
-    def __init__(self, path: Path) -> None:
-        if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
-            raise InputError(
-                f"{path} cannot be decoded by soundfile. ffmpeg reads M4A, shorten-compressed "
-                "SPHERE, MP3 with no length tag and more: install it, or convert the file to FLAC."
-            )
-        self._path = path
-        status = path.stat()
-        self._stream = _probe(path.absolute(), (status.st_mtime_ns, status.st_size))
-        self.sample_rate = self._stream.sample_rate
-        self.channels = self._stream.channels
-        self.frames = self._stream.frames
+    """The streams that begin at the bytes `starts`, end to end. A gap in time is silence."""
+
+    def __init__(self, path: Path, starts: Sequence[int], version: tuple[int, int]) -> None:
+        self._path, self._starts = path, tuple(starts)
+        self.sample_rate, self.channels, self.frames = _header(path, self._starts, version)
 
     def read(self, first: int, count: int) -> Float32:
-        # Only MP4 seeks to the sample. Start a second early, for the decoder to settle.
-        skipped_s = max(first // self.sample_rate - 1, 0) if self._stream.container == "mov" else 0
-        first -= skipped_s * self.sample_rate
-        command = [
-            *("ffmpeg", "-nostdin", "-xerror", *(("-ss", str(skipped_s)) if skipped_s else ())),
-            *(*_input(self._path), "-map", "0:a:0"),
-            *("-af", f"atrim=start_sample={first}:end_sample={first + count}"),
-            *("-ac", str(self._stream.channels), "-ar", str(self.sample_rate), "-f", "f32le", "-"),
-        ]
-        done = subprocess.run(command, capture_output=True, check=False)
-        if done.returncode:
+        samples = np.zeros((self.channels, count), np.float32)
+        to_float, reached = av.AudioResampler("fltp"), 0
+        for at, block in _timeline(self._path, self._starts, first):
+            if (block.sample_rate, block.layout.nb_channels) != (self.sample_rate, self.channels):
+                raise InputError(
+                    f"{self._path} changes its sample rate or channels midway. Export it again."
+                )
+            reached = at + block.samples - first
+            low, high = max(at - first, 0), min(reached, count)
+            if low < high:
+                planes = np.hstack([each.to_ndarray() for each in to_float.resample(block)])
+                samples[:, low:high] = planes[:, low + first - at : high + first - at]
+            if reached >= count:
+                break
+        if reached < max(count - _PADDING_SECONDS * self.sample_rate, 1):
             raise cut_short(self._path)
-        frames = np.frombuffer(done.stdout, "<f4").reshape(-1, self._stream.channels)[:count]
-        if len(frames) < max(count - _PADDING_SECONDS * self.sample_rate, 1):
-            raise cut_short(self._path)
-        return frames
+        return samples.T
 
     def close(self) -> None:
         """Nothing stays open between reads."""
 
 
-def _input(path: Path) -> list[str]:
-    """Arguments that make ffmpeg take any name as one local file."""
-    return [
-        *("-v", "error", "-protocol_whitelist", "file", "-format_whitelist", _CONTAINERS),
-        *("-i", f"file:{path.absolute()}"),
-    ]
+@contextmanager
+def _opened(path: Path, start: int = 0, end: int | None = None) -> Iterator[InputContainer]:
+    with path.open("rb") as file:
+        file.seek(start)
+        source = io.BytesIO(file.read(end and end - start)) if start or end else file
+        try:
+            container = av.open(source, "r", options=_OPTIONS, metadata_errors="ignore")
+        except (av.FFmpegError, OSError):
+            raise _not_audio(path) from None
+        with container:
+            streams = container.streams.audio
+            if not (streams and streams[0].codec_context and streams[0].sample_rate):
+                raise _not_audio(path)
+            if len(streams) > 1:
+                raise InputError(
+                    f"{path} has {len(streams)} audio tracks. Save the one that you mean, as with "
+                    "`ffmpeg -i OLD -map 0:a:0 NEW.flac` for the first."
+                )
+            try:
+                yield container
+            except (av.FFmpegError, ValueError) as error:
+                raise cut_short(path) from error
+
+
+def _not_audio(path: Path) -> InputError:
+    return InputError(
+        f"{path} cannot be decoded: it is damaged, or is not audio. Copy or export it again."
+    )
 
 
 @lru_cache(maxsize=4096)
-def _probe(path: Path, _version: tuple[int, int]) -> _Stream:
-    entries = "stream=sample_rate,channels,duration:format=format_name"
-    command = ["ffprobe", *_input(path), "-select_streams", "a:0", "-show_entries", entries]
-    done = subprocess.run(
-        [*command, "-of", "json"], stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    try:
-        found = json.loads(done.stdout)
-        stream, container = found["streams"][0], found["format"]["format_name"].split(",")[0]
-        sample_rate, channels = int(stream["sample_rate"]), int(stream["channels"])
-    except (ValueError, LookupError):
-        raise InputError(
-            f"{path} cannot be decoded: it is damaged, or is not audio. Copy or export it again."
-        ) from None
-    if container in _STATE_THEIR_LENGTH and "duration" in stream:
-        frames = round(float(stream["duration"]) * sample_rate)
-    else:
-        frames = _count_frames(path)
-    return _Stream(container, sample_rate, channels, frames)
-
-
-def _count_frames(path: Path) -> int:
-    command = ["ffmpeg", "-nostdin", "-xerror", *_input(path), "-map", "0:a:0", "-ac", "1"]
-    with subprocess.Popen(
-        [*command, "-f", "u8", "-"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as decoder:
-        assert decoder.stdout is not None
-        frames = 0
-        while block := decoder.stdout.read(1 << 20):
-            frames += len(block)
-    if decoder.returncode or not frames:
+def _header(path: Path, starts: tuple[int, ...], _version: tuple[int, int]) -> _Header:
+    with _opened(path) as container:
+        stream, kind = container.streams.audio[0], container.format.name.split(",")[0]
+        rate, channels = stream.sample_rate, stream.layout.nb_channels
+        if kind in ("mov", "nistsphere") and len(starts) == 1 and stream.duration:
+            end = ((stream.start_time or 0) + stream.duration) * (stream.time_base or 0)
+            return _Header(rate, channels, round((end - _origin(container)) * rate))
+        is_stated = kind == "matroska" and len(container.streams) == 1
+        stated = (container.duration or 0) / av.time_base - _origin(container) if is_stated else 0
+    frames = max((at + block.samples for at, block in _timeline(path, starts)), default=0)
+    if frames <= max(stated - _PADDING_SECONDS, 0) * rate:
         raise cut_short(path)
-    return frames
+    return _Header(rate, channels, frames)
+
+
+def _origin(container: InputContainer) -> float:
+    return (container.start_time or 0) / av.time_base
+
+
+def _timeline(
+    path: Path, starts: Sequence[int], first: int = 0
+) -> Iterator[tuple[int, av.AudioFrame]]:
+    """Each block of samples and its place. Blocks well before the place `first` may be skipped."""
+    at = 0
+    for start, end in pairwise((*starts, None)):
+        with _opened(path, start or 0, end) as container:
+            stream = container.streams.audio[0]
+            rate = stream.sample_rate
+            origin, latest = _origin(container) - at / rate, -np.inf
+            # Only MP4 seeks to the sample. Start a second early, for the decoder to settle.
+            if first > rate and len(starts) == 1 and container.format.name.startswith("mov"):
+                container.seek(round((origin + first / rate - 1) * av.time_base))
+            for block in _blocks(container):
+                if block.pts is not None:
+                    time = block.time
+                    if time < latest:  # The clock was restarted.
+                        origin = time - at / rate
+                    if time - origin - at / rate > _SHORTEST_GAP_SECONDS:
+                        at = round((time - origin) * rate)
+                    latest = time
+                yield at, block
+                at += block.samples
+
+
+def _blocks(container: InputContainer) -> Iterator[av.AudioFrame]:
+    stream = container.streams.audio[0]
+    for packet in container.demux(stream):
+        try:
+            yield from stream.decode(packet)
+        except av.InvalidDataError:
+            if not (container.format.name in ("mp3", "aac") and holds_tag(bytes(packet))):
+                raise

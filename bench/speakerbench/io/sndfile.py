@@ -24,7 +24,8 @@ class UnsupportedFormat(Exception):
 
 
 class SndFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_tagged: bool) -> None:
+        """`is_tagged` says whether an MP3 has a length tag that counts all of it."""
         self._path = path
         # As bytes, a name that is not UTF-8 opens too. As absolute, "-" is not standard input.
         name = str(path.absolute()) if sys.platform == "win32" else os.fsencode(path.absolute())
@@ -35,7 +36,7 @@ class SndFile:
         self.sample_rate: int = self._file.samplerate
         self.channels: int = self._file.channels
         self.frames: int = self._file.frames
-        if self.frames == _UNKNOWN_FRAMES or (self._file.format == "MP3" and not _is_tagged(path)):
+        if self.frames == _UNKNOWN_FRAMES or (self._file.format == "MP3" and not is_tagged):
             self.close()
             raise UnsupportedFormat
         if self._promises_more():
@@ -84,16 +85,6 @@ class SndFile:
             return False
         said, found = int(sizes[1]), int(sizes[2])
         return said > found + 1 and not any(said in unknown for unknown in _UNKNOWN_SIZES)
-
-
-def _is_tagged(mp3: Path) -> bool:
-    """Without a length tag libsndfile guesses from the first frame, and stops at its guess."""
-    with mp3.open("rb") as file:
-        head = file.read(10)
-        id3_bytes = sum(byte << 7 * at for at, byte in enumerate(reversed(head[6:]))) + 10
-        file.seek(id3_bytes if head.startswith(b"ID3") else 0)
-        first_frame = file.read(64)
-    return b"Xing" in first_frame or b"Info" in first_frame
 
 
 def cut_short(path: Path) -> InputError:

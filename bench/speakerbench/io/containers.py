@@ -1,0 +1,94 @@
+"""Find the audio that a decoder would stop short of, because a header does not count it."""
+
+import mmap
+import re
+from pathlib import Path
+
+from speakerbench.errors import InputError
+
+_HEAD_BYTES = 64
+# Bytes near the start of a stream. Each is too long to occur in audio by chance.
+_SIGNATURE = re.compile(
+    rb"fLaC[\0\x80]\0\0\x22|OggS\0\x02\0{8}|\x42\x82(?:\x84webm|\x88matroska)|(?<=^.{4})ftyp.{4}"
+    rb"|(?<=^.{8})(?:WAVE|AIF[FC]).{4}|NIST_1A\n|\0{9}(?:Xing|Info)",
+    re.DOTALL,
+)
+# Streams that are interleaved, as with video in Ogg, have their signatures side by side.
+_SHORTEST_STREAM_BYTES = 256
+_CHUNKED = (b"RIFF", b"RF64", b"RIFX", b"FORM")
+_CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")
+_PADDING_BYTES = 512
+
+
+def stream_starts(path: Path) -> tuple[list[int], bool]:
+    """Where each stream starts in a file that may be several, joined end to end.
+
+    Also returns whether libsndfile would find the end of an MP3: it stops where the length tag
+    says, and without a tag it stops at a guess. A header that counts too little is refused.
+    """
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        uncounted = _uncounted_bytes(content)
+        if uncounted == 0:
+            return [0], False
+        first = _id3_bytes(content)
+        head = content[first : first + _HEAD_BYTES]
+        if head.startswith(b"NIST") and b"law,embedded-shorten" in content[:1024]:
+            raise InputError(
+                f"{path} is µ-law SPHERE with shorten compression, which only sph2pipe decodes. "
+                f"Convert it with `sph2pipe -p -f wav {path.name} NEW.wav`, which keeps both "
+                "sides of a call, and list the new file with the same channel."
+            )
+        starts, is_tagged = [0], False
+        if signature := _SIGNATURE.search(head):
+            at = first + signature.start()
+            while (at := content.find(signature[0], at + _SHORTEST_STREAM_BYTES)) > 0:
+                starts.append(at - signature.start())
+            is_tagged = _tag_counts_all(head[signature.end() :], len(content) - first)
+    if uncounted and len(starts) == 1:
+        raise InputError(
+            f"{path} has {uncounted:,} bytes more than its header counts, as when a recorder is "
+            "stopped before it closes the file. Export it again; for a WAV file, "
+            "`ffmpeg -ignore_length 1 -i OLD.wav NEW.wav` keeps all the audio."
+        )
+    return starts, is_tagged
+
+
+def holds_tag(packet: bytes) -> bool:
+    """Whether bytes that fail to decode as MP3 are a title or the like, and so no loss."""
+    return any(tag in packet for tag in _TAGS)
+
+
+def _id3_bytes(content: mmap.mmap) -> int:
+    if content[:3] != b"ID3":
+        return 0
+    return 10 + sum(byte << 7 * at for at, byte in enumerate(reversed(content[6:10])))
+
+
+def _tag_counts_all(tag: bytes, size_bytes: int) -> bool:
+    """An MP3's length tag is four bytes each of flags, frames and bytes."""
+    return size_bytes <= int.from_bytes(tag[8:12]) + _SHORTEST_STREAM_BYTES
+
+
+def _uncounted_bytes(content: mmap.mmap) -> int | None:
+    """What follows the last chunk of a WAV, AIFF or AU file. None for other formats."""
+    kind, at = content[:4], 12
+    if kind == b".snd":
+        at = int.from_bytes(content[4:8]) + int.from_bytes(content[8:12])
+    elif kind not in _CHUNKED:
+        return None
+    while kind != b".snd" and _CHUNK_NAME.fullmatch(name := content[at : at + 4]) and name != kind:
+        is_long = kind == b"RF64" and name == b"data"
+        field = content[28:36] if is_long else content[at + 4 : at + 8]
+        size = int.from_bytes(field, "big" if kind in (b"RIFX", b"FORM") else "little")
+        if name in (b"data", b"SSND") and (size == 0 or at + 8 + size > len(content)):
+            return 0  # The decoder judges these.
+        if at + 8 + size > len(content):
+            break
+        at += 8 + size
+        at += content[at : at + 1] == b"\0" and size % 2  # Some writers leave out the padding.
+    rest = len(content) - at
+    is_padding = rest <= 8 * _PADDING_BYTES and not any(content[at:])
+    is_damaged = at == 12
+    is_tag = content[at : at + 8].startswith(_TAGS)
+    return 0 if rest <= _PADDING_BYTES or is_padding or is_damaged or is_tag else rest
