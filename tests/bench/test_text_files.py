@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, Segments, read_table, read_trial_list
-from speakerbench.io.labels import read_phones, read_speech_labels
+from speakerbench.io.labels import read_phones, read_speech_labels, segments_of
 from speakerbench.io.score_files import read_scores
 from speakerbench.io.tables import read_text
 
@@ -34,6 +34,14 @@ def listed(trials):
     ]
 
 
+def speech_in(*files):
+    recordings = read_speech_labels(files).recordings
+    return {
+        name: segments_of(span for spans in channels.values() for span in spans)
+        for name, channels in recordings.items()
+    }
+
+
 def test_text_loses_its_mark_and_carriage_returns(write):
     assert read_text(write("\ufeffa = 1\r\nb = 2\r")) == "a = 1\nb = 2\n"
 
@@ -53,10 +61,29 @@ CELLS = st.text("ab7 ,;\t\"'é=<|\n", min_size=1, max_size=6).map(lambda text: f
     st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
 )
 def test_a_table_reads_back_what_the_csv_module_wrote(write, rows, separator, quoting):
+    # Lines within quotes that hold the separator may as well be rows with stray quotes.
+    assume(not any("\n" in cell and separator in cell for row in rows for cell in row))
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=quoting).writerows([("One", " two "), *rows])
     table = read_table(write(text.getvalue()), {"one": (), "two": ()})
     assert list(zip(table.cells("one"), table.cells("two"), strict=True)) == rows
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ['"We shall leave at dawn.', "A plain line.", 'And that was the end of it."', "No."],
+        ['"Go," she said.', '"Never closed', 'A 12" record', '"'],
+        ['"One', '"Two', 'Three"', '""Four"" is next'],
+    ],
+)
+@pytest.mark.parametrize("last", ["", "\t2", '\t5 ft 2"'])
+def test_quotes_are_text_in_a_tsv_that_quotes_nothing(write, sentences, last):
+    rows = "".join(f"{at}.mp3\t{sentence}{last}\n" for at, sentence in enumerate(sentences))
+    table = read_table(write(f"Path\tsentence\tUp votes\n{rows}"), {"path": ()})
+    assert table.cells("path") == ["0.mp3", "1.mp3", "2.mp3", "3.mp3"]
+    assert table.others == {"sentence": sentences, "Up votes": [last.strip()] * 4}
+    assert (table.headings, table.lines) == ({"path": "Path"}, [2, 3, 4, 5])
 
 
 @pytest.mark.parametrize(
@@ -69,6 +96,7 @@ def test_a_table_reads_back_what_the_csv_module_wrote(write, rows, separator, qu
         ("a,b\n1,2\n\n1,2,5\n", "line 4 has more cells"),
         ('a,b\n1,2\n1,"2\n3,4\n', "line 3 opens a quote"),
         ('a,b\n1,"2\n3,"4 5\n', "line 2 opens a quote"),
+        ('a,b\n1,"2\n3,4\n5,6"\n', "line 2 opens a quote"),
     ],
 )
 def test_table_faults(write, text, message):
@@ -217,18 +245,19 @@ def test_scores_that_cannot_be_placed(write, text, message):
     ],
 )
 def test_speech_labels(write, name, text):
-    labels = read_speech_labels(write(text, name))
-    assert labels.of(Path("/calls/m.1.flac")) == Segments([(0.1, 2), (3, 4)])
-    assert labels.of(Path("/calls/m.2.flac")) is None
+    file, audio = write(text, name), [Path("/calls/m.1.flac"), Path("/calls/m.2.flac")]
+    assert list(speech_in(file).values()) == [Segments([(0.1, 2), (3, 4)])]
+    assert list(read_speech_labels([file]).match(audio)) == audio[:1]
 
 
 def test_labels_tell_files_apart_or_say_that_they_cannot(write):
     files = [Path("/ann/1.wav"), Path("/bob/1.wav")]
-    labels = read_speech_labels(write("path,start,end\nann/1.wav,0,1\nbob/1.wav,,\n", "a.csv"))
-    assert labels.match(files) == {files[0]: Segments([(0, 1)]), files[1]: Segments()}
+    labels = read_speech_labels([write("path,start,end\nann/1.wav,0,1\nbob/1.wav,,\n", "a.csv")])
+    speech = [segments_of(labels.match(files)[file][None]) for file in files]
+    assert speech == [Segments([(0, 1)]), Segments()]
     assert labels.unused(files[:1]) == ["bob/1"]
     with pytest.raises(InputError, match="fit both"):
-        read_speech_labels(write("path,start,end\n1.wav,0,1\n", "a.csv")).match(files)
+        read_speech_labels([write("path,start,end\n1.wav,0,1\n", "a.csv")]).match(files)
 
 
 @pytest.mark.parametrize(
@@ -246,12 +275,12 @@ def test_labels_tell_files_apart_or_say_that_they_cannot(write):
 )
 def test_label_faults(write, name, text, message):
     with pytest.raises(InputError, match=message):
-        read_speech_labels(write(text, name))
+        speech_in(write(text, name))
 
 
 def test_real_turns_equal_their_separately_merged_table(corpora):
-    turns = read_speech_labels(corpora / "vad-meetings").recordings
-    table = read_speech_labels(corpora / "vad-meetings/segments.csv").recordings
+    turns = speech_in(corpora / "vad-meetings/turns.rttm")
+    table = speech_in(corpora / "vad-meetings/segments.csv")
     assert turns.keys() == table.keys()
     times = np.arange(0.0005, 30, 0.001)
     for name, speech in turns.items():
@@ -265,20 +294,37 @@ def test_every_label_format_covers_the_same_instants(write, turns):
     table = "path,start,end\n" + "".join(f"m,{a / 10},{(a + n) / 10}\n" for a, n in turns)
     phones = "0 9999999 h#\n" + "".join(f"{a * 1600} {(a + n) * 1600} aa\n" for a, n in turns)
     for speech in (
-        read_speech_labels(write(rttm, "a.rttm")).recordings["m"],
-        read_speech_labels(write(table, "a.csv")).recordings["m"],
+        speech_in(write(rttm, "a.rttm"))["m"],
+        speech_in(write(table, "a.csv"))["m"],
         read_phones(write(phones)),
     ):
         assert speech.contains(np.arange(70) / 10 + 0.05).tolist() == covered
 
 
 WORDS = st.sampled_from(
-    [*'ab10,;\t"#|\0\r', " ", " ", "\n", "\n", "nan", "1e999", "-1", "target", "SPEAKER m 1 "]
+    [
+        *(*'ab10,;\t"#|\0\r\ufeff\x0c', " ", " ", "\n", "\n", "nan", "1e999", "-1", "target", ":a"),
+        *("SPEAKER m 1 ", "0.5\t1.5\t", "m 1 0 ", '"IntervalTier" "x" 0 1 ', "speech", "noise"),
+    ]
 )
-HEADERS = st.sampled_from(["", "", "enrol,test,label\n", "enrol test score\n", "path,start,end\n"])
+HEADERS = st.sampled_from(
+    [
+        "",
+        "",
+        "enrol,test,label\n",
+        "enrol test score\n",
+        "path,start,end\n",
+        "path\tstart\tend\tside\tkind\n",
+        "modelid\tsegmentid\tside\tLLR\n",
+        '"ooTextFile" "TextGrid" 0 1 ',
+        "0.0\t1.0\t",
+    ]
+)
 
 
-@pytest.mark.parametrize("kind", ["trials", "scores", "phones", "csv", "rttm"])
+@pytest.mark.parametrize(
+    "kind", ["trials", "scores", "phones", "csv", "rttm", "uem", "txt", "TextGrid"]
+)
 @given(header=HEADERS, words=st.lists(WORDS, max_size=20))
 def test_any_text_is_read_or_refused_by_name(write, kind, header, words):
     trials = read_trial_list(write("1 a b\n"))
@@ -288,7 +334,7 @@ def test_any_text_is_read_or_refused_by_name(write, kind, header, words):
         "phones": read_phones,
     }
     try:
-        readers.get(kind, read_speech_labels)(write(header + "".join(words), f"odd.{kind}"))
+        readers.get(kind, speech_in)(write(header + "".join(words), f"odd.{kind}"))
         faults = ()
     except InputError as error:
         faults = error.args

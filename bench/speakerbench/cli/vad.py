@@ -15,7 +15,14 @@ def command(
     ] = "synthetic()",
     labels: Annotated[
         Path | None,
-        typer.Option(help="RTTM, a folder of it, or a CSV. By default, those beside the audio."),
+        typer.Option(
+            help="RTTM, TextGrid or Audacity labels, a folder of them, or a CSV. By default, "
+            "those beside the audio."
+        ),
+    ] = None,
+    uem: Annotated[
+        Path | None,
+        typer.Option(help="The regions to score. By default, UEM files with the labels or audio."),
     ] = None,
     vads: flags.Vads = None,
     conditions: flags.Conditions = None,
@@ -39,7 +46,7 @@ def command(
     from speakerbench.commands.vad.report import summary_text
 
     found = score_detectors(
-        dataset, vads, conditions, labels, seed=seed, sample_rate=sample_rate, out=out,
+        dataset, vads, conditions, labels, uem=uem, seed=seed, sample_rate=sample_rate, out=out,
         overwrite=overwrite, jobs=jobs, plugins=plugins or (), timeout=timeout,
         skip_bad_files=skip_bad_files,
     )  # fmt: skip

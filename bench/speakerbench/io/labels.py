@@ -1,53 +1,40 @@
-"""Read where the speech is: RTTM, a CSV table, or TIMIT's phone labels."""
+"""Find the label files of some recordings, and gather what they say of each."""
 
-import math
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from speakerbench.contracts.arrays import Seconds
 from speakerbench.contracts.segments import Segments
-from speakerbench.errors import InputError
+from speakerbench.errors import InputError, some_of
+from speakerbench.io import label_formats
 from speakerbench.io.audio import AUDIO_SUFFIXES
-from speakerbench.io.pairs import plain_name
-from speakerbench.io.tables import parse_number, read_lines, read_table
+from speakerbench.io.label_formats import LabelFile, Span, SpanKind
+from speakerbench.io.label_formats import read_phones as read_phones
+from speakerbench.io.names import channel_of, plain_name
+from speakerbench.io.tables import opened
 
-_Row: TypeAlias = tuple[str, Seconds, Seconds]
+Channels: TypeAlias = Mapping[int | None, Sequence[Span]]
+"""One recording's spans by their channel, counted from 0. None holds for every channel."""
 
-_REQUIRED = {
-    "path": ("file", "file_name", "file_id", "recording", "recording_id", "uri", "audio", "wav"),
-    "start": ("start_time", "begin", "onset"),
-}
-_OPTIONAL = {"end": ("end_time", "stop", "offset"), "duration": (), "label": ("class", "speech")}
-_IS_SPEECH = {
-    **dict.fromkeys(("speech", "1", "true", "yes"), True),
-    **dict.fromkeys(("non-speech", "nonspeech", "non_speech", "no_speech", "0", "false"), False),
-    **dict.fromkeys(("no", "silence", "sil", "noise", "music"), False),
-}
-_OTHER_RTTM_TYPES = (
-    *("SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"),
-    *("FILLER", "EDIT", "IP", "SU", "CB", "A/P"),
-)
-_TIMIT_RATE_HZ = 16_000
-# A stop's closure and an epenthetic gap are silent too, but lie inside words.
-_TIMIT_SILENCES = ("h#", "pau")
+_TABLE_NAMES = ("labels.csv", "segments.csv")
+# Whole numbers with spaces between them are TIMIT's samples, not seconds.
+_STARTS_WITH_TIMES = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+[.,]\d+[ \t]+|\d+\t)\d[\d.,]*(\s|$)")
 
 
 @dataclass(frozen=True)
 class SpeechLabels:
-    """The speech in each recording, by its name as the labels spell it, less any extension."""
+    """What some label files say of each recording."""
 
-    recordings: Mapping[str, Segments]
+    recordings: Mapping[str, Channels]
+    """By name as the labels spell it, without any extension."""
+    reading: str
+    """The files, with the columns, tiers and classes that were used, for telling the user."""
 
-    def of(self, audio: Path) -> Segments | None:
-        """The labels whose name is the longest ending of this path, if there are any."""
-        name = self._name_for(audio)
-        return None if name is None else self.recordings[name]
-
-    def match(self, audio: Iterable[Path]) -> dict[Path, Segments]:
+    def match(self, audio: Iterable[Path]) -> dict[Path, Channels]:
         """The labels of those files that have any. Refuses a name that fits several files."""
         fitting = defaultdict(list)
         for path in sorted(set(audio)):
@@ -60,6 +47,12 @@ class SpeechLabels:
             if len(paths) > 1
         ]:
             raise InputError(*faults)
+        for name, (path,) in fitting.items():
+            for other in _endings(path):
+                if other != name and other in self.recordings and other not in fitting:
+                    raise InputError(
+                        f"{path} is labelled both as '{name}' and as '{other}'. Keep one name."
+                    )
         return {paths[0]: self.recordings[name] for name, paths in fitting.items()}
 
     def unused(self, audio: Iterable[Path]) -> list[str]:
@@ -67,44 +60,109 @@ class SpeechLabels:
         return sorted(self.recordings.keys() - set(map(self._name_for, audio)))
 
     def _name_for(self, audio: Path) -> str | None:
-        parts = _recording(audio.absolute().as_posix()).split("/")
-        endings = ("/".join(parts[first:]) for first in range(len(parts)))
-        return next((ending for ending in endings if ending in self.recordings), None)
+        return next((ending for ending in _endings(audio) if ending in self.recordings), None)
 
 
-def read_speech_labels(path: Path) -> SpeechLabels:
-    """An RTTM file, a folder of them, or a table of `path`, `start` and `end` in seconds.
+def segments_of(spans: Iterable[Span], kind: SpanKind = "speech") -> Segments:
+    """The union of the `spans` of one `kind`."""
+    return Segments([(span.start, span.end) for span in spans if span.kind == kind])
 
-    Overlapping turns merge. In a table, a row with no times lists a recording without speech.
+
+def files_under(folder: Path, *suffixes: str) -> list[Path]:
+    """The files at any depth with one of these lower-case `suffixes`, but for hidden ones."""
+    files = (file for file in folder.rglob("[!.]*") if file.suffix.lower() in suffixes)
+    shown = (file for file in files if "/." not in f"/{file.relative_to(folder).as_posix()}")
+    return sorted(file for file in shown if file.is_file())
+
+
+def find_label_files(folder: Path) -> list[list[Path]]:
+    """The label files in `folder`, as one list for each form that it has, the preferred first."""
+    files = files_under(folder, ".rttm", ".textgrid", ".txt", ".lab")
+    rttm, grids = ([f for f in files if f.suffix.lower() == s] for s in (".rttm", ".textgrid"))
+    tables = ([folder / name] for name in _TABLE_NAMES if (folder / name).is_file())
+    tracks = [file for file in files if _is_label_track(file)]
+    return [form for form in (rttm, *tables, grids, tracks) if form]
+
+
+def read_speech_labels(files: Sequence[Path], audio: Iterable[Path] = ()) -> SpeechLabels:
+    """Read label `files` of any form, or UEM files.
+
+    A file that labels one recording is named after it: the one among `audio` whose path ends most
+    like its own. Two files that say different things of one recording are refused.
     """
-    path = Path(path)
-    files = sorted(path.rglob("[!.]*.[rR][tT][tT][mM]")) if path.is_dir() else [path]
-    bounds = defaultdict(list)
-    faults: list[str] = []
-    for file in files:
-        read = _rttm_rows if file.suffix.lower() == ".rttm" else _table_rows
-        for name, start, end in read(file, faults):
-            bounds[_recording(name)].append((start, end))
+    known = {ending for path in audio for ending in _endings(path)}
+    read = {file: _read(file, known) for file in files}
+    faults = [fault for each in read.values() for fault in each.faults]
+    recordings: dict[str, list[Span]] = {}
+    sources: dict[tuple[str, str], tuple[Path, set[Span]]] = {}
+    for file, each in read.items():
+        said = defaultdict(set)
+        for span in each.spans:
+            name = _recording(span.recording)
+            said[name, span.channel].add(span._replace(recording=name))
+        for (name, channel), spans in said.items():
+            earlier, held = sources.setdefault((name, channel), (file, spans))
+            if earlier == file:
+                recordings.setdefault(name, []).extend(sorted(spans))
+            elif held != spans:
+                flag = "--uem" if file.suffix.lower() == ".uem" else "--labels"
+                faults.append(
+                    f"{earlier} and {file} both label '{name}', and differ. Give {flag} the right "
+                    "file or its folder. If each holds a part, join them into one file."
+                )
     if faults:
         raise InputError(*faults)
-    if not bounds:
-        raise InputError(f"{path} holds no speech labels. Give RTTM files or a CSV table.")
-    return SpeechLabels({name: Segments(bounds[name]) for name in sorted(bounds)})
+    if not recordings:
+        raise InputError(f"{some_of([str(file) for file in files], 3)} holds no speech labels.")
+    return SpeechLabels(_by_channel(recordings), _reading(read))
 
 
-def read_phones(path: Path) -> Segments:
-    """The speech in a TIMIT `.PHN` file: all but its pauses and the silence at either end."""
-    bounds, faults = [], []
-    for number, line in read_lines(path):
-        fields = line.split()
-        start, end = map(parse_number, fields[:2]) if len(fields) == 3 else (math.nan, math.nan)
-        if not (0 <= start <= end and start.is_integer() and end.is_integer()):
-            faults.append(f"{path}, line {number}: expected first sample, last sample and phone.")
-        elif fields[2].lower() not in _TIMIT_SILENCES:
-            bounds.append((start / _TIMIT_RATE_HZ, end / _TIMIT_RATE_HZ))
-    if faults:
-        raise InputError(*faults)
-    return Segments(bounds)
+def _read(file: Path, known: set[str]) -> LabelFile:
+    suffix, endings = file.suffix.lower(), _endings(file.with_suffix(""))
+    recording = next((ending for ending in endings if ending in known), endings[-1])
+    if suffix == ".rttm":
+        return label_formats.read_rttm(file)
+    if suffix == ".uem":
+        return label_formats.read_uem(file)
+    if suffix == ".textgrid":
+        return label_formats.read_textgrid(file, recording)
+    if _is_label_track(file):
+        return label_formats.read_audacity(file, recording)
+    return label_formats.read_label_table(file)
+
+
+def _is_label_track(file: Path) -> bool:
+    if file.suffix.lower() not in (".txt", ".lab"):
+        return False
+    with opened(file) as lines:
+        return bool(_STARTS_WITH_TIMES.match(lines.read(256)))
+
+
+def _by_channel(recordings: Mapping[str, Sequence[Span]]) -> dict[str, Channels]:
+    # NIST counts from 1, and some tools write 0 in every row. Only 0 beside 1 is counting from 0.
+    counts_from = 0 if any({"0", "1"} <= {s.channel for s in r} for r in recordings.values()) else 1
+    found: dict[str, dict[int | None, list[Span]]] = {name: {} for name in sorted(recordings)}
+    for name, spans in recordings.items():
+        for span in spans:
+            found[name].setdefault(channel_of(span.channel, counts_from), []).append(span)
+    return dict(found)
+
+
+def _reading(read: Mapping[Path, LabelFile]) -> str:
+    files = read.values()
+    details = {
+        "": [name for each in files for name in each.used],
+        "taken as non-speech: ": sorted(label for each in files for label in each.non_speech),
+        "not used: ": [name for each in files for name in each.unused],
+    }
+    said = [lead + some_of(list(dict.fromkeys(names))) for lead, names in details.items() if names]
+    return some_of([file.name for file in read], 3) + (f" ({'; '.join(said)})" if said else "")
+
+
+def _endings(audio: Path) -> list[str]:
+    """The names that may stand for this file, the longest first."""
+    parts = _recording(audio.absolute().as_posix()).split("/")
+    return ["/".join(parts[first:]) for first in range(len(parts))]
 
 
 def _recording(name: str) -> str:
@@ -112,52 +170,3 @@ def _recording(name: str) -> str:
     while name.startswith("../"):
         name = name.removeprefix("../")
     return name.rpartition(".")[0] if name.lower().endswith(AUDIO_SUFFIXES) else name
-
-
-def _rttm_rows(path: Path, faults: list[str]) -> Iterator[_Row]:
-    for number, line in read_lines(path):
-        kind, *fields = line.split()
-        if kind.startswith(";") or kind.upper() in _OTHER_RTTM_TYPES:
-            continue
-        # More fields than ten mean a name with a space, which shifts the times.
-        if kind.upper() == "SPEAKER" and 4 <= len(fields) <= 9:
-            start, length = parse_number(fields[2]), parse_number(fields[3])
-            if start >= 0 and length >= 0 and math.isfinite(start + length):
-                # Rounding lets a turn meet the next one, where a sum would miss it by 1e-16.
-                yield fields[0], start, max(start, round(start + length, 9))
-                continue
-        faults.append(
-            f"{path.name}, line {number}: expected 'SPEAKER recording 1 start duration ...' in "
-            f"seconds, with no space in a name, and found '{line[:80]}'."
-        )
-
-
-def _table_rows(path: Path, faults: list[str]) -> Iterator[_Row]:
-    table = read_table(path, _REQUIRED, _OPTIONAL)
-    closing = next((name for name in ("end", "duration") if name in table.columns), None)
-    if closing is None:
-        raise InputError(f"{path} needs a column named end or duration.")
-    times = zip(table.seconds("start", faults), table.seconds(closing, faults), strict=True)
-    labels = table.columns.get("label") or ["speech"] * len(table.lines)
-    for row, (start, end) in enumerate(times):
-        name, is_speech = table.columns["path"][row], _IS_SPEECH.get(labels[row].lower())
-        blanks = [column for column in ("path", "start", closing) if not table.columns[column][row]]
-        if name.lower() in ("total", "sum") and row == len(table.lines) - 1:
-            faults.append(f"{table.origin(row)} is a row of totals, not of speech. Remove it.")
-        elif blanks == ["start", closing] and any(map(str.isalnum, name)):
-            yield name, 0.0, 0.0
-        elif blanks:
-            faults.append(f"{table.origin(row)} has no {blanks[0]}. Fill it in.")
-        elif is_speech is None:
-            faults.append(
-                f"{table.origin(row)}: the label is '{labels[row]}'. Write speech or non-speech, "
-                "or remove the column if every row is speech."
-            )
-        elif start is not None and end is not None:
-            end = end if closing == "end" else round(start + end, 9)
-            if 0 <= start <= end < math.inf:
-                yield name, start, end if is_speech else start
-            else:
-                faults.append(
-                    f"{table.origin(row)}: {start:g} to {end:g} s is not a stretch of time."
-                )

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from speakerbench.errors import InputError
 from speakerbench.io.columns import Column
-from speakerbench.io.tables import Headings, content_lines, find_table, parse_number, read_text
+from speakerbench.io.tables import (
+    Headings,
+    content_lines,
+    find_header,
+    parse_number,
+    read_table,
+    read_text,
+)
 
 _PAIR: Headings = {
     "enrol": (
@@ -103,7 +110,8 @@ def _are_scores(cells: Sequence[str]) -> bool:
 def _pairs_in(
     path: Path, text: str, value: Headings, widths: Container[int], example: str
 ) -> Pairs:
-    if table := find_table(path, text, _PAIR, value):
+    if find_header(path, text, _PAIR, value):
+        table = read_table(path, _PAIR, value)
         found = [table.columns[name] for name in (*_PAIR, *value) if name in table.columns]
         if len(found) == len(_PAIR) and (table.other_headings or len(found) not in widths):
             raise InputError(f"{path} has no column '{next(iter(value))}'. Give one that heading.")

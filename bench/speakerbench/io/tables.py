@@ -4,17 +4,14 @@ import csv
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 from speakerbench.contracts.arrays import Seconds
-from speakerbench.errors import InputError
-
-if TYPE_CHECKING:
-    from _csv import Reader
+from speakerbench.errors import InputError, some_of
 
 Headings: TypeAlias = Mapping[str, Sequence[str]]
 """Each column's name, and the other headings that mean the same."""
@@ -22,23 +19,61 @@ Headings: TypeAlias = Mapping[str, Sequence[str]]
 _SEPARATORS = ",;\t| "
 _LINES_ABOVE_HEADER = 50
 _NOT_PLAIN_TEXT = "is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
+_BINARY_KINDS = {
+    rb"\x93NUMPY": "a NumPy array",
+    rb"PK\x03\x04.{26}[^\0]*\.npy": "an archive of NumPy arrays",
+    rb"PK\x03\x04.{26}[^\0]*data\.pkl": "a PyTorch file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"\S+ \0B": "a binary Kaldi archive",
+    rb"\x89HDF": "an HDF5 file",
+    rb"MATLAB \d": "a MATLAB file",
+    rb"PAR1|ARROW1": "a Parquet or Arrow table",
+    rb'.{4}\0{4}\{"': "a safetensors file",
+    rb"RIFF|fLaC|OggS|ID3|NIST_1A": "audio",
+    rb"\x1f\x8b|BZh|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed",
+    rb"ooBinaryFile": "a binary Praat file",
+}
 
 
-def read_text(path: Path) -> str:
-    """A UTF-8 file without its byte-order mark, with every line ended by a line feed alone."""
+class BinaryFileError(InputError):
+    """A file of a known binary format was given where text is expected."""
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file, open for reading. Failing to open or read it is an `InputError`."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
+        with Path(path).open("rb") as file:
+            yield file
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def decoded(path: Path, data: bytes, lines_above: int = 0) -> str:
+    """`data`, which is whole lines of the file at `path`, as `read_text` gives them."""
+    try:
+        text = data.decode()
+        if (place := data.find(b"\0")) < 0:
+            text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+            return text.removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line} {_NOT_PLAIN_TEXT}") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"{path}, line {line} holds a NUL byte, so it {_NOT_PLAIN_TEXT}")
-    return text
+        place = error.start
+    for signature, kind in _BINARY_KINDS.items():
+        if not lines_above and re.match(signature, data[:512], re.DOTALL):
+            advice = "Unpack it first." if kind == "compressed" else "Give a text file."
+            raise BinaryFileError(f"{path} is {kind}, not text. {advice}")
+    line = lines_above + data.count(b"\n", 0, place) + 1
+    cause = "" if data[place] else "holds a NUL byte, so it "
+    raise InputError(f"{path}, line {line} {cause}{_NOT_PLAIN_TEXT}")
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file without its byte-order mark, with every line ended by a line feed alone."""
+    with opened(path) as file:
+        return decoded(path, file.read())
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -60,15 +95,63 @@ def parse_number(text: str) -> float:
         return math.nan
 
 
+def unquoted(cell: str) -> str:
+    """A cell without the space around it, or the quotes around the whole of it."""
+    quoted = _QUOTED_CELL.fullmatch(cell := cell.strip())
+    return quoted[1].replace('""', '"').strip() if quoted else cell
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """The stripped cells of one line. A `separator` of " " stands for any white space."""
+    if '"' not in line or len(line) > csv.field_size_limit():
+        return line.split() if separator == " " else list(map(str.strip, line.split(separator)))
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    return list(
+        map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+    )
+
+
+def columns_read(path: Path, used: Sequence[str], unused: Sequence[str]) -> str:
+    """A file's name with the columns that were and were not used, for telling the user."""
+    rest = f"; not used: {some_of(unused, 20)}" if unused else ""
+    return f"{path.name} ({', '.join(used)}{rest})"
+
+
+@dataclass(frozen=True)
+class Header:
+    """The line that names a table's columns."""
+
+    line: int
+    separator: str
+    cells: Sequence[str]
+    places: Mapping[str, int]
+    """The position among `cells` of each column that was asked for and found."""
+
+    @property
+    def others(self) -> dict[str, int]:
+        """The position of each other column, by its heading."""
+        used = self.places.values()
+        return {cell: at for at, cell in enumerate(self.cells) if cell and at not in used}
+
+
 @dataclass(frozen=True)
 class Table:
-    """The cells of the columns that were asked for and found, as stripped text."""
+    """The cells of a table's columns, as stripped text."""
 
     path: Path
     lines: Sequence[int]
     columns: Mapping[str, Sequence[str]]
-    other_headings: tuple[str, ...]
+    """Those that were asked for and found."""
+    headings: Mapping[str, str]
+    """How the file spells the heading of each of `columns`."""
+    others: Mapping[str, Sequence[str]]
+    """The remaining columns, by their headings as the file spells them."""
     separator: str
+
+    @property
+    def other_headings(self) -> tuple[str, ...]:
+        """The headings of `others`, in lower case and without spaces or punctuation."""
+        return tuple(filter(None, map(plain_heading, self.others)))
 
     def cells(self, column: str) -> Sequence[str]:
         """A column, which is blank if the table lacks it."""
@@ -104,23 +187,32 @@ def read_table(path: Path, required: Headings, optional: Headings | None = None)
 
     Headings match whatever their case, spaces and punctuation, and that line sets the separator.
     """
-    text = read_text(path)
-    table = find_table(Path(path), text, required, optional or {})
-    if table is None:
+    path, text = Path(path), read_text(path)
+    header = find_header(path, text, required, optional or {})
+    if header is None:
         first = next(content_lines(text), None)
         found = f"Line {first[0]} reads '{first[1][:80]}'." if first else "The file is empty."
         raise InputError(
             f"{path} needs a header line with the columns {', '.join(required)}. {found}"
         )
-    return table
+    lines, cells = _body(path, text.replace("\ufeff", "").split("\n"), header)
+    width = len(header.cells)
+    return Table(
+        path,
+        lines,
+        columns={name: cells[at::width] for name, at in header.places.items()},
+        headings={name: header.cells[at] for name, at in header.places.items()},
+        others={heading: cells[at::width] for heading, at in header.others.items()},
+        separator=header.separator,
+    )
 
 
-def find_table(path: Path, text: str, required: Headings, optional: Headings) -> Table | None:
-    """As `read_table`, but None where no line is such a header."""
-    for index, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]):
+def find_header(path: Path, text: str, required: Headings, optional: Headings) -> Header | None:
+    """The first of the top lines of `text` that has every `required` heading, if one does."""
+    for number, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER], 1):
         for separator in _SEPARATORS:
-            cells = next(_rows([line[:10_000].lstrip("#")], separator), [])
-            headings = [_plain(cell) for cell in cells]
+            cells = split_line(line[:10_000].lstrip("#"), separator)
+            headings = list(map(plain_heading, cells))
             places = _places(headings, {**required, **optional})
             # A title may well hold the headings among its words.
             if separator == " " and len(places) < len(cells):
@@ -128,22 +220,14 @@ def find_table(path: Path, text: str, required: Headings, optional: Headings) ->
             if required.keys() <= places.keys():
                 if twice := [name for name, at in places.items() if headings[at] in headings[:at]]:
                     raise InputError(
-                        f"{path}, line {index + 1} has two columns for '{twice[0]}'. Keep one."
+                        f"{path}, line {number} has two columns for '{twice[0]}'. Keep one."
                     )
-                lines, rows = _body(path, text, index + 1, separator, cells)
-                columns = {name: rows[at :: len(cells)] for name, at in places.items()}
-                others = (name for at, name in enumerate(headings) if at not in places.values())
-                return Table(path, lines, columns, tuple(filter(None, others)), separator)
+                return Header(number, separator, cells, places)
     return None
 
 
-def _rows(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _plain(heading: str) -> str:
+def plain_heading(heading: str) -> str:
+    """One spelling for a heading, whatever its case, spaces, punctuation and unit of seconds."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", heading).casefold())
     if len(words) > 1 and words[-1] in ("s", "sec", "secs", "seconds"):
         words.pop()
@@ -154,32 +238,34 @@ def _places(headings: Sequence[str], wanted: Headings) -> dict[str, int]:
     position = {heading: at for at, heading in enumerate(headings)}
     places = {}
     for name, others in wanted.items():
-        spellings = [spelling for spelling in map(_plain, (name, *others)) if spelling in position]
-        if spellings:
+        if spellings := [each for each in map(plain_heading, (name, *others)) if each in position]:
             places[name] = position[spellings[0]]
     return places
 
 
-def _body(
-    path: Path, text: str, above: int, separator: str, header: Sequence[str]
-) -> tuple[list[int], list[str]]:
+def _body(path: Path, source: Sequence[str], header: Header) -> tuple[list[int], list[str]]:
     """The line of each row, and all the rows' cells end to end."""
-    source = [line + "\n" for line in islice(text.replace("\ufeff", "").split("\n"), above, None)]
-    header = [cell.strip() for cell in header]
-    width = len(header)
+    width, separator, following = len(header.cells), header.separator, header.line
     lines: list[int] = []
     cells: list[str] = []
     faults = []
-    for line, row in _numbered_rows(path, source, above, separator):
-        if not any(row) or row == header or (row[0][:1] == "#" and not any(row[1:])):
+    while following < len(source):
+        line = following + 1
+        if '"' in source[following]:
+            row, following = _row_with_quotes(path, source, following, header)
+        else:
+            row, following = split_line(source[following], separator), line
+        if not any(row) or row == header.cells or (row[0][:1] == "#" and not any(row[1:])):
             continue
-        if any(row[width:]):
-            faults.append(
-                f"{path.name}, line {line} has more cells than the header's {width}. "
-                f"Put quotes around a value that holds {separator!r}."
-            )
+        if len(row) != width:
+            if any(row[width:]):
+                faults.append(
+                    f"{path.name}, line {line} has more cells than the header's {width}. "
+                    f"Put quotes around a value that holds {separator!r}."
+                )
+            row = (row + [""] * width)[:width]
         lines.append(line)
-        cells += row if len(row) == width else (row + [""] * width)[:width]
+        cells += row
     if faults:
         raise InputError(*faults)
     if not lines:
@@ -187,19 +273,32 @@ def _body(
     return lines, cells
 
 
-def _numbered_rows(
-    path: Path, source: Sequence[str], above: int, separator: str
-) -> Iterator[tuple[int, list[str]]]:
-    reader = _rows(source, separator)
-    done = 0
-    try:
-        for row in reader:
-            if reader.line_num > done + 1:
-                # A stray quote would swallow the rows below it without a word.
-                list(_rows(source[done : reader.line_num], separator, strict=True))
-            yield above + done + 1, list(map(str.strip, row))
-            done = reader.line_num
-    except csv.Error:
+def _row_with_quotes(
+    path: Path, source: Sequence[str], first: int, header: Header
+) -> tuple[list[str], int]:
+    """The row that starts at `source[first]`, and where the next one starts.
+
+    A stray quote must not swallow the rows below it. Many TSV files, such as Common Voice's,
+    quote nothing, so there it is text. In any other table it is an error.
+    """
+    width, separator, line = len(header.cells), header.separator, source[first]
+    if separator == " ":
+        return split_line(line, separator), first + 1
+    lines = (source[at] + "\n" for at in range(first, len(source)))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    row = []
+    with suppress(csv.Error):
+        row = next(reader)
+    taken = source[first : first + reader.line_num]
+    if separator == "\t":
+        swallows = any("\t" in cell and "\n" in cell for cell in row)
+        if not row or swallows or len(row) < width == line.count("\t") + 1:
+            return list(map(unquoted, line.split("\t"))), first + 1
+    elif len(taken) == 1:
+        row = split_line(line, separator)
+    elif not row or all(each.count(separator) == width - 1 for each in taken):
         raise InputError(
-            f'{path.name}, line {above + done + 1} opens a quote (") and does not close it.'
-        ) from None
+            f'{path.name}, line {first + 1} opens a quote (") and does not close it on that line. '
+            "Close it or remove it."
+        )
+    return list(map(str.strip, row)), first + len(taken)

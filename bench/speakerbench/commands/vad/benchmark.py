@@ -37,6 +37,7 @@ def score_detectors(
     conditions: Spec | Sequence[Spec] = None,
     labels: str | PathLike[str] | None = None,
     *,
+    uem: str | PathLike[str] | None = None,
     seed: int | None = None,
     sample_rate: int | None = None,
     out: str | PathLike[str] | None = None,
@@ -59,15 +60,15 @@ def score_detectors(
         None if out is None else Path(out), overwrite, jobs, plugins=files, timeout=timeout,
         skip_bad_files=skip_bad_files, progress=progress,
     )  # fmt: skip
-    typed = None if labels is None else Path(labels)
+    typed, regions = (None if path is None else Path(path) for path in (labels, uem))
     given = {
         "dataset": dataset, "vads": vads or list(USUAL_VADS), "seed": seed,
         "conditions": conditions or list(USUAL_CONDITIONS), "sample_rate": sample_rate,
     }  # fmt: skip
     grid = resolve_grid(load_experiment(None, given), Registry.load(options.plugins))
-    labelled = labelled_corpus(grid, typed)
+    labelled = labelled_corpus(grid, typed, regions)
     grid = at_corpus_rate(grid, labelled.corpus.utterances)
-    keys, rate = _keys(grid, typed), grid.experiment.sample_rate
+    keys, rate = _keys(grid, typed, regions), grid.experiment.sample_rate
     folder = options.out or next(f for f in numbered_folders("vad") if not conflict(f, keys))
     _spare(folder, keys, options)
     with claimed(folder) as work:
@@ -79,7 +80,7 @@ def score_detectors(
             Plan(labelled.corpus, seen, [], []).require_sound(options.skip_bad_files)
             halves = folds(labelled, seen, rate, grid.experiment.seed)
             scenes = [scene for half in halves for scene in half.scenes]
-            scored = sorted(key_of(each.key, each.speech.bounds.tobytes()) for each in scenes)
+            scored = sorted(map(_scene_key, scenes))
             keys["audio_and_labels"] = key_of(*scored)
             _spare(folder, keys, options)
             outcomes = listen(session, halves)
@@ -100,15 +101,21 @@ def score_detectors(
     return scores
 
 
-def _keys(grid: Grid, labels: Path | None) -> dict[str, Any]:
+def _keys(grid: Grid, labels: Path | None, uem: Path | None) -> dict[str, Any]:
     return {
         "dataset": grid.dataset.label,
         "labels": labels and labels.as_posix(),
+        "uem": uem and uem.as_posix(),
         "vads": [system.vad.label for system in grid.systems],
         "conditions": [condition.label for condition in grid.conditions],
         "seed": grid.experiment.seed,
         "sample_rate": grid.experiment.sample_rate,
     }
+
+
+def _scene_key(scene: Scene) -> str:
+    labels = (each for each in (scene.speech, scene.scored) if each is not None)
+    return key_of(scene.key, *(each.bounds.tobytes() for each in labels))
 
 
 def _spare(folder: Path, keys: Mapping[str, Any], options: Options) -> None:
@@ -119,6 +126,7 @@ def _spare(folder: Path, keys: Mapping[str, Any], options: Options) -> None:
 def _command(keys: Mapping[str, Any], options: Options) -> str:
     flags = {
         "--dataset": [keys["dataset"]], "--labels": filter(None, [keys["labels"]]),
+        "--uem": filter(None, [keys["uem"]]),
         "--vad": keys["vads"], "--condition": keys["conditions"], "--seed": [keys["seed"]],
         "--sample-rate": [keys["sample_rate"]], "--plugin": options.plugins,
     }  # fmt: skip

@@ -102,7 +102,9 @@ class _Listen(Task[_Heard]):
             found = guard.attempt(
                 vad.label, lambda: calls.detect(self.workspace.receive(vad.key), audio)
             )
-        return found if isinstance(found, Setback) else tally(scene.speech, found, audio.seconds)
+        if isinstance(found, Setback):
+            return found
+        return tally(scene.speech, found, audio.seconds, scene.scored)
 
     def without(self, steps: Set[Key]) -> Self | None:
         left = tuple(each for each in self.front_ends if steps.isdisjoint(each.steps))

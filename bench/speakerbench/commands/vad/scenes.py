@@ -34,6 +34,8 @@ class Scene:
     speech: Segments
     pauses: tuple[int, ...] = ()
     """Samples of silence before each of the clip's pieces, and after the last."""
+    scored: Segments | None = None
+    """The regions that count, where they are not the whole of it. A detector hears it all."""
 
     @cached_property
     def key(self) -> Key:
@@ -94,7 +96,8 @@ def _as_labelled(labelled: Labelled, survey: Survey, sample_rate: int) -> list[S
                 f"{utterance.path} ends at {utterance.start + seconds:g} s, and its labels at "
                 f"{utterance.start + last:g}. Give times in seconds, for this very file."
             )
-        scenes.append(Scene(take.name, take.speaker, take.clip, utterance.speech))
+        scored = labelled.scored.get(position)
+        scenes.append(Scene(take.name, take.speaker, take.clip, utterance.speech, (), scored))
     if faults:
         raise InputError(*faults)
     return scenes

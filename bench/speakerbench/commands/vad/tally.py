@@ -15,10 +15,14 @@ class Tally(NamedTuple):
     false_alarm: Seconds
 
 
-def tally(truth: Segments, found: Segments, seconds: Seconds) -> Tally:
-    """Whatever lies outside the recording counts for nothing."""
-    edges = np.concatenate(([0.0, seconds], truth.bounds.ravel(), found.bounds.ravel()))
+def tally(
+    truth: Segments, found: Segments, seconds: Seconds, scored: Segments | None = None
+) -> Tally:
+    """Whatever lies outside the recording, or outside the `scored` regions, counts for nothing."""
+    scored = Segments([(0.0, seconds)]) if scored is None else scored
+    edges = np.concatenate([each.bounds.ravel() for each in (truth, found, scored)])
     edges = np.unique(edges.clip(0.0, seconds))
-    lengths, spoken, kept = np.diff(edges), truth.contains(edges[:-1]), found.contains(edges[:-1])
+    lengths = np.diff(edges) * scored.contains(edges[:-1])
+    spoken, kept = truth.contains(edges[:-1]), found.contains(edges[:-1])
     parts = spoken, ~spoken, spoken & ~kept, ~spoken & kept
     return Tally(*(float(lengths[part].sum()) for part in parts))
