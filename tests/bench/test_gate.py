@@ -11,8 +11,10 @@ from speakerbench.cli.app import main
 from speakerbench.commands.compare import TOLERANCE, compare
 from speakerbench.commands.compare.rendering import as_text
 from speakerbench.results.folder import write_run
+from speakerbench.results.json_files import write_json
 from speakerbench.results.record import Fault
 from speakerbench.stats import POOLED, analyse
+from speakerbench.stats.baseline import summarise
 from tests.bench.fake_runs import fake_run, with_record
 from tests.bench.simulation import gate_failures
 
@@ -167,6 +169,7 @@ def test_a_baseline_file_gives_the_verdict_of_its_folder(tmp_path):
     base, new = run_of(), run_of(seed=1, skills={"gmm": -0.3})
     write_run(base, tmp_path)
     baseline = tmp_path / "baseline.json"
+    write_json(baseline, summarise(base))
     assert baseline.stat().st_size < 6000
     baseline.write_text(baseline.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert compare(baseline, new) == compare(tmp_path, new) == compare(tmp_path / "run.json", new)
@@ -204,6 +207,7 @@ def test_the_order_of_speakers_names_does_not_matter():
 )
 def test_a_bad_baseline_file(tmp_path, change, message):
     write_run(run_of(), tmp_path)
+    write_json(tmp_path / "baseline.json", summarise(run_of()))
     summary = json.loads((tmp_path / "baseline.json").read_text())
     change(summary)
     (tmp_path / "baseline.json").write_text(json.dumps(summary))

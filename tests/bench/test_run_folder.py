@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -50,42 +49,12 @@ def test_a_run_comes_back_whole_and_names_stay_out_of_paths(tmp_path):
     assert back.trials["default"].speakers.tolist() == ["007", "7", "NA", "=1+1"]
     assert analyse(back).table.equals(analyse(run).table)
     scores = [f"scores/{name}.npz" for name in ("cell-0", "cell-1", "cell-3", "trials-0")]
-    assert sorted(files_in(tmp_path / "run")) == [
-        "baseline.json",
-        "costs.json",
-        "run.json",
-        *scores,
-    ]
-
-
-def test_a_run_can_replace_its_own_source(folder):
-    run, before = read_run(folder), read_everything(folder)
-    write_run(with_record(run, cells=run.record.cells[::-1]), folder)
-    assert read_everything(folder) == before[::-1]
-
-
-def test_a_smaller_run_leaves_no_stale_scores_and_spares_other_files(folder, tmp_path):
-    (folder / "scores/mine.txt").write_bytes(b"mine")
-    for place in (folder, tmp_path / "fresh"):
-        write_run(small_run(snrs=()), place)
-    assert files_in(folder) == files_in(tmp_path / "fresh") | {"scores/mine.txt": b"mine"}
-
-
-def test_a_failed_write_leaves_the_earlier_run(folder, monkeypatch):
-    def full_disk(*_, **__):
-        raise OSError("No space left on device")
-
-    before = files_in(folder)
-    monkeypatch.setattr(np, "savez", full_disk)
-    with pytest.raises(OSError, match="No space"):
-        write_run(small_run(seed=1), folder)
-    assert files_in(folder) == before
+    assert sorted(files_in(tmp_path / "run")) == ["costs.json", "run.json", *scores]
 
 
 def test_an_unfinished_run_is_refused(folder):
-    write_run(replace(with_record(small_run(), finished=False), trials={}), folder)
+    write_run(with_record(small_run(), finished=False), folder)
     assert not read_record(folder).finished
-    assert not (folder / "baseline.json").exists()
     with pytest.raises(InputError, match="unfinished"):
         read_run(folder)
 
@@ -93,7 +62,7 @@ def test_an_unfinished_run_is_refused(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r | {"format": 2, "novel": 1}, "format 2, from a newer speakerbench.*Upgrade"),
+        (lambda r: r | {"format": 9, "novel": 1}, "format 9, from a newer speakerbench.*Upgrade"),
         (lambda r: [r], "not written by speakerbench"),
         (lambda r: r | {"seed": "many"}, "damaged at 'seed'"),
         (lambda r: r | {"systems": []}, "names the system 'energy / mfcc / gmm'"),
@@ -155,8 +124,6 @@ def test_links_out_of_the_folder_are_not_followed(folder, tmp_path):
     (folder / "scores").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(InputError, match="leads outside"):
         read_run(folder)
-    with pytest.raises(InputError, match="link"):
-        write_run(small_run(), folder)
 
 
 def test_what_is_not_a_folder(folder):

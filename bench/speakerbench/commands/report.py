@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from speakerbench.commands.saving import REPORT_FILES, RUN, finish_run, format_1_report
 from speakerbench.errors import InputError
 from speakerbench.report.publish import publish
-from speakerbench.results.folder import RECORD_FILE, read_run
+from speakerbench.results.folder import RECORD_FILE, holds_finished_run, read_record, read_run
 from speakerbench.results.json_files import read_json, write_json
 from speakerbench.results.merge import merge
+from speakerbench.results.output_folder import Layout, output_folder
 from speakerbench.results.record import FORMAT_VERSION, Record
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis
 
 _SOURCES_FILE = ".report-sources.json"
-_REPORT_FILES = ("report.html", "report.md", "results.csv", "comparisons.csv")
+_REPORT = Layout("report", _SOURCES_FILE, lambda folder: [_SOURCES_FILE, *format_1_report(folder)])
 
 
 class _Sources(Record):
@@ -30,6 +32,8 @@ def report_on(
 ) -> Analysis:
     """Write one report of the runs in `folders`. It copies no scores, so `out` can be published."""
     folders = list({folder.resolve(): folder for folder in folders}.values())
+    if [folder.resolve() for folder in folders] == [out.resolve()]:
+        return report_in_place(out, title, overwrite)
     runs = _read_all(folders)
     names = [folder.resolve().name for folder in folders]
     run = merge(runs, names)
@@ -38,15 +42,25 @@ def report_on(
         changes |= {"command": _commands(runs, folders), "experiment": {}}
     run = replace(run, record=run.record.model_copy(update=changes))
 
-    if [folder.resolve() for folder in folders] == [out.resolve()]:
-        return publish(run, out)
     sources = _Sources(runs=tuple(map(_identity, runs)))
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Give --out a folder.")
-    if not overwrite:
-        _check_replaceable(out, sources)
-    write_json(out / _SOURCES_FILE, sources)
-    return publish(run, out)
+    inputs = [folder / name for folder in folders for name in (RECORD_FILE, *REPORT_FILES)]
+    with output_folder(out, _REPORT, inputs, overwrite) as output:
+        output.require_same(_other_report(out, sources))
+        output.require_free(REPORT_FILES)
+        analysis = publish(run, output.stage())
+        write_json(output.staging / _SOURCES_FILE, sources)
+        output.commit()
+    return analysis
+
+
+def report_in_place(folder: Path, title: str = "", overwrite: bool = False) -> Analysis:
+    """Rebuild a run's own report, or finish a run that broke off after its scores were saved."""
+    read_record(folder)
+    with output_folder(folder, RUN, overwrite=overwrite) as output:
+        output.require_free(REPORT_FILES)
+        is_staged = holds_finished_run(output.staging)
+        analysis = finish_run(read_run(output.staging if is_staged else folder), output, title)
+    return replace(analysis, run=replace(analysis.run, scores=read_run(folder).scores))
 
 
 def _read_all(folders: Sequence[Path]) -> list[Run]:
@@ -78,16 +92,12 @@ def _identity(run: Run) -> str:
     return " ".join([run.record.name, *(p.trials_fingerprint for p in run.record.protocols)])
 
 
-def _check_replaceable(out: Path, sources: _Sources) -> None:
+def _other_report(out: Path, sources: _Sources) -> str:
     """A leaderboard may be refreshed, or gain a run, without asking."""
     if (out / RECORD_FILE).exists():
-        problem = "holds a run, whose own report would be replaced"
-    elif not (found := [name for name in _REPORT_FILES if (out / name).exists()]):
-        return
-    elif not (out / _SOURCES_FILE).exists():
-        problem = f"already has {', '.join(found)}"
-    elif set(read_json(out / _SOURCES_FILE, _Sources).runs) <= set(sources.runs):
-        return
-    else:
-        problem = "holds the report of other runs"
-    raise InputError(f"{out} {problem}. Choose another folder with --out, or add --overwrite.")
+        return f"{out} holds a run, whose own report would be replaced."
+    try:
+        held = read_json(out / _SOURCES_FILE, _Sources).runs
+    except InputError:
+        return ""
+    return "" if set(held) <= set(sources.runs) else f"{out} holds the report of other runs."

@@ -6,17 +6,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from speakerbench.cache.edits import was_edited
+from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.run_record import describe
+from speakerbench.commands.saving import (
+    RUN,
+    default_run_folder,
+    mark_begun,
+    require_room_for,
+    save_run,
+)
 from speakerbench.engine.outcome import Outcome, protocol_noise
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.runner import Runner
 from speakerbench.engine.score_store import Ledger
 from speakerbench.engine.session import Options, open_session
-from speakerbench.errors import InputError
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.fingerprint import Fingerprints
-from speakerbench.results.folder import RECORD_FILE, mark_unfinished, write_run
-from speakerbench.results.output_folder import claimed, conflict, default_folder
+from speakerbench.results.folder import RECORD_FILE
+from speakerbench.results.output_folder import output_folder
 from speakerbench.results.record import RunRecord
 from speakerbench.results.run import Run
 
@@ -36,33 +43,33 @@ class Finished:
     """Its scores were in scratch files: read the folder for more than it already holds."""
 
 
-def benchmark(grid: Grid, options: Options) -> Finished:
+def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finished:
+    """With `replace_run`, another experiment in the folder gives way, but no file of a user's."""
     fingerprints = Fingerprints()
     grid, corpus = open_corpus(grid)
     record = describe(grid, fingerprints, options.plugins, options.skip_bad_files)
-    folder = options.out or default_folder(record)
-    _spare(folder, record, options)
-    with claimed(folder) as work, tempfile.TemporaryFile(dir=work) as spill:
-        with open_session(grid, options, work, fingerprints) as session:
+    folder = options.out or default_run_folder(record)
+    inputs = inputs_of(grid, corpus, options.plugins)
+    if not grid.experiment.overridden:
+        # A run may be repeated from its own record, which then says the same afterwards.
+        inputs = filter(lambda path: not _is_record_of(path, folder), inputs)
+    with (
+        output_folder(folder, RUN, inputs, options.overwrite) as output,
+        tempfile.TemporaryFile(dir=output.work) as spill,
+    ):
+        require_room_for(record, output, replace_run)
+        with open_session(grid, options, output.work, fingerprints) as session:
             plan = session.plan(corpus)
             plan.require_sound(options.skip_bad_files)
             record = with_plan(record, plan)
-            _spare(folder, record, options)
-            # An earlier run stays readable until this one has all that replaces it.
-            if not (folder / RECORD_FILE).exists():
-                mark_unfinished(record, folder)
+            require_room_for(record, output, replace_run)
+            mark_begun(record, output)
             session.graph.add(plan.protocols)
             runner = Runner(session.graph, session.dispatcher, Ledger(spill))
             runner.run()
             if was_edited(session.graph.workspace.scratch):
                 record = record.model_copy(update={"notes": (*record.notes, _EDITED)})
-        run = _assembled(record, plan, runner)
-        from speakerbench.report.publish import publish
-
-        mark_unfinished(record, folder)
-        analysis = publish(run, folder)
-        write_run(run, folder)
-    return Finished(folder, analysis)
+        return Finished(folder, save_run(_assembled(record, plan, runner), output))
 
 
 def with_plan(record: RunRecord, plan: Plan) -> RunRecord:
@@ -75,9 +82,8 @@ def with_plan(record: RunRecord, plan: Plan) -> RunRecord:
     return record.model_copy(update=known)
 
 
-def _spare(folder: Path, record: RunRecord, options: Options) -> None:
-    if not options.overwrite and (reason := conflict(folder, record)):
-        raise InputError(reason)
+def _is_record_of(path: Path, folder: Path) -> bool:
+    return path.name == RECORD_FILE and path.parent.resolve() == folder.resolve()
 
 
 def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:

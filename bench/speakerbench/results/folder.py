@@ -1,6 +1,5 @@
 """A run on disk. Files are named by position, hold no pickle, and never lead outside the folder."""
 
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
@@ -12,10 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from speakerbench.cache.atomic import replacing
 from speakerbench.contracts.arrays import Float32
 from speakerbench.errors import InputError
 from speakerbench.results.consistency import record_faults, trials_faults
 from speakerbench.results.json_files import read_json, write_json
+from speakerbench.results.output_folder import COMMITTED
 from speakerbench.results.record import (
     FORMAT_VERSION,
     Cell,
@@ -26,7 +27,6 @@ from speakerbench.results.record import (
 )
 from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
-from speakerbench.stats.baseline import summarise
 
 RECORD_FILE = "run.json"
 SUMMARY_FILE = "baseline.json"
@@ -47,37 +47,33 @@ class _Costs(Record):
 
 
 def write_run(run: Run, folder: Path) -> None:
-    """Replace the folder's run. Of one that is not finished, only the record is written."""
-    record, scores = run.record, folder / SCORES_FOLDER
-    if not record.finished:
-        mark_unfinished(record, folder)
-        return
-    if scores.is_symlink():
-        raise InputError(f"{scores} is a link to another folder. Remove it, or write elsewhere.")
-    # An earlier run stays whole until all the scores are on disk, and may be their very source.
-    staging = folder / ".partial-scores"
-    shutil.rmtree(staging, ignore_errors=True)
-    staging.mkdir(parents=True)
-    try:
-        summary = summarise(run)
-        _write_arrays(run, staging)
-        mark_unfinished(record, folder)
-        scores.mkdir(exist_ok=True)
-        for old in [*scores.glob("cell-*.npz"), *scores.glob("trials-*.npz")]:
-            old.unlink()
-        for new in staging.iterdir():
-            new.replace(scores / new.name)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    """Write the scores into a new folder, and the record last. Nothing is computed from them."""
+    scores = folder / SCORES_FOLDER
+    for position, protocol in enumerate(run.record.protocols):
+        write_trials(scores / _trials_name(position), run.trials[protocol.label], protocol)
+    for position, cell in enumerate(run.record.cells):
+        if cell.status == "ok":
+            values = np.asarray(run.scores(cell), np.float32)
+            with replacing(scores / _cell_name(position)) as temporary:
+                np.savez(temporary, scores=values, cell=_identity(run.record, cell))
     write_json(folder / COSTS_FILE, _Costs(costs=run.costs))
-    write_json(folder / SUMMARY_FILE, summary)
-    write_json(folder / RECORD_FILE, record)
+    write_json(folder / RECORD_FILE, run.record)
 
 
-def mark_unfinished(record: RunRecord, folder: Path) -> None:
-    """From now on nothing reads the folder as a result, nor finds an earlier run's summary."""
-    write_json(folder / RECORD_FILE, record.model_copy(update={"finished": False}))
-    (folder / SUMMARY_FILE).unlink(missing_ok=True)
+def score_files(record: RunRecord) -> list[str]:
+    """The names of the arrays that the run has or, if it is not finished, may come to have."""
+    cells = [n for n, cell in enumerate(record.cells) if cell.status == "ok"]
+    planned = range(len(record.protocols) * len(record.systems) * len(record.conditions))
+    names = [*map(_trials_name, range(len(record.protocols)))]
+    names += map(_cell_name, cells if record.finished else planned)
+    return [f"{SCORES_FOLDER}/{name}" for name in names]
+
+
+def holds_finished_run(folder: Path) -> bool:
+    try:
+        return read_record(folder).finished
+    except InputError:
+        return False
 
 
 def read_record(folder: Path) -> RunRecord:
@@ -85,7 +81,7 @@ def read_record(folder: Path) -> RunRecord:
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {problem}. Give the folder that `speakerbench run` wrote.")
-    if not (folder / RECORD_FILE).exists():
+    if not _current(folder, RECORD_FILE).exists():
         raise InputError(f"{folder} is not a run's folder: it has no {RECORD_FILE}.")
     return read_json(file_inside(folder, RECORD_FILE), RunRecord)
 
@@ -115,7 +111,7 @@ def read_run(folder: Path) -> Run:
         path = paths[cell.protocol, cell.system, cell.condition]
         return _read_scores(path, _identity(record, cell), protocols[cell.protocol].pairs)
 
-    has_costs = (folder / COSTS_FILE).exists()
+    has_costs = _current(folder, COSTS_FILE).exists()
     costs = read_json(file_inside(folder, COSTS_FILE), _Costs).costs if has_costs else ()
     return Run(record, trials, scores, costs)
 
@@ -135,20 +131,18 @@ def _identity(record: RunRecord, cell: Cell) -> NDArray[np.str_]:
 
 def write_trials(path: Path, trials: Trials, protocol: ProtocolRecord) -> None:
     arrays = {name: getattr(trials, name) for name in _TRIALS_ARRAYS}
-    np.savez(path, fingerprint=protocol.trials_fingerprint, **arrays)
+    with replacing(path) as temporary:
+        np.savez(temporary, fingerprint=protocol.trials_fingerprint, **arrays)
 
 
-def _write_arrays(run: Run, folder: Path) -> None:
-    for position, protocol in enumerate(run.record.protocols):
-        write_trials(folder / _trials_name(position), run.trials[protocol.label], protocol)
-    for position, cell in enumerate(run.record.cells):
-        if cell.status == "ok":
-            scores = np.asarray(run.scores(cell), np.float32)
-            np.savez(folder / _cell_name(position), scores=scores, cell=_identity(run.record, cell))
+def _current(folder: Path, *names: str) -> Path:
+    """A command that was killed as it moved its files in has left some of them on their way."""
+    moving = folder.joinpath(COMMITTED, *names)
+    return moving if moving.exists() else folder.joinpath(*names)
 
 
 def file_inside(folder: Path, *names: str) -> Path:
-    path = folder.joinpath(*names)
+    path = _current(folder, *names)
     if not path.is_file():
         raise InputError(f"{path} is missing. Get a whole copy, or run the experiment again.")
     if not path.resolve().is_relative_to(folder.resolve()):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from speakerbench.commands.report import report_in_place
 from speakerbench.commands.run import benchmark
 from speakerbench.commands.run_record import resolved_keys
 from speakerbench.engine.session import Options
@@ -15,7 +16,6 @@ from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.plugins import Registry
-from speakerbench.report.publish import publish
 from speakerbench.results.folder import read_run
 from speakerbench.stats import Analysis, analyse
 from speakerbench.studies.declaration import Selection, Source, Study, sources_for
@@ -88,16 +88,18 @@ def carry_out(planned: Planned, request: Request) -> Part:
     if not request.from_runs:
         if request.options.progress:
             print(f"{planned.experiment} on {planned.grid.dataset.label}", file=sys.stderr)
-        benchmark(planned.grid, replace(request.options, out=folder, overwrite=True))
+        benchmark(planned.grid, replace(request.options, out=folder), replace_run=True)
     run = read_run(folder)
     wanted = resolved_keys(planned.grid)
     if differing := [key for key in wanted if wanted[key] != run.record.experiment.get(key)]:
         raise InputError(
             f"{folder} holds a run that differs in {', '.join(differing)}: drop --from-runs"
         )
-    return Part(
-        **vars(planned), analysis=publish(run, folder) if request.from_runs else analyse(run)
-    )
+    if request.from_runs:
+        return Part(
+            **vars(planned), analysis=report_in_place(folder, "", request.options.overwrite)
+        )
+    return Part(**vars(planned), analysis=analyse(run))
 
 
 def parts_of(parts: list[Part], experiment: str) -> list[Part]:

@@ -137,7 +137,7 @@ def test_another_experiments_folder_is_never_overwritten_unasked(run, tmp_path):
         != before.features[0]
     )
     (tmp_path / "results.csv").write_text("mine")
-    with pytest.raises(sb.InputError, match="no run's folder"):
+    with pytest.raises(sb.InputError, match=r"results\.csv was not written by"):
         run(out=tmp_path)
 
 

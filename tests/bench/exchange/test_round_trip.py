@@ -210,7 +210,8 @@ def test_nothing_is_overwritten_unasked(command, home, folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / "set-3/my scores").write_text("kept")
     assert "differs in conditions" in command(*flags, copy)[1]
-    assert "is no export's folder" in command(*flags, home / "direct")[1]
+    (tmp_path / "trials").write_text("mine")
+    assert "trials was not written by this command" in command(*flags, tmp_path)[1]
     assert command(*flags, copy, "--overwrite")[0] == 0
     assert [path.name for path in (copy / "set-3").iterdir()] == ["my scores"]
     assert len(list(copy.glob("audio/*/*"))) == 28

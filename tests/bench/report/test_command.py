@@ -61,7 +61,11 @@ def test_a_leaderboard_gains_a_run_but_is_not_replaced_unasked(report):
 
 @pytest.mark.parametrize(
     ("out", "problem"),
-    [("gmm", "holds a run"), ("mine", "already has report.md"), ("mine/report.md", "is a file")],
+    [
+        ("gmm", "holds a run"),
+        ("mine", "report.md was not written"),
+        ("mine/report.md", "is a file"),
+    ],
 )
 def test_what_is_someone_elses_is_left_alone(report, out, problem):
     Path("mine").mkdir()

@@ -1,7 +1,6 @@
 """A whole export, from an experiment to its folder."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,8 +18,10 @@ from speakerbench.commands.exchange.record import (
     read_export_record,
     write_key,
 )
+from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.run import with_plan
 from speakerbench.commands.run_record import describe, met_in_enrolment
+from speakerbench.commands.saving import other_experiment
 from speakerbench.engine.outcome import protocol_noise
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.session import Options, Session, open_session
@@ -31,14 +32,30 @@ from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import files_named
 from speakerbench.results.json_files import write_json
-from speakerbench.results.output_folder import ADVICE, WORK_FOLDER, claimed, difference, folder_name
+from speakerbench.results.output_folder import Layout, folder_name, output_folder
 from speakerbench.results.record import RunRecord
 
 _NO_SYSTEMS: dict[str, object] = {
     "vads": None, "features": None, "classifiers": None, "baseline": None, "systems": [],
     "fusions": [],
 }  # fmt: skip
-_OTHER_FILES = f"{KEYS_FOLDER}/trials-*.npz", f"{KEYS_FOLDER}/ids-*.npz", "audio/*/.partial-*.wav"
+_FILES = EXPORT_FILE, *LIST_FILES
+
+
+def _unlisted_files(folder: Path) -> list[str]:
+    record = read_export_record(folder)
+    protocols = range(len(record.run.protocols))
+    keys = [f"{KEYS_FOLDER}/{name}-{n}.npz" for name in ("trials", "ids") for n in protocols]
+    sets = {part.folder.partition("/")[0] for part in record.parts}
+    places = {f"{each}/{role}" for each in sets for role in ("enrol", "background")}
+    places |= {".", "enrol", "background", "test", *(part.folder for part in record.parts)}
+    lists = (path.relative_to(folder) for glob in _FILES for path in folder.glob(glob))
+    # An export that broke off does not say which folders are its own.
+    ours = (each for each in lists if not record.finished or each.parent.as_posix() in places)
+    return [AUDIO_FILES, *keys, *(each.as_posix() for each in ours)]
+
+
+_EXPORT = Layout("export", EXPORT_FILE, _unlisted_files)
 
 
 def export(
@@ -51,19 +68,25 @@ def export(
     run = describe(grid, fingerprints, options.plugins, options.skip_bad_files, "export")
     folder = options.out or Path("exports", folder_name(run.name))
     _require_outside_corpus(folder, grid)
-    _spare(folder, run, options)
-    with claimed(folder) as work, open_session(grid, options, work, fingerprints) as session:
-        plan = session.plan(corpus)
-        plan.require_sound(options.skip_bad_files)
-        run = with_plan(run, plan)
-        _spare(folder, run, options)
-        write_json(folder / EXPORT_FILE, ExportRecord(run=run))
-        for pattern in (*LIST_FILES, *_OTHER_FILES, AUDIO_FILES):
-            _remove(folder, pattern)
-        session.graph.add(plan.protocols)
-        written = write_audio(session.graph, session.dispatcher, folder)
-        record = _listed(folder, _with_noise(run, plan, session, written), plan, session, written)
-        write_json(folder / EXPORT_FILE, record)
+    inputs = inputs_of(grid, corpus, options.plugins)
+    with output_folder(folder, _EXPORT, inputs, options.overwrite) as output:
+        output.require_same(_other_export(folder, run))
+        output.require_free([glob for glob in _FILES if "*" not in glob])
+        with open_session(grid, options, output.work, fingerprints) as session:
+            plan = session.plan(corpus)
+            plan.require_sound(options.skip_bad_files)
+            run = with_plan(run, plan)
+            output.require_same(_other_export(folder, run))
+            if not (folder / EXPORT_FILE).exists():
+                write_json(output.stage() / EXPORT_FILE, ExportRecord(run=run))
+                output.commit()
+            session.graph.add(plan.protocols)
+            staging = output.stage()
+            written = write_audio(session.graph, session.dispatcher, staging)
+            run = _with_noise(run, plan, session, written)
+            record = _listed(staging, run, plan, session, written)
+        write_json(staging / EXPORT_FILE, record)
+        output.commit()
     return folder, record
 
 
@@ -76,29 +99,11 @@ def _require_outside_corpus(folder: Path, grid: Grid) -> None:
             )
 
 
-def _spare(folder: Path, run: RunRecord, options: Options) -> None:
-    if options.overwrite or not folder.is_dir():
-        return
-    if (folder / EXPORT_FILE).exists():
-        try:
-            reason = difference(folder, read_export_record(folder).run, run)
-        except InputError as error:
-            reason = f"{error} {ADVICE}"
-    else:
-        found = sorted(path.name for path in folder.iterdir() if path.name != WORK_FOLDER)
-        reason = f"{folder} is no export's folder, and holds {found[0]}. {ADVICE}" if found else ""
-    if reason:
-        raise InputError(reason)
-
-
-def _remove(folder: Path, pattern: str) -> None:
-    """Only files that an export writes. The user's scores may lie among them."""
-    for path in list(folder.glob(pattern)):
-        if path.parent.resolve().is_relative_to(folder.resolve()):
-            path.unlink()
-            with suppress(OSError):
-                for parent in path.relative_to(folder).parents[:-1]:
-                    (folder / parent).rmdir()
+def _other_export(folder: Path, run: RunRecord) -> str:
+    try:
+        return other_experiment(folder, read_export_record(folder).run, run)
+    except InputError as error:
+        return str(error) if (folder / EXPORT_FILE).exists() else ""
 
 
 def _with_noise(run: RunRecord, plan: Plan, session: Session, written: Written) -> RunRecord:

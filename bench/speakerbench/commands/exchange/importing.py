@@ -16,13 +16,12 @@ from speakerbench.commands.exchange.record import (
     read_export,
 )
 from speakerbench.commands.exchange.submission import Submission
+from speakerbench.commands.saving import RUN, default_run_folder, require_room_for, save_run
 from speakerbench.contracts.arrays import Float32, Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError, suggestion
 from speakerbench.io.score_files import join_scores, unscored
-from speakerbench.report.publish import publish
-from speakerbench.results.folder import mark_unfinished, write_run
-from speakerbench.results.output_folder import claimed, conflict, default_folder
+from speakerbench.results.output_folder import output_folder
 from speakerbench.results.record import Cell, RunRecord, SystemRecord
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis
@@ -41,14 +40,11 @@ def import_scores(
 ) -> Imported:
     """`trials` is an export's folder, or a trial list in it."""
     run = external_run(trials, submission)
-    folder = out or default_folder(run.record)
-    with claimed(folder):
-        if not overwrite and (reason := conflict(folder, run.record)):
-            raise InputError(reason)
-        mark_unfinished(run.record, folder)
-        analysis = publish(run, folder)
-        write_run(run, folder)
-    return Imported(folder, analysis)
+    folder = out or default_run_folder(run.record)
+    inputs = [*submission.scores, *filter(None, [submission.failed])]
+    with output_folder(folder, RUN, inputs, overwrite) as output:
+        require_room_for(run.record, output)
+        return Imported(folder, save_run(run, output))
 
 
 def external_run(trials: Path, submission: Submission) -> Run:
