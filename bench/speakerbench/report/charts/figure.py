@@ -18,7 +18,7 @@ from speakerbench.report.charts import plots
 from speakerbench.report.charts.kinds import Chart, HeatChart, IntervalChart, LineChart
 from speakerbench.report.charts.style import styled
 from speakerbench.report.charts.svg import Annotation, annotated
-from speakerbench.report.charts.text import em, spell_out, text_width
+from speakerbench.report.charts.text import em, prepare_for_pdf, text_width
 
 # At 8 points, a panel fills an 80 mm column.
 _PANEL_EMS = 28.3, 22
@@ -34,7 +34,7 @@ def render(name: str, chart: Chart, settings: Mapping[str, Any]) -> tuple[bytes,
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         sheet.figure.savefig(svg, format="svg", metadata=no_metadata)
         marked = annotated(svg.getvalue(), sheet.annotations())
-        spell_out(sheet.figure)
+        prepare_for_pdf(sheet.figure)
         sheet.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return marked, pdf.getvalue()
 

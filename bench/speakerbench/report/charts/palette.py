@@ -7,7 +7,6 @@ for their yellow, which is faint on white. Each also has a marker and a dash, fo
 INK, MUTED, RULE, CROWD = "#1c2430", "#5b6675", "#e2e6ec", "#b4bcc8"
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#882255"
-STYLES = COLOURS
 MARKERS = "os^Dvp><"
 DASHES = (), (4, 1.7), (1, 1.4), (4.5, 1.4, 1, 1.4), (2.2, 1), (7, 1.7), (0.8, 2.2), (3, 1, 1, 1)
 

@@ -65,6 +65,8 @@ class Renderer:
 
 def warm_up() -> None:
     """Import matplotlib and load its font, so that this process's first job is quick."""
+    from matplotlib.backends import backend_pdf, backend_svg  # noqa: F401
+
     from speakerbench.report.charts import figure, style, text  # noqa: F401
 
     with style.styled({}):

@@ -1,17 +1,23 @@
 """Users' names as labels in a figure. Lengths are in points."""
 
+from pathlib import Path
 from typing import Any
 
-from matplotlib import rcParams
+import matplotlib
+from fontTools import subset  # type: ignore[import-untyped]
+from matplotlib import get_cachedir, get_data_path, rcParams
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
+from speakerbench.cache.atomic import replacing
 from speakerbench.report.escape import printable
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Properties that keep a name from being read as mathematics or as TeX."""
+
+_LATIN = {*map(chr, range(32, 127)), *"−–…"}
 
 
 def em(size: float | str = "medium") -> float:
@@ -45,6 +51,25 @@ def spelt(text: str) -> str:
     )
 
 
-def spell_out(figure: Figure) -> None:
+def prepare_for_pdf(figure: Figure) -> None:
+    """Spell out missing letters, and set what it can in a font that is quick to embed."""
+    whole = Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf")
     for label in figure.findobj(Text):
-        label.set_text(spelt(label.get_text()))
+        label.set_text(text := spelt(label.get_text()))
+        font = label.get_fontproperties()
+        if set(text) <= _LATIN and whole.samefile(findfont(font)):
+            font.set_file(_latin_part(whole))
+
+
+def _latin_part(font_file: Path) -> Path:
+    """matplotlib subsets a font for each PDF. From all 6,000 glyphs, that is half its time."""
+    path = Path(get_cachedir(), f"speakerbench-latin-{matplotlib.__version__}.ttf")
+    if not path.exists():
+        options = subset.Options(legacy_kern=True, name_IDs=["*"])
+        options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
+        with subset.load_font(font_file, options) as font, replacing(path) as temporary:
+            subsetter = subset.Subsetter(options)
+            subsetter.populate(text="".join(_LATIN))
+            subsetter.subset(font)
+            font.save(temporary)
+    return path
