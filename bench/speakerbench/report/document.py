@@ -1,7 +1,8 @@
-"""A report's content, written once for both the page and Markdown. All text in it is plain."""
+"""What a report says, apart from its format. Its text is plain, and each writer escapes it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Literal, TypeAlias
 
 from speakerbench.report.charts.kinds import Chart
@@ -19,6 +20,13 @@ class Paragraph:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Markdown:
+    """Our own prose, with its links, for a document that is written only as Markdown."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,11 @@ class Figure:
     chart: Chart
     name: str
     caption: str
+    folder: str = "."
+    """Where its `figures` is, from the document's own folder."""
+
+    def path(self, suffix: str) -> str:
+        return str(PurePosixPath(self.folder, "figures", f"{self.name}.{suffix}"))
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Either:
     markdown: Sequence["Block"] = ()
 
 
-Block: TypeAlias = Paragraph | Bullets | Code | Listing | Figure | Folded | Either
+Block: TypeAlias = Paragraph | Bullets | Markdown | Code | Listing | Figure | Folded | Either
 
 
 @dataclass(frozen=True)
@@ -78,8 +91,8 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Part:
-    """The page shows one part at a time."""
+class Chapter:
+    """The page shows one chapter at a time."""
 
     title: str
     sections: Sequence[Section]
@@ -92,17 +105,23 @@ class Document:
     facts: str
     """One line under the title."""
     opening: Sequence[Block]
-    sections: Sequence[Section]
-    parts: Sequence[Part] = ()
+    sections: Sequence[Section] = ()
+    chapters: Sequence[Chapter] = ()
     """They come between the opening and the sections."""
-    parts_title: str = "Protocol"
+    chapters_title: str = "Protocol"
+
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks() if isinstance(block, Figure)]
 
     def blocks(self) -> Iterator[Block]:
         """Every block of either format, however deep."""
         yield from _walk(self.opening)
-        for part in self.parts:
-            yield from _walk(part.opening)
-        for section in (*(one for part in self.parts for one in part.sections), *self.sections):
+        for chapter in self.chapters:
+            yield from _walk(chapter.opening)
+        for section in (
+            *(one for chapter in self.chapters for one in chapter.sections),
+            *self.sections,
+        ):
             yield from _walk(section.blocks)
 
 

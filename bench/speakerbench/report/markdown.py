@@ -12,6 +12,7 @@ from speakerbench.report.document import (
     Figure,
     Folded,
     Listing,
+    Markdown,
     Paragraph,
     Section,
     shown_in,
@@ -23,12 +24,12 @@ _PARAGRAPHS = {"caveat": "> **Caution.** {}", "heading": "**{}**"}
 def markdown_text(document: Document) -> str:
     pieces = [f"# {escape.markdown(document.title)}", escape.markdown(document.facts)]
     pieces += _blocks(document.opening)
-    several = len(document.parts) > 1
-    for part in document.parts:
+    several = len(document.chapters) > 1
+    for chapter in document.chapters:
         if several:
-            pieces.append(f"## {escape.markdown(f'{document.parts_title}: {part.title}')}")
-        pieces += _blocks(part.opening)
-        pieces += _sections(part.sections, "###" if several else "##")
+            pieces.append(f"## {escape.markdown(f'{document.chapters_title}: {chapter.title}')}")
+        pieces += _blocks(chapter.opening)
+        pieces += _sections(chapter.sections, "###" if several else "##")
     pieces += _sections(document.sections, "##")
     return "\n\n".join(filter(None, pieces)) + "\n"
 
@@ -47,6 +48,8 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
                 yield _PARAGRAPHS.get(style, "{}").format(escape.markdown(text))
             case Bullets(items):
                 yield "\n".join(f"- {escape.markdown(item)}" for item in items)
+            case Markdown(text):
+                yield text.strip()
             case Code(text, language):
                 yield escape.markdown_block(text, language)
             case Listing():
@@ -54,7 +57,7 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
                 yield block.table.markdown()
             case Figure():
                 yield escape.markdown(block.caption)
-                yield f"![{block.name.replace('-', ' ')}](figures/{block.name}.svg)"
+                yield f"![{block.name.replace('-', ' ')}]({block.path('svg')})"
             case Folded(summary, inner):
                 yield f"<details><summary>{html.escape(escape.printable(summary))}</summary>"
                 yield from _blocks(inner)

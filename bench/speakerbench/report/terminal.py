@@ -11,10 +11,9 @@ import pandas as pd
 
 from speakerbench.report.content.answer import cautions, verdict, why_unranked
 from speakerbench.report.content.appendix import cells_by_fault, cells_by_reason, fault_title
-from speakerbench.report.content.conditions import NO_SCORES
 from speakerbench.report.content.view import ProtocolView, Row, views_of
 from speakerbench.report.escape import printable
-from speakerbench.report.wording import counted, percent
+from speakerbench.report.wording import NO_SCORES, counted, percent
 from speakerbench.results.record import ConditionRecord, RunRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.metrics import T_NORMED, TRAINED_ON_EVALUATED
@@ -41,10 +40,9 @@ def ranking_text(analysis: Analysis, width: int = 80) -> str:
 
 
 def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
-    protocol, rows = view.protocol, view.board[:_MOST_SYSTEMS]
-    title = f"{protocol.label}: " if named else ""
-    size = f"{counted(protocol.speakers, 'speaker')}, {counted(protocol.probes, 'probe')}"
-    yield _wrapped(f"{title}{view.metric_heading}, {size}", width)
+    rows, rate = view.board[:_MOST_SYSTEMS], view.analysis.record.sample_rate
+    title = f"{view.protocol.label}: " if named else ""
+    yield _wrapped(f"{title}{view.metric_heading}, {view.size}, {rate:,} Hz", width)
 
     keys: dict[str, str] = {}
     columns = _overall(view, rows)
@@ -63,6 +61,8 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
         for group, letter in _GROUP_LETTERS.items()
         if any(view.bias(row) == group for row in rows)
     ]
+    if any(condition.narrow_band for condition in conditions[:_MOST_CONDITIONS]):
+        lines.append("n Narrow-band noise: it spans less of the spectrum than the speech.")
     if any(row["status"] == "partial" for row in rows):
         lines.append("- A system that lacks some conditions has no mean and no rank.")
     if len(view.board) > len(rows):
@@ -87,7 +87,7 @@ def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
         "" if math.isnan(low) else f"{math.floor(100 * low)}-{math.ceil(100 * high)}"
         for _, low, high in estimates
     ]
-    heading = "mean" if len(view.conditions) > 1 else view.metric_name
+    heading = "mean" if len(view.conditions) > 1 else view.metric.title
     return [(f"\n{heading}", means), ("\n95% CI", intervals)]
 
 
@@ -96,7 +96,7 @@ def _heading(condition: ConditionRecord, keys: dict[str, str]) -> str:
     name = condition.label if condition.snr is None else condition.family
     if len(printable(name)) > _HEADING_WIDTH:
         name = keys.setdefault(name, f"[{len(keys) + 1}]")
-    name = printable(name)
+    name = printable(name) + " n" * condition.narrow_band
     return f"\n{name}" if condition.snr is None else f"{name}\n{condition.snr:g} dB"
 
 

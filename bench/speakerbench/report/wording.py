@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from speakerbench.report.tables import Entry
 
 BLANK = "–"
+NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
 
 
 def percent(rate: float) -> str:
@@ -20,6 +21,11 @@ def percent(rate: float) -> str:
 def points(difference: float) -> str:
     """A signed difference of rates, in percentage points."""
     return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
+
+
+def capitalised(phrase: str) -> str:
+    """Unlike `str.capitalize`, it leaves "EER" whole."""
+    return phrase[:1].upper() + phrase[1:]
 
 
 def counted(count: int, noun: str) -> str:
@@ -40,6 +46,14 @@ def rate_entry(
         return Entry(BLANK)
     interval = "" if math.isnan(low) else f"{100 * low:.1f}–{100 * high:.1f}"
     return Entry(percent(rate), rate, interval, strong)
+
+
+def difference_entry(difference: float, low: float, high: float, strong: bool = False) -> Entry:
+    return Entry(points(difference), difference, f"{points(low)} to {points(high)}", strong)
+
+
+def p_entry(p_value: float) -> Entry:
+    return Entry("<0.001" if p_value < 0.001 else f"{p_value:.3f}", p_value)
 
 
 def number_entry(value: float, style: str = ".3f") -> Entry:

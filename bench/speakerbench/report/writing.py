@@ -4,18 +4,16 @@ from pathlib import Path
 
 from speakerbench.cache.atomic import replacing, write_text
 from speakerbench.report.charts.rendering import Renderer
-from speakerbench.report.document import Document, Figure, Listing
+from speakerbench.report.document import Document, Listing
 from speakerbench.report.markdown import markdown_text
 from speakerbench.report.page import page_html
 
 
 def write_document(document: Document, folder: Path, renderer: Renderer | None = None) -> None:
     """Write `report.md`, `report.html`, `figures/` and `tables/`."""
-    blocks = list(document.blocks())
-    charts = {block.name: block.chart for block in blocks if isinstance(block, Figure)}
-    figures = (renderer or Renderer()).start(charts)
+    figures = (renderer or Renderer()).start({each.name: each.chart for each in document.figures()})
     write_text(folder / "report.md", markdown_text(document))
-    for block in blocks:
+    for block in document.blocks():
         if isinstance(block, Listing) and block.name:
             write_text(folder / f"tables/{block.name}.tex", block.table.latex(block.caption))
     svgs = {}

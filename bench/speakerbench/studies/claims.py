@@ -47,7 +47,7 @@ def _test(claim: Claim, part: Part) -> Difference | None:
     there = _sides(claim, claim.more_than_where, part)
     if not (here and there):
         return None
-    # (a − b) − (c − d) is twice the mean of a and d less the mean of b and c.
+    # (a − b) − (c − d) is twice the mean of a and d minus the mean of b and c.
     half = difference(mean_of([here[0], there[1]]), mean_of([here[1], there[0]]))
     return replace(
         half,
@@ -61,7 +61,7 @@ def _test(claim: Claim, part: Part) -> Difference | None:
 def _sides(claim: Claim, where: Selection, part: Part) -> tuple[Estimate, Estimate] | None:
     higher, lower = part.cells(where, claim.higher), part.cells(where, claim.lower)
     protocols = {*higher["protocol"], *lower["protocol"]}
-    # Trials pair up within one protocol only, and the sides must have met the same conditions.
+    # Trials pair up within one protocol only, and the sides must have the same conditions.
     if len(protocols) != 1 or set(higher["condition"]) != set(lower["condition"]):
         return None
     grid = part.analysis.grids[protocols.pop()]

@@ -76,7 +76,7 @@ class Showing(_Declared):
     experiment: str = ""
     systems: list[str] = []
     """Those that the view singles out."""
-    flattered_on: str = ""
+    developed_on: str = ""
     """The key of a corpus that had a part in the design of the first of those systems."""
     paper: dict[str, float] = {}
     """Percentages by system."""

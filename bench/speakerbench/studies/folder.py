@@ -1,8 +1,8 @@
-"""Writes a study's folder: its page, and each part's report less the scores."""
+"""Writes a study's folder: its page, and each part's report without its scores."""
 
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,14 +14,25 @@ from speakerbench.errors import InputError
 from speakerbench.locations import locate
 from speakerbench.report import escape
 from speakerbench.report.charts.rendering import Renderer
-from speakerbench.report.content.outline import facts
+from speakerbench.report.content.outline import size
+from speakerbench.report.document import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Markdown,
+    Paragraph,
+    Section,
+)
+from speakerbench.report.markdown import markdown_text
 from speakerbench.results.json_files import write_json
 from speakerbench.results.record import FORMAT_VERSION, Record
 from speakerbench.studies import repeating
 from speakerbench.studies.claims import judge
 from speakerbench.studies.declaration import Study
 from speakerbench.studies.parts import Part, Request, parts_of
-from speakerbench.studies.sections import Section, claims_section, table_section, tally, tally_text
+from speakerbench.studies.sections import Topic, claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
 
 GENERATED = "<!-- Written by `speakerbench study`. An edit here is lost at the next run. -->"
@@ -59,25 +70,20 @@ def require_ours(folder: Path, whole: bool) -> None:
 def write_study(study: Study, parts: list[Part], request: Request, folder: Path) -> None:
     judged = judge(study.claims, parts)
     claims = [claims_section(judged, study.subject)] if judged else []
-    shown = list(_sections(study, parts))
-    sections = [*claims, *shown]
-    findings = [section.finding for section in (*shown, *claims) if section.finding]
-    summary = Summary(
-        title=study.title,
-        question=study.question,
-        finding=next(iter(findings), ""),
-        verdicts=tally(judged),
-        figure=next((path for section in sections for path in section.charts), ""),
-    )
+    shown = list(_topics(study, parts))
+    findings = [topic.finding for topic in (*shown, *claims) if topic.finding]
     noise_list = _noise_list(study, request)
-    sections.append(_repeating(study, parts, request, noise_list is not None))
-    answers = [*findings, tally_text(summary.verdicts)]
-    pieces = [*opening(study, answers), *_cautions(parts)]
-    for section in (section for section in sections if section.blocks):
-        pieces += [f"## {section.title}", *section.blocks]
-    page = "\n\n".join(piece.strip() for piece in (*pieces, study.closing) if piece)
+    page = study_page(
+        study,
+        [*findings, tally_text(tally(judged))],
+        [
+            *(Section(topic.title, topic.blocks) for topic in (*claims, *shown)),
+            _repeating(study, parts, request, noise_list is not None),
+        ],
+        list(_cautions(parts)),
+    )
     # The page goes first, as it marks the folder as ours should the rest break off.
-    write_text(folder / "README.md", f"{page}\n")
+    write_readme(page, folder)
     for part in parts:
         copy_report(part.run_folder, folder / part.place)
         keys = repeating.experiment_toml(part.analysis.record.experiment)
@@ -87,30 +93,49 @@ def write_study(study: Study, parts: list[Part], request: Request, folder: Path)
         write_text(folder / part.place / "utterances.csv", manifest)
     if noise_list:
         shutil.copyfile(noise_list, folder / "noise.csv")
-    for path, chart in (item for section in sections for item in section.charts.items()):
-        for _, (svg, _) in Renderer().start({path: chart}):
-            write_text(folder / path, svg.decode())
+    charts = {figure.path("svg"): figure.chart for figure in page.figures()}
+    for path, (svg, _) in Renderer().start(charts):
+        write_text(folder / path, svg.decode())
+    summary = Summary(
+        title=study.title,
+        question=study.question,
+        finding=escape.markdown(next(iter(findings), "")),
+        verdicts=tally(judged),
+        figure=next(iter(charts), ""),
+    )
     write_json(folder / SUMMARY_FILE, summary)
 
 
+def study_page(
+    study: Study, answers: list[str], sections: Sequence[Section], cautions: Sequence[Block] = ()
+) -> Document:
+    """What the study is, what it asks and what it found, and then its `sections`."""
+    found = [Bullets([answer for answer in answers if answer])] * any(answers)
+    asked = Section(study.question or "Findings", [*found, *cautions])
+    *middle, last = sections
+    closed = replace(last, blocks=[*last.blocks, Markdown(study.closing)])
+    return Document(study.title, "", [Markdown(study.introduction)], [asked, *middle, closed])
+
+
 def opening(study: Study, answers: list[str]) -> list[str]:
-    """The top of a study's page: what it is, what it asks and what it found."""
-    found = "\n".join(f"- {answer}" for answer in answers if answer)
-    asked = [f"## {study.question}"] if study.question and found else []
-    return [GENERATED, f"# {study.title}", study.introduction, *asked, found]
+    return [GENERATED, f"# {study.title}", study.introduction, f"## {study.question}", *answers]
 
 
-def _cautions(parts: list[Part]) -> Iterator[str]:
+def write_readme(page: Document, folder: Path) -> None:
+    write_text(folder / "README.md", f"{GENERATED}\n\n{markdown_text(page)}")
+
+
+def _cautions(parts: list[Part]) -> Iterator[Paragraph]:
     for part in parts_of(parts, ""):
         record = part.analysis.record
         caveats = dict.fromkeys([*record.caveats, *record.protocols[-1].caveats])
         if any(cell.faults or cell.status == "failed" for cell in record.cells):
             caveats["Some methods failed, and their trials count as wrong: see the report."] = None
         if caveats:
-            yield f"> **Caution.** {escape.markdown(f'{part.source.title}: ' + ' '.join(caveats))}"
+            yield Paragraph(f"{part.source.title}: {' '.join(caveats)}", "caveat")
 
 
-def _sections(study: Study, parts: list[Part]) -> Iterator[Section]:
+def _topics(study: Study, parts: list[Part]) -> Iterator[Topic]:
     made = [
         (table_section(table, part), part)
         for table in study.tables
@@ -122,15 +147,17 @@ def _sections(study: Study, parts: list[Part]) -> Iterator[Section]:
         for part in parts_of(parts, showing.experiment)
     ]
     several = len(parts_of(parts, "")) > 1
-    for section, part in made:
-        title = f"{section.title}: {escape.markdown(part.source.title)}"
-        yield replace(section, title=title) if several else section
+    for topic, part in made:
+        place = part.place.as_posix()
+        blocks = [replace(b, folder=place) if isinstance(b, Figure) else b for b in topic.blocks]
+        title = f"{topic.title}: {part.source.title}" if several else topic.title
+        yield Topic(title, blocks, topic.finding)
 
 
 def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: bool) -> Section:
     reports = [
         f"- [`{part.experiment}`]({(part.place / 'report.md').as_posix()}) on "
-        f"{escape.markdown(part.source.title)}: {facts(part.analysis.record).rpartition(': ')[2]}."
+        f"{escape.markdown(part.source.title)}: {size(part.analysis.record)}."
         for part in parts
     ]
     firsts = parts_of(parts, "")
@@ -138,7 +165,7 @@ def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: b
     words += ["--noise", "noise"] if study.recorded_noise and request.noise else []
     for key, value in (request.protocol or {}).items():
         words += ["--protocol", f"{key}={str(value).lower()}"]
-    blocks = [
+    prose = [
         "Beside each report are its `report.html`, `results.csv` and `experiment.toml`.",
         "\n".join(reports),
         *(
@@ -149,11 +176,9 @@ def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: b
         ),
     ]
     if study.recorded_noise:
-        blocks.append(_noise_text(request, lists_noise))
-    blocks += [
-        "Give your copy of a list as `--dataset`, or any other corpus in its place:",
-        escape.markdown_block(shlex.join(words), "console"),
-    ]
+        prose.append(_noise_text(request, lists_noise))
+    prose.append("Give your copy of a list as `--dataset`, or any other corpus in its place:")
+    blocks: list[Block] = [*map(Markdown, prose), Code(shlex.join(words), "console")]
     return Section("Full reports, and how to repeat them", blocks)
 
 

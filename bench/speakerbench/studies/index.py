@@ -4,11 +4,11 @@ import os
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
-from speakerbench.cache.atomic import write_text
 from speakerbench.errors import InputError
+from speakerbench.report.document import Document, Markdown
 from speakerbench.results.json_files import read_json
 from speakerbench.studies.declaration import NAMES
-from speakerbench.studies.folder import GENERATED, SUMMARY_FILE, Summary
+from speakerbench.studies.folder import SUMMARY_FILE, Summary, write_readme
 from speakerbench.studies.sections import tally_text
 
 _OPEN, _CLOSE = b"<!-- findings -->", b"<!-- /findings -->"
@@ -25,12 +25,12 @@ _INTRODUCTION = (
 def write_index(out: Path) -> None:
     """Of every study that the folder holds, whenever it was written."""
     summaries = _summaries(out)
-    pieces = [GENERATED, "# Reports", _INTRODUCTION, _figure(summaries, ".")]
+    pieces = [_INTRODUCTION, _figure(summaries, ".")]
     for name, summary in summaries.items():
         asked = f"**{summary.question}**" if summary.question and summary.finding else ""
         text = " ".join(filter(None, [asked, summary.finding, tally_text(summary.verdicts)]))
         pieces += [f"## [{summary.title}]({name}/README.md)", text]
-    write_text(out / "README.md", "\n\n".join(filter(None, pieces)) + "\n")
+    write_readme(Document("Reports", "", [*map(Markdown, pieces)]), out)
 
 
 def around_findings(page: Path) -> tuple[bytes, bytes]:

@@ -1,14 +1,21 @@
-"""A page's sections on claims and on declared tables, as Markdown."""
+"""A page's sections on claims and on declared tables."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from speakerbench.report import escape
-from speakerbench.report.charts.kinds import Chart
-from speakerbench.report.tables import Column, Entry, markdown_table
-from speakerbench.report.wording import BLANK, counted, listed, points, rate_entry
+from speakerbench.report.document import Block, Listing, Paragraph
+from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.wording import (
+    BLANK,
+    counted,
+    difference_entry,
+    listed,
+    p_entry,
+    points,
+    rate_entry,
+)
 from speakerbench.stats.estimates import Interval
 from speakerbench.studies.claims import VERDICTS, Judged
 from speakerbench.studies.declaration import Tabulation
@@ -16,23 +23,12 @@ from speakerbench.studies.parts import Part, pairs
 
 
 @dataclass(frozen=True)
-class Section:
-    """All of its text is Markdown."""
+class Topic:
+    """A section of a study's page, and the sentence that it adds to the study's findings."""
 
     title: str
-    blocks: Sequence[str]
-    charts: Mapping[str, Chart] = field(default_factory=dict)
-    """By path within the study's folder."""
+    blocks: Sequence[Block]
     finding: str = ""
-
-
-def difference_entry(difference: Interval) -> Entry:
-    interval = f"{points(difference.low)} to {points(difference.high)}"
-    return Entry(points(difference.value), difference.value, interval)
-
-
-def p_entry(p_value: float) -> Entry:
-    return Entry("<0.001" if p_value < 0.001 else f"{p_value:.3f}")
 
 
 def tally(judged: Iterable[Judged]) -> dict[str, int]:
@@ -54,20 +50,22 @@ def tally_text(counts: Mapping[str, int]) -> str:
     return f"The paper's claims {listed(phrases, len(VERDICTS))}." if phrases else ""
 
 
-def claims_section(judged: Sequence[Judged], subject: str) -> Section:
+def claims_section(judged: Sequence[Judged], subject: str) -> Topic:
     tests = counted(sum(one.difference is not None for one in judged), "test")
-    blocks = [
-        "Differences are in points of accuracy, with uncorrected 95% intervals. A claim **holds** "
-        "if a paired test over speakers finds a difference in its direction, and **does not hold** "
-        f"if it finds one against it, at 5% after Holm's correction for these {tests}. Too close "
-        "to call is no refutation: the interval shows how large an effect could have been missed. "
+    explanation = (
+        "Differences are in points of accuracy, with uncorrected 95% intervals. A claim holds if a "
+        "paired test over speakers finds a difference in its direction, and does not hold if it "
+        f"finds one against it, at 5% after Holm's correction for these {tests}. Too close to call "
+        "is no refutation: the interval shows how large an effect could have been missed. "
         "† marks a difference of the paper's that lies outside our interval."
-    ]
+    )
+    blocks: list[Block] = []
     several = len({one.part.source.key for one in judged}) > 1
     if papers := [one for one in judged if one.claim.paper]:
-        blocks.append(_claims_table(papers, several))
+        blocks.append(Listing(_claims_table(papers, several)))
     if ours := [one for one in judged if not one.claim.paper]:
-        blocks += ["These are our own questions, not the paper's.", _claims_table(ours, several)]
+        caption = "These are our own questions, not the paper's."
+        blocks.append(Listing(_claims_table(ours, several), caption=caption))
     phrases: dict[str, list[str]] = {}
     for one in judged:
         if one.claim.headline and one.difference:
@@ -76,19 +74,22 @@ def claims_section(judged: Sequence[Judged], subject: str) -> Section:
         f"{subject.format(corpus=corpus)} {', and '.join(each)}."
         for corpus, each in phrases.items()
     )
-    return Section("Claim by claim", blocks, finding=escape.markdown(finding))
+    return Topic("Claim by claim", [Paragraph(explanation), *blocks], finding)
 
 
 def _standing(one: Judged, difference: Interval) -> str:
     if one.verdict == "too close to call":
-        interval = difference_entry(difference).detail
+        interval = _difference(difference).detail
         why = " after Holm's correction" * (not difference.low <= 0 <= difference.high)
-        return f"cannot be told from {one.claim.headline}{why} (95% interval {interval} points)"
+        return (
+            f"is not significantly different from {one.claim.headline}{why} "
+            f"(95% interval {interval} points)"
+        )
     side = "ahead of" if one.verdict == "holds" else "behind"
     return f"is {100 * abs(difference.value):.1f} points {side} {one.claim.headline}"
 
 
-def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> str:
+def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> Table:
     with_paper = bool(judged[0].claim.paper)
     columns: list[str | Column] = [
         "Claim",
@@ -103,13 +104,17 @@ def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> str:
             one.claim.text,
             *[one.part.source.title] * with_corpus,
             *[_paper_entry(one)] * with_paper,
-            difference_entry(one.difference) if one.difference else BLANK,
+            _difference(one.difference) if one.difference else BLANK,
             p_entry(one.p_holm) if one.difference else BLANK,
             Entry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
         ]
         for one in judged
     ]
-    return markdown_table(columns, rows)
+    return Table.of(columns, rows)
+
+
+def _difference(found: Interval) -> Entry:
+    return difference_entry(found.value, found.low, found.high)
 
 
 def _paper_entry(one: Judged) -> Entry:
@@ -120,7 +125,7 @@ def _paper_entry(one: Judged) -> Entry:
     return Entry(points(paper / 100) + " †" * is_outside)
 
 
-def table_section(table: Tabulation, part: Part) -> Section:
+def table_section(table: Tabulation, part: Part) -> Topic:
     chosen = {heading: part.cells(table.where, own) for heading, own in table.columns.items()}
     chosen = {heading: cells for heading, cells in chosen.items() if not cells.empty}
     every = part.cells(table.where)
@@ -147,4 +152,4 @@ def table_section(table: Tabulation, part: Part) -> Section:
             mean = part.analysis.mean(own["protocol"].iloc[0], pairs(own))
             row.append(rate_entry(mean.value, mean.low if table.intervals else math.nan, mean.high))
         rows.append(row)
-    return Section(table.title, [table.caption, markdown_table(columns, rows)])
+    return Topic(table.title, [Listing(Table.of(columns, rows), caption=table.caption)])

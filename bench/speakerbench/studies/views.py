@@ -3,26 +3,25 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from speakerbench.report import escape
 from speakerbench.report.charts import kinds
-from speakerbench.report.content.answer import STAGE_NAMES
-from speakerbench.report.content.view import Row
-from speakerbench.report.tables import Column, Entry, markdown_table
-from speakerbench.report.wording import BLANK, counted, listed, percent, points, rate_entry
-from speakerbench.stats import POOLED
-from speakerbench.stats.estimates import Interval
+from speakerbench.report.content import leaderboard
+from speakerbench.report.content.answer import stage_gaps
+from speakerbench.report.content.conditions import heat_chart
+from speakerbench.report.content.diagnosis import stage_effects
+from speakerbench.report.content.view import NARROW_BAND, STAGE_NAMES, ProtocolView
+from speakerbench.report.document import Figure, Listing, Paragraph
+from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.wording import BLANK, capitalised, listed, percent, points, rate_entry
 from speakerbench.stats.grid import CLEAN, has_met
 from speakerbench.stats.identification import Identifier
 from speakerbench.studies.declaration import Showing, View
 from speakerbench.studies.parts import Part, pairs
-from speakerbench.studies.sections import Section, difference_entry, p_entry
+from speakerbench.studies.sections import Topic
 
-# A note is a classifier's only way to a report. This is the wording of `mahalanobis`.
-_TRAINING_NOTE = re.compile(r"classifies (\d+) of its (\d+) (?:surviving )?training samples")
 _MOST_SPEAKERS_DRAWN = 60
 _PLAIN_NAMES = {
     r"awgn\(snr=(\d+)\)": r"white noise, \1 dB",
@@ -35,92 +34,59 @@ _PLAIN_NAMES = {
 }
 
 
-def standings(part: Part, showing: Showing) -> Section:
-    analysis, protocol = part.analysis, _protocol(part)
-    board, conditions = _board(part), analysis.pooled_conditions(protocol)
-    costs = {cost.system: cost for cost in analysis.run.costs if cost.protocol == protocol}
+def standings(part: Part, showing: Showing) -> Topic:
+    view, systems = _view(part), part.analysis.record.systems
+    chart = heat_chart(view)
+    label = f"Probes identified (%), {part.source.title}"
+    chart = replace(chart, label=label, columns=[*map(_plain, chart.columns)])
+    unseen = [c for c in view.pooled if c != CLEAN and not any(has_met(s, c) for s in systems)]
+    caption = (
+        f"{leaderboard.ranking_caption(view)} The conditions that no system saw in training are: "
+        f"{'; '.join(map(_plain, unseen)) or 'none'}. Cost is processor seconds for an hour of "
+        "test audio. It and the training time vary with the machine and its load."
+    )
+    methods = Table.of(
+        ["System", *map(capitalised, STAGE_NAMES.values())],
+        [[row[key] for key in ("system", *STAGE_NAMES)] for row in view.board],
+    )
+    blocks = (
+        Figure(chart, "standings", "Each system under each condition."),
+        Listing(leaderboard.ranking_table(view, view.board, with_cost=True), caption=caption),
+        Listing(methods, caption="Each system is made of these methods."),
+    )
+    return Topic("Standings", blocks, _in_noise(part, showing, unseen))
+
+
+def ablation(part: Part, _: Showing) -> Topic:
+    view, whole = _view(part), part.analysis.record.baseline["system"]
+    tests = leaderboard.baseline_tests(view)
     columns: list[str | Column] = [
-        Column("Rank", True), "System", Column("Accuracy (%)", True), Column("Clean", True),
-        Column("New to all", True), Column("EER (%)", True), Column("Cost (s/h)", True),
-        Column("Training (s)", True), "Met in training",
-    ]  # fmt: skip
+        "System",
+        *(Column(_plain(view.heading(one)), True) for one in view.pooled),
+    ]
     rows: list[list[str | Entry]] = [
         [
-            str(row["rank"]),
-            row["system"],
-            rate_entry(row["accuracy"], row["accuracy_low"], row["accuracy_high"], row["tied"]),
-            rate_entry(row["clean"]),
-            rate_entry(row["unmet"]),
-            percent(row["eer"]) + (" (cohort)" if row["score_norm"] == "cohort" else ""),
-            f"{cost.seconds_per_hour:.1f}" if (cost := costs.get(row["system"])) else BLANK,
-            f"{cost.training_seconds:.1f}" if cost else BLANK,
-            row["met"] or "nothing",
+            name,
+            *(percent(_accuracy(part, name, label)) for label in view.pooled),
+            *(leaderboard.paired_test_entries(tests[name]) if name in tests else [""] * 3),
         ]
-        for row in board.to_dict("records")
+        for name in part.analysis.grids[view.protocol.label].ranked
     ]
-    names = list(board["system"])
-    means = [[_accuracy(part, name, label) for label in conditions] for name in names]
-    chart = kinds.HeatChart(
-        f"Probes identified (%), {part.source.title}", names, [*map(_plain, conditions)], means
+    caption = (
+        f"Accuracy in percent. Each row changes one thing of {whole}, and its mean is tested "
+        "against it. Training is random, and each row is one training."
     )
-    unmet = [
-        label
-        for label in conditions
-        if label != CLEAN and not any(has_met(s, label) for s in analysis.record.systems)
-    ]
-    methods = [[row[key] for key in ("system", *STAGE_NAMES)] for row in board.to_dict("records")]
-    path = _figure_path(part, "standings")
-    blocks = [
-        f"![Accuracy of each system under each condition]({path})",
-        f"Accuracy and EER are means over the {counted(len(conditions), 'condition')}, with a 95% "
-        "interval. Bold marks the best and those that a paired test cannot tell from it. "
-        '"New to all" is the mean over what no system met in training: '
-        f"{escape.markdown('; '.join(map(_plain, unmet))) or 'none'}. Cost is processor seconds "
-        "for an hour of test audio. It and the training time vary with the machine and its load. "
-        "A cohort EER is flattered, as its cohort holds the true speaker.",
-        markdown_table(columns, rows),
-        "Each system is made of these methods.",
-        markdown_table(["System", "VAD", "Features", "Classifier"], methods),
-    ]
-    return Section("Standings", blocks, {path: chart}, _in_noise(part, showing, unmet))
+    table = Table.of([*columns, *leaderboard.paired_test_columns(view)], rows)
+    return Topic(f"What each ingredient of {whole} adds", [Listing(table, caption=caption)])
 
 
-def ablation(part: Part, _: Showing) -> Section:
-    analysis, protocol = part.analysis, _protocol(part)
-    whole, conditions = analysis.record.baseline["system"], analysis.pooled_conditions(protocol)
-    by_system = _baseline_tests(part)
-    columns: list[str | Column] = ["System", *(Column(_plain(one), True) for one in conditions)]
-    columns += [Column("Mean change (points)", True), Column("p (Holm)", True), "Verdict"]
-    rows = []
-    for name in analysis.grids[protocol].ranked:
-        row: list[str | Entry] = [name, *(percent(_accuracy(part, name, c)) for c in conditions)]
-        if test := by_system.get(name):
-            row += _test_entries(test)
-        rows.append(row + [""] * (len(columns) - len(row)))
-    caption = escape.markdown(
-        f"Accuracy in percent. Each row changes one thing of {whole}, and is tested against it. "
-        "Training is random, and each row is one training."
-    )
-    return Section(
-        f"What each ingredient of `{whole}` adds", [caption, markdown_table(columns, rows)]
-    )
+def baseline(part: Part, _: Showing) -> Topic:
+    note = Paragraph("These are the full report's tests, corrected apart from the claims.")
+    blocks = note, *leaderboard.against_baseline(_view(part))
+    return Topic("Every system against the baseline", blocks)
 
 
-def baseline(part: Part, _: Showing) -> Section:
-    tests = sorted(_baseline_tests(part).values(), key=lambda test: -test["difference"])
-    columns: list[str | Column] = [
-        "System", Column("Difference (points)", True), Column("p (Holm)", True), "Verdict",
-    ]  # fmt: skip
-    rows = [[test["system"], *_test_entries(test)] for test in tests]
-    references = listed(list(dict.fromkeys(test["reference"] for test in tests)))
-    caption = escape.markdown(
-        f"Each system's accuracy less that of {references}, over all conditions. These are the "
-        "full report's tests, corrected apart from the claims."
-    )
-    return Section("Every system against the baseline", [caption, markdown_table(columns, rows)])
-
-
-def snr_curves(part: Part, showing: Showing) -> Section:
+def snr_curves(part: Part, showing: Showing) -> Topic:
     families: dict[str, dict[float, str]] = {}
     for condition in part.analysis.record.conditions:
         if condition.snr is not None:
@@ -134,25 +100,21 @@ def snr_curves(part: Part, showing: Showing) -> Section:
             kinds.Series(label, snrs, [_accuracy(part, name, labels[s]) for s in snrs], style=style)
             for style, (label, name) in enumerate(systems.items())
         ]
-        plots.append(kinds.Plot(_plain(family), series))
+        plots.append(kinds.Plot(_plain(_view(part).heading(family)), series))
     chart = kinds.LineChart(kinds.Axis("SNR (dB)"), kinds.Axis("Accuracy (%)", "percent"), plots)
-    path = _figure_path(part, "claims-in-noise")
     columns: list[str | Column] = ["Features", *(Column(plot.title, True) for plot in plots)]
     rows = [
         [name, *(_largest_gain(plot.series[at], plot.series[0]) for plot in plots)]
         for at, name in enumerate(systems)
         if at
     ]
-    blocks = [
-        f"![Accuracy against SNR]({path})",
-        escape.markdown(
-            'The paper gives its gains in noise as "up to". These are ours over '
-            f"{next(iter(systems))}, in points, each at its best SNR. A largest value flatters, so "
-            "the claims test the mean."
-        ),
-        markdown_table(columns, rows),
-    ]
-    return Section("In noise", blocks, {path: chart})
+    caption = (
+        'The paper gives its gains in noise as "up to". These are ours over '
+        f"{next(iter(systems))}, in points, each at its best SNR. A largest value is "
+        "optimistically biased, so the claims test the mean."
+    )
+    gains = Listing(Table.of(columns, rows), caption=caption)
+    return Topic("In noise", [Figure(chart, "claims-in-noise", ""), gains])
 
 
 def _largest_gain(curve: kinds.Series, reference: kinds.Series) -> str:
@@ -165,7 +127,7 @@ def _largest_gain(curve: kinds.Series, reference: kinds.Series) -> str:
     )
 
 
-def mixture_curves(part: Part, _: Showing) -> Section:
+def mixture_curves(part: Part, _: Showing) -> Topic:
     plots = []
     for protocol, cells in part.cells({"condition": "*snr=*"}).groupby("protocol", sort=False):
         series = []
@@ -175,12 +137,11 @@ def mixture_curves(part: Part, _: Showing) -> Section:
             series.append(kinds.Series(str(vad), np.unique(own["components"]), means, style=style))
         plots.append(kinds.Plot(str(protocol).partition(",")[0], series))
     axes = kinds.Axis("Gaussians", "log"), kinds.Axis("Accuracy in noise (%)", "percent")
-    path = _figure_path(part, "detectors-in-noise")
-    blocks = [f"![Accuracy in noise with each detector, by the size of the mixture]({path})"]
-    return Section("Each detector in noise", blocks, {path: kinds.LineChart(*axes, plots)})
+    chart, caption = kinds.LineChart(*axes, plots), "Accuracy by the size of the mixture."
+    return Topic("Each detector in noise", [Figure(chart, "detectors-in-noise", caption)])
 
 
-def training_accuracy(part: Part, showing: Showing) -> Section:
+def training_accuracy(part: Part, showing: Showing) -> Topic:
     protocol = _protocol(part)
     rows: list[list[str | Entry]] = []
     for name in part.analysis.grids[protocol].ranked:
@@ -206,17 +167,17 @@ def training_accuracy(part: Part, showing: Showing) -> Section:
         "count. No ranking or test uses that figure. The paper's figures may belong with the "
         "pruned rows. The full report's notes give the coefficients that the stepwise choice kept."
     )
-    blocks, finding = [caption, markdown_table(columns, rows)], _pruning(part, *showing.systems)
-    return Section("Training samples and held-out speech", blocks, finding=finding)
+    table = Listing(Table.of(columns, rows), caption=caption)
+    return Topic("Training samples and held-out speech", [table], _pruning(part, *showing.systems))
 
 
-def confusions(part: Part, showing: Showing) -> Section:
+def confusions(part: Part, showing: Showing) -> Topic:
     protocol, (system,) = _protocol(part), showing.systems
     trials, grid = part.analysis.run.trials[protocol], part.analysis.grids[protocol]
     speakers = [str(speaker) for speaker in trials.speakers]
     identifier, size = Identifier.of(trials), len(speakers)
     if not identifier or size > _MOST_SPEAKERS_DRAWN or (system, CLEAN) not in grid.measured:
-        return Section("", [])
+        return Topic("", [])
     outcomes = identifier.outcomes(part.analysis.run.scores(grid.scored_cell(system, CLEAN)))
     counts = np.diag(np.bincount(trials.probe_speaker[outcomes.correct], minlength=size))
     mistakes = part.analysis.confusions(protocol, system, [CLEAN], most=size**2)
@@ -224,36 +185,25 @@ def confusions(part: Part, showing: Showing) -> Section:
         counts[speakers.index(speaker), speakers.index(taken_for)] = count
     if (unanswered := identifier.probes - counts.sum(axis=1)).any():
         counts = np.column_stack([counts, unanswered])
-    path = _figure_path(part, "confusion-matrix")
-    caption = escape.markdown(f"Whom {system} takes each speaker for, on held-out speech.")
-    charts = {path: kinds.confusion_chart(speakers, counts)}
-    return Section("Confusion matrix", [caption, f"![Confusion matrix]({path})"], charts)
+    caption = f"Whom {system} takes each speaker for, on held-out speech."
+    chart = kinds.confusion_chart(speakers, counts)
+    return Topic("Confusion matrix", [Figure(chart, "confusion-matrix", caption)])
 
 
-def effects(part: Part, _: Showing) -> Section:
-    frame = part.analysis.effects
-    frame = frame[frame["protocol"] == _protocol(part)]
-    spreads = []
-    for stage, name in STAGE_NAMES.items():
-        if len(methods := frame[frame["stage"] == stage]) > 1:
-            best, worst = methods.iloc[0], methods.iloc[-1]
-            spreads.append((best["mean"] - worst["mean"], name, best["method"], worst["method"]))
-    spreads.sort(reverse=True)
-    columns: list[str | Column] = ["Stage", "Best", "Worst", Column("Points between them", True)]
-    rows = [[name, best, worst, f"{100 * gap:.1f}"] for gap, name, best, worst in spreads]
-    blocks = [
-        "Each method's accuracy is averaged over the rest of the grid. Bars are 95% intervals.",
-        f"![The effect of each method]({_figure_path(part, 'stage-effects')})",
-        markdown_table(columns, rows),
+def effects(part: Part, _: Showing) -> Topic:
+    view = _view(part)
+    gaps = [
+        f"{100 * (best['mean'] - worst['mean']):.1f} points with the {STAGE_NAMES[best['stage']]}"
+        for best, worst in stage_gaps(view)
     ]
-    gaps = listed([f"{100 * gap:.1f} points with the {name}" for gap, name, _, _ in spreads])
     finding = (
-        f"From the worst choice to the best, mean accuracy on {part.source.title} moves by {gaps}."
+        f"From the worst choice to the best, mean accuracy on {part.source.title} moves by "
+        f"{listed(gaps, len(STAGE_NAMES))}."
     )
-    return Section("The effect of each stage", blocks, finding=escape.markdown(finding))
+    return Topic("The effect of each stage", stage_effects(view), finding * bool(gaps))
 
 
-VIEWS: dict[View, Callable[[Part, Showing], Section]] = {
+VIEWS: dict[View, Callable[[Part, Showing], Topic]] = {
     "standings": standings,
     "ablation": ablation,
     "baseline": baseline,
@@ -265,11 +215,11 @@ VIEWS: dict[View, Callable[[Part, Showing], Section]] = {
 }
 
 
-def _in_noise(part: Part, showing: Showing, unmet: Sequence[str]) -> str:
+def _in_noise(part: Part, showing: Showing, unseen: Sequence[str]) -> str:
     """The first system beside the best of the rest, in the noises that favour neither."""
     ours, *papers = showing.systems
     grid = part.analysis.grids[_protocol(part)]
-    noises = [c for c in part.analysis.record.conditions if c.snr is not None and c.label in unmet]
+    noises = [c for c in part.analysis.record.conditions if c.snr is not None and c.label in unseen]
     means = {
         name: grid.pool(name, [noise.label for noise in noises]).value
         for name in showing.systems
@@ -280,8 +230,10 @@ def _in_noise(part: Part, showing: Showing, unmet: Sequence[str]) -> str:
         return ""
     best = max(rivals, key=means.__getitem__)
     levels = listed(list(dict.fromkeys(f"{noise.snr:g}" for noise in noises)))
-    caveat = ", which flatters it a little" * (part.source.key == showing.flattered_on)
-    return escape.markdown(
+    caveat = ", where it is a little optimistically biased" * (
+        part.source.key == showing.developed_on
+    )
+    return (
         f"In noises that it never trained on, at {levels} dB, {ours} identifies "
         f"{percent(means[ours])}% of probes and the best of the papers' systems "
         f"{percent(means[best])}% (on {part.source.title}{caveat})."
@@ -294,7 +246,7 @@ def _pruning(part: Part, whole: str, pruned: str) -> str:
         return ""
     before, after = (percent(right / samples) for right, samples in counts)
     held_before, held_after = (percent(_accuracy(part, name, CLEAN)) for name in (whole, pruned))
-    return escape.markdown(
+    return (
         f"On {part.source.title}, pruning misclassified samples takes the coefficients {whole} "
         f"from {before}% right to {after}% on the training samples that remain, and from "
         f"{held_before}% to {held_after}% on held-out speech."
@@ -303,32 +255,17 @@ def _pruning(part: Part, whole: str, pruned: str) -> str:
 
 def _training_counts(part: Part, system: str) -> tuple[int, int]:
     """The samples classified rightly, and all of them, over every text."""
-    notes = part.analysis.grids[_protocol(part)].cells[system, CLEAN].notes
-    counts = _TRAINING_NOTE.findall(" ".join(notes))
-    return sum(int(right) for right, _ in counts), sum(int(samples) for _, samples in counts)
+    found = part.analysis.grids[_protocol(part)].cells[system, CLEAN].diagnostics
+    right, samples = (sum(found.get(key, ())) for key in ("training_correct", "training_samples"))
+    return round(right), round(samples)
 
 
-def _baseline_tests(part: Part) -> dict[str, Row]:
-    wanted = _protocol(part), POOLED, "accuracy", "baseline"
-    return {
-        test["system"]: test
-        for test in part.analysis.comparisons.to_dict("records")
-        if (test["protocol"], test["condition"], test["metric"], test["against"]) == wanted
-    }
-
-
-def _test_entries(test: Row) -> list[str | Entry]:
-    change = Interval(test["difference"], test["difference_low"], test["difference_high"])
-    return [difference_entry(change), p_entry(test["p_holm"]), test["verdict"]]
+def _view(part: Part) -> ProtocolView:
+    return ProtocolView(part.analysis, part.analysis.record.protocols[0])
 
 
 def _protocol(part: Part) -> str:
     return part.analysis.record.protocols[0].label
-
-
-def _board(part: Part) -> pd.DataFrame:
-    board = part.analysis.leaderboard
-    return board[(board["protocol"] == _protocol(part)) & board["rank"].notna()]
 
 
 def _accuracy(part: Part, system: str, condition: str) -> float:
@@ -338,12 +275,9 @@ def _accuracy(part: Part, system: str, condition: str) -> float:
     return grid.pool(system, [condition]).value
 
 
-def _figure_path(part: Part, name: str) -> str:
-    return (part.place / "figures" / f"{name}.svg").as_posix()
-
-
-def _plain(condition: str) -> str:
+def _plain(heading: str) -> str:
+    label, *remark = heading.partition(NARROW_BAND)
     for pattern, name in _PLAIN_NAMES.items():
-        if found := re.fullmatch(pattern, condition):
-            return found.expand(name)
-    return condition
+        if found := re.fullmatch(pattern, label):
+            return "".join([found.expand(name), *remark])
+    return heading

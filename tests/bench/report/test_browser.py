@@ -89,7 +89,7 @@ def test_the_leaderboard_filters_by_words_and_by_tie(visit, grid):
     box.fill("(")
     assert systems_shown(page) == []
     box.fill("")
-    page.get_by_label("Leader and ties only").check()
+    page.get_by_label("not significantly different from the leader").check()
     board = analysis.leaderboard
     assert systems_shown(page) == list(board["system"][board["tied"]])
     assert len(systems_shown(page)) < 7
@@ -99,6 +99,7 @@ def test_pointing_at_a_legend_picks_out_that_system(visit, grid):
     figure = visit(grid[0]).locator("figure").first
     entry = figure.locator("li").first
     entry.hover()
+    assert figure.locator("g.dim").count() > 0
     lit = figure.locator("g[data-series]:not(.dim)").all()
     assert {line.get_attribute("data-series") for line in lit} == {entry.inner_text()}
 

@@ -91,6 +91,7 @@ def test_every_table_and_figure_compiles_with_names_as_text(hostile_folder, tmp_
     shutil.copytree(hostile_folder, tmp_path, dirs_exist_ok=True)
     body = [rf"\input{{tables/{path.name}}}\par" for path in tmp_path.glob("tables/*.tex")]
     body += [rf"\includegraphics{{figures/{p.name}}}\par" for p in tmp_path.glob("figures/*.pdf")]
+    assert len(body) > 10
     body += [rf"{escape.latex(name)}\par" for name in SPEAKERS]
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}\pdfpagewidth=80cm\begin{document}"

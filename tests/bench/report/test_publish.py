@@ -1,3 +1,4 @@
+import html
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from speakerbench.report import escape
 from speakerbench.report.content.outline import run_report
 from speakerbench.report.markdown import markdown_text
 from speakerbench.report.publish import publish
@@ -16,6 +18,7 @@ from speakerbench.results.folder import write_run
 from speakerbench.results.record import Fault
 from speakerbench.stats import analyse
 from tests.bench.fake_runs import fake_run, with_record
+from tests.bench.report.hostile import FORMULA, LINK, SCRIPT, TEX
 
 GMM, VQ = "energy / mfcc / gmm", "energy / mfcc / vq"
 
@@ -64,10 +67,10 @@ def test_a_clear_winner_is_named_and_a_tie_is_called_a_tie():
     assert f"{VQ} has the highest accuracy" in clear
     assert f"is significantly better than {GMM}." in clear
     close = opening_of(pair(skills={"vq": 0.35}))
-    assert "they are tied" in close
-    assert "significantly" not in close
+    assert "but is not significantly different from" in close
+    assert "significantly better" not in close
     equal = opening_of(pair(skills={"mfcc": 50}, snrs=()))
-    assert f"{GMM} and {VQ} are tied, each with an accuracy of 100.0%" in equal
+    assert f"{GMM} and {VQ} are equal, each with an accuracy of 100.0%" in equal
 
 
 def test_caveats_come_before_any_table():
@@ -82,7 +85,7 @@ def test_caveats_come_before_any_table():
             "Synthetic.",
             "One session.",
             "1 of 8 cells failed",
-            "met noise",
+            "seen in its training",
             "bad file",
         ):
             assert caveat in text
@@ -127,15 +130,42 @@ def test_a_run_of_nothing_but_failures_says_why(tmp_path):
 )
 @pytest.mark.filterwarnings("error")
 def test_odd_runs_print_no_nonsense(settings, tmp_path):
-    printed = ranking_text(analyse(run := pair(**settings)))
-    publish(run, tmp_path)
+    printed = ranking_text(analysis := publish(pair(**settings), tmp_path))
     written = [
         content.decode() for name, content in files_in(tmp_path).items() if name[-3:] != "pdf"
     ]
+    answer = "No system could be ranked" if analysis.leaderboard["rank"].isna().all() else "mfcc / "
+    for text in (printed, *((tmp_path / f"report.{k}").read_text("utf-8") for k in ("md", "html"))):
+        assert answer in text
     for text in (printed, *written):
         assert not re.search(r"\bnan\b|<NA>|&lt;NA|\bNone\b|\binf\b", text)
     for link in re.findall(r"\]\((.*?)\)", (tmp_path / "report.md").read_text("utf-8")):
         assert (tmp_path / link).is_file()
+
+
+def test_users_text_is_in_every_format_and_only_as_text(hostile_folder):
+    system = f"{SCRIPT} / [1] / {TEX}"
+    page = (hostile_folder / "report.html").read_text("utf-8")
+    assert SCRIPT not in page
+    texts = {html.unescape(text) for text in re.split("<[^>]*>", page)}
+    assert {system, SCRIPT, FORMULA, TEX, LINK} <= texts
+    for name, escaped in (("report.md", escape.markdown), ("tables/leaderboard.tex", escape.latex)):
+        text = (hostile_folder / name).read_text("utf-8")
+        assert escaped(system) in text
+        assert system not in text
+
+
+def test_narrow_band_noise_is_marked_wherever_it_heads_a_figure(tmp_path):
+    run = pair(snrs=(10, 0))
+    marked = [
+        c.model_copy(update={"narrow_band": c.snr is not None}) for c in run.record.conditions
+    ]
+    analysis = publish(with_record(run, conditions=tuple(marked)), tmp_path)
+    figures = [f"figures/{name}.svg" for name in ("snr", "det", "heat-map")]
+    for name in (*figures, "tables/conditions.tex", "tables/metrics.tex", "tables/robustness.tex"):
+        assert ", narrow" in (tmp_path / name).read_text("utf-8")
+    assert "clean, narrow" not in (tmp_path / "report.md").read_text("utf-8")
+    assert ranking_text(analysis).count("awgn n") == 2
 
 
 def test_the_terminal_keeps_to_its_width_and_loses_no_name():
@@ -180,4 +210,4 @@ def test_new_costs_change_only_what_shows_them(tmp_path):
 
 def test_equal_scores_give_a_report():
     run = replace(pair(), scores=lambda cell: np.zeros(1440, np.float32))
-    assert "are tied, each with an accuracy of 0.0%" in markdown_of(run)
+    assert "are equal, each with an accuracy of 0.0%" in markdown_of(run)

@@ -14,7 +14,7 @@ from speakerbench.studies.declaration import Claim, Showing, Source, Tabulation
 from speakerbench.studies.parts import Part
 from speakerbench.studies.sections import claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
-from tests.bench.fake_runs import fake_run
+from tests.bench.fake_runs import fake_run, with_record
 
 SPEAKERS = 14
 GOOD, BAD = "energy / mfcc / gmm", "energy / mfcc / vq"
@@ -38,6 +38,10 @@ def by_speaker(part: Part, system: str, condition: str) -> np.ndarray:
     chosen = trials.model_speaker[run.scores(cell).reshape(-1, SPEAKERS).argmax(axis=1)]
     right = chosen == trials.probe_speaker
     return np.array([right[trials.probe_speaker == one].mean() for one in range(SPEAKERS)])
+
+
+def rows_of(topic) -> list[list[str]]:
+    return [[entry.text for entry in row] for row in topic.blocks[-1].table.rows]
 
 
 def claim(higher: str, lower: str, condition: str = NOISY, **keys) -> Claim:
@@ -76,7 +80,7 @@ def test_cells_of_several_protocols_are_not_tested_together():
     part = part_of(fake_run(populations=(6, 12)))
     assert judge([claim(GOOD, BAD)], [part])[0].verdict == "not tested"
     table = Tabulation(title="", caption="", rows={"VAD": "vad"}, columns={"All": {}})
-    assert len(table_section(table, part).blocks[1].splitlines()) == 2 + 2 * 2
+    assert len(rows_of(table_section(table, part))) == 2 * 2
 
 
 def test_our_own_questions_are_corrected_for_but_not_tallied(part):
@@ -91,16 +95,16 @@ def test_a_finding_says_what_the_verdicts_say(part):
     judged = judge([claim(*pair, headline="that") for pair in sides], [part])
     gap = 100 * np.mean(by_speaker(part, GOOD, NOISY) - by_speaker(part, BAD, NOISY))
     assert claims_section(judged, "On {corpus} this").finding.startswith(
-        rf"On Fake\_\* this is {gap:.1f} points ahead of that, and is {gap:.1f} points behind "
-        "that, and cannot be told from that"
+        f"On Fake_* this is {gap:.1f} points ahead of that, and is {gap:.1f} points behind "
+        "that, and is not significantly different from that"
     )
 
 
 def test_a_papers_difference_is_marked_only_outside_our_interval(part):
     ours = 100 * judge([claim(GOOD, BAD)], [part])[0].difference.value
     claims = [claim(GOOD, BAD).model_copy(update={"paper": paper}) for paper in (ours, -ours)]
-    rows = claims_section(judge(claims, [part]), "").blocks[1].splitlines()[2:]
-    assert ["†" in row for row in rows] == [False, True]
+    rows = rows_of(claims_section(judge(claims, [part]), ""))
+    assert ["†" in row[1] for row in rows] == [False, True]
 
 
 def test_a_table_sets_the_papers_figure_beside_ours(part):
@@ -114,15 +118,14 @@ def test_a_table_sets_the_papers_figure_beside_ours(part):
         paper_decimals=1,
         intervals=False,
     )
-    lines = table_section(table, part).blocks[1].splitlines()[2:]
-    assert [line.replace("|", " ").split() for line in lines] == [
+    assert rows_of(table_section(table, part)) == [
         ["gmm", "12.5", f"{100 * by_speaker(part, GOOD, NOISY).mean():.1f}"],
         ["vq", "–", f"{100 * by_speaker(part, BAD, NOISY).mean():.1f}"],
     ]
 
 
 def test_the_confusion_matrix_has_each_speakers_accuracy_on_its_diagonal(part):
-    (chart,) = VIEWS["confusions"](part, Showing(view="confusions", systems=[BAD])).charts.values()
+    chart = VIEWS["confusions"](part, Showing(view="confusions", systems=[BAD])).blocks[0].chart
     assert np.diag(chart.values) == pytest.approx(by_speaker(part, BAD, "clean"))
     assert chart.values.sum(axis=1) == pytest.approx(1)
 
@@ -133,5 +136,17 @@ def test_findings_follow_the_results(winner):
     part, showing = part_of(run), Showing(view="standings", systems=[GOOD, BAD])
     ours, theirs = re.findall(r"([\d.]+)%", VIEWS["standings"](part, showing).finding)
     assert (float(ours) > float(theirs)) == (winner == "gmm")
-    assert f"| classifier | {winner}" in VIEWS["effects"](part, showing).blocks[-1]
-    assert ("worse" if winner == "gmm" else "better") in VIEWS["ablation"](part, showing).blocks[-1]
+    assert VIEWS["effects"](part, showing).blocks[0].chart.groups[0][1][0].name == winner
+    verdicts = [row[-1] for row in rows_of(VIEWS["ablation"](part, showing))]
+    assert verdicts == ["", "worse" if winner == "gmm" else "better"]
+
+
+def test_training_accuracy_is_summed_from_the_diagnostics_and_not_from_a_note():
+    run = fake_run(["energy"], ["mfcc"], snrs=())
+    said = {"notes": ("It classifies 1 of its 2 training samples.",)}
+    counts = {"diagnostics": {"training_correct": (9, 9), "training_samples": (10, 10)}}
+    first, second = run.record.cells
+    cells = first.model_copy(update=said | counts), second.model_copy(update=said)
+    showing = Showing(view="training_accuracy", systems=[GOOD, BAD])
+    topic = VIEWS["training_accuracy"](part_of(with_record(run, cells=cells)), showing)
+    assert [row[2] for row in rows_of(topic)] == ["90.0", "–"]

@@ -54,11 +54,13 @@ def inside(written, monkeypatch) -> Path:
 
 
 def test_the_folder_has_no_scores_no_machine_path_and_no_broken_link(written):
-    for path in (path for path in (written / "reports").rglob("*") if path.is_file()):
-        assert path.suffix in (".md", ".html", ".csv", ".svg", ".toml", ".json")
+    files = [path for path in (written / "reports").rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} == {".md", ".html", ".csv", ".svg", ".toml", ".json"}
+    for path in files:
         assert str(written) not in path.read_text("utf-8")
     for page in [written / "README.md", *(written / "reports").rglob("*.md")]:
         links = re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8"))
+        assert links
         assert all((page.parent / link).is_file() for link in links)
 
 
@@ -67,7 +69,7 @@ def test_training_accuracy_is_labelled_and_stays_out_of_the_results(written):
     assert "On the training samples, not held out" in page
     assert re.search(r"\| a1\.\.a12 .*\(\d+ of 24\)", page)
     assert set(pd.read_csv(written / "reports/study-c/results.csv")["trials"]) == {24}
-    assert len(re.findall(r"\(\d+ of \d+\)", page)) == 8, "the note of `mahalanobis` has changed"
+    assert len(re.findall(r"\(\d+ of \d+\)", page)) == 8
     assert "on the training samples that remain" in (written / "README.md").read_text("utf-8")
 
 

@@ -13,8 +13,15 @@ from speakerbench.registry.plugins import Registry
 from speakerbench.studies.declaration import NAMES, load_study, published_sources
 
 REPORTS = Path(__file__).parents[3] / "reports"
-FILES = [path for path in REPORTS.rglob("*") if path.is_file()]
 IDENTIFYING = [study for study in map(load_study, NAMES) if study.task == "identification"]
+
+
+@pytest.fixture(scope="module")
+def files() -> list[Path]:
+    found = [path for path in REPORTS.rglob("*") if path.is_file()]
+    pages = "README.md", "report.md", "report.html", "summary.json"
+    assert {REPORTS / name / page for name in NAMES for page in pages} <= set(found)
+    return found
 
 
 def test_every_experiment_that_ships_is_in_a_study():
@@ -44,7 +51,9 @@ def test_a_report_is_of_todays_experiment_which_needs_only_a_corpus(study):
 def test_a_papers_differences_follow_from_its_figures(name):
     study = load_study(name)
     figures = study.tables[0].paper
-    for claim in (claim for claim in study.claims if isinstance(claim.paper, float)):
+    claims = [claim for claim in study.claims if isinstance(claim.paper, float)]
+    assert claims
+    for claim in claims:
         if name == "study-a":
             higher, lower = (figures["Clean"][s["features"]] for s in (claim.higher, claim.lower))
         else:
@@ -53,16 +62,18 @@ def test_a_papers_differences_follow_from_its_figures(name):
         assert claim.paper == pytest.approx(higher - lower, abs=0.051)
 
 
-def test_reports_are_small_and_hold_no_scores_audio_or_machine_paths():
-    sizes = [path.stat().st_size for path in FILES]
+def test_reports_are_small_and_hold_no_scores_audio_or_machine_paths(files):
+    sizes = [path.stat().st_size for path in files]
     assert max(sizes) < 10**6
     assert sum(sizes) < 10**7
-    assert {path.suffix for path in FILES} <= {".md", ".html", ".csv", ".svg", ".toml", ".json"}
-    for path in FILES:
+    assert {path.suffix for path in files} <= {".md", ".html", ".csv", ".svg", ".toml", ".json"}
+    for path in files:
         assert not re.search(r"""[\s"'(]/(home|work|tmp|root|Users)/""", path.read_text("utf-8"))
 
 
-def test_every_link_in_the_reports_leads_to_a_file():
-    for page in (path for path in FILES if path.suffix == ".md"):
-        for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8")):
+def test_every_link_in_the_reports_leads_to_a_file(files):
+    for page in (path for path in files if path.suffix == ".md"):
+        links = re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8"))
+        assert links, page
+        for link in links:
             assert (page.parent / link).is_file(), f"{page}: {link}"

@@ -26,7 +26,7 @@ class DetectorScores:
     table: pd.DataFrame
     """One row for each detector and condition, as in `vad.csv`."""
     comparisons: pd.DataFrame
-    """Each detector's balanced accuracy less the first's, as in `vad-comparisons.csv`."""
+    """Each detector's balanced accuracy minus the first's, as in `vad-comparisons.csv`."""
     faults: tuple[Fault, ...]
     cautions: tuple[str, ...]
     """What a reader must know before trusting the figures."""

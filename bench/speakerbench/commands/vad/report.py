@@ -19,7 +19,6 @@ from speakerbench.report.charts.kinds import (
 )
 from speakerbench.report.charts.palette import COLOURS
 from speakerbench.report.content.appendix import fault_title
-from speakerbench.report.content.conditions import NO_SCORES
 from speakerbench.report.document import (
     Block,
     Bullets,
@@ -32,14 +31,21 @@ from speakerbench.report.document import (
 )
 from speakerbench.report.escape import printable
 from speakerbench.report.tables import Column, Entry, Table
-from speakerbench.report.wording import counted, percent, points, rate_entry
+from speakerbench.report.wording import (
+    NO_SCORES,
+    counted,
+    difference_entry,
+    p_entry,
+    percent,
+    rate_entry,
+)
 
 _HEADINGS = dict(
     zip(METRICS, ("Miss", "False alarm", "Balanced accuracy", "Detection error"), strict=True)
 )
 _DEFINITIONS = (
     "Miss is the share of speech that a detector drops, and false alarm the share of non-speech "
-    "that it keeps. Balanced accuracy is 100% less their mean: keeping everything scores 50%.",
+    "that it keeps. Balanced accuracy is 100% minus their mean: keeping everything scores 50%.",
     "Detection error is missed and falsely kept time over the time of speech, and can pass 100%.",
     "Time is counted exactly and pooled over all recordings, with no collar at a label's edges.",
 )
@@ -166,20 +172,17 @@ def _comparisons(tests: pd.DataFrame) -> list[Block]:
         [
             row["vad"],
             row["condition"],
-            Entry(
-                points(row["difference"]),
-                row["difference"],
-                f"{points(row['difference_low'])} to {points(row['difference_high'])}",
-                row["significant"],
+            difference_entry(
+                row["difference"], row["difference_low"], row["difference_high"], row["significant"]
             ),
-            Entry("<0.001" if row["p_holm"] < 0.001 else f"{row['p_holm']:.3f}", row["p_holm"]),
+            p_entry(row["p_holm"]),
         ]
         for row in _records(tests)
     ]
     columns = [Column("Detector"), Column("Condition")]
     columns += [Column("Difference", True, descending=True), Column("p (Holm)", True)]
     caption = (
-        f"Balanced accuracy less that of {tests['reference'].iloc[0]}, in points, on the same "
+        f"Balanced accuracy minus that of {tests['reference'].iloc[0]}, in points, on the same "
         "audio and noise. Bold is significant after Holm's correction; intervals are uncorrected."
     )
     return [Listing(Table.of(columns, rows), "vad-comparisons", caption)]

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from speakerbench.report.content.view import ProtocolView, under
+from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row, under
 from speakerbench.report.wording import counted, listed, percent
 from speakerbench.results.record import RunRecord
 
-STAGE_NAMES = {"vad": "VAD", "features": "feature set", "classifier": "classifier"}
 RANKED_APART = (
     "An EER is optimistically biased by training on the evaluated speakers, or by T-norm over the "
     "enrolled models. Such EERs are ranked only among themselves."
@@ -28,15 +27,16 @@ def overall_answer(views: Sequence[ProtocolView]) -> str:
     tops = [[row["system"] for row in view.rivals if row["tied"]] for view in ranked]
     always = [name for name in tops[0] if all(name in top for top in tops)]
     where = f"all {len(views)} protocols" if ranked == views else "every protocol with a ranking"
+    standing = "first, or not significantly different from the first"
     if all(len(view.board) == 1 for view in views):
         across = f"One system was run in {len(views)} protocols."
     elif not always:
-        across = f"No system is first, or tied with the first, in {where}."
+        across = f"No system is {standing}, in {where}."
     elif all(len(top) == 1 for top in tops):
         across = f"{always[0]} leads outright in {where}."
     else:
         verb = "is" if len(always) == 1 else "are"
-        across = f"{listed(always)} {verb} first, or tied with the first, in {where}."
+        across = f"{listed(always)} {verb} {standing}, in {where}."
     largest = max(ranked, key=lambda view: (view.protocol.speakers, view.protocol.probes))
     return f"{across} In {largest.protocol.label}, {verdict(largest)}"
 
@@ -44,7 +44,7 @@ def overall_answer(views: Sequence[ProtocolView]) -> str:
 def verdict(view: ProtocolView) -> str:
     """The first ranking's result. A biased figure is never given as a plain win."""
     if bias := view.bias(view.ranked[0]):
-        return f"{_first_ranking(view)} This {view.metric_name} is optimistically biased: {bias}."
+        return f"{_first_ranking(view)} This {view.metric.title} is optimistically biased: {bias}."
     return _first_ranking(view)
 
 
@@ -52,10 +52,10 @@ def _first_ranking(view: ProtocolView) -> str:
     leader, *others = view.rivals
     value, low, high = map(percent, view.estimate(leader))
     figure = f"{value}% {view.scope} (95% interval {low} to {high})"
-    name, metric = leader["system"], view.metric_name
+    name, metric = leader["system"], view.metric.title
     if not others:
         return f"{name} has an {metric} of {figure}."
-    best = f"the {'highest' if view.metric == 'accuracy' else 'lowest'} {metric}"
+    best = f"the {'highest' if view.higher_is_better else 'lowest'} {metric}"
     if len(view.rivals) < len(view.ranked):
         best += " in its ranking"
     tied = [row["system"] for row in others if row["tied"]]
@@ -65,10 +65,10 @@ def _first_ranking(view: ProtocolView) -> str:
         return f"{name} has {best}, {figure}, and is significantly better than {rest}."
     equal = [row["system"] for row in view.rivals if row["rank"] == 1]
     if len(equal) > len(tied):
-        return f"{listed(equal)} are tied, each with an {metric} of {value}% {view.scope}."
+        return f"{listed(equal)} are equal, each with an {metric} of {value}% {view.scope}."
     return (
-        f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but these trials "
-        f"cannot tell it from {listed(tied)}: they are tied."
+        f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but is not "
+        f"significantly different from {listed(tied)}."
     )
 
 
@@ -100,8 +100,8 @@ def _biases(view: ProtocolView) -> list[str]:
     leader, found = view.ranked[0], []
     if any(view.cells[leader["system"], label]["met"] for label in view.pooled):
         found.append(
-            f"{leader['system']} met noise in training ({leader['met']}) of a kind that it is "
-            "tested on. It may do worse in noise that is new to it."
+            f"{leader['system']} is tested on a kind of noise seen in its training "
+            f"({leader['met']}). It may do worse in unseen noise."
         )
     if any(map(view.bias, view.ranked)):
         found.append(RANKED_APART)
@@ -122,26 +122,29 @@ def why_unranked(view: ProtocolView) -> str:
 def _range(view: ProtocolView) -> str:
     cells = [view.cells[view.ranked[0]["system"], label] for label in view.pooled]
     scored = [cell for cell in cells if cell["status"] == "ok"]
-    scored.sort(key=lambda cell: cell[view.metric], reverse=view.metric == "accuracy")
-    best, worst = (percent(cell[view.metric]) for cell in (scored[0], scored[-1]))
+    scored.sort(key=lambda cell: cell[view.metric.name], reverse=view.higher_is_better)
+    best, worst = (percent(cell[view.metric.name]) for cell in (scored[0], scored[-1]))
     if best == worst:
         return ""
     subject = "The first one's" if any(row["tied"] for row in view.rivals[1:]) else "Its"
     return (
-        f"{subject} {view.metric_name} runs from {best}% {under(scored[0]['condition'])} "
+        f"{subject} {view.metric.title} runs from {best}% {under(scored[0]['condition'])} "
         f"to {worst}% {under(scored[-1]['condition'])}."
     )
 
 
-def _widest_stage(view: ProtocolView) -> str:
+def stage_gaps(view: ProtocolView) -> list[tuple[Row, Row]]:
+    """The best and the worst method of each stage that the grid varies, widest gap first."""
     effects = view.rows(view.analysis.effects)
-    stages = [
-        found for stage in STAGE_NAMES if (found := [e for e in effects if e["stage"] == stage])
-    ]
-    if len(stages) < 2:
+    stages = ([row for row in effects if row["stage"] == stage] for stage in STAGE_NAMES)
+    ends = [(methods[0], methods[-1]) for methods in stages if methods]
+    return sorted(ends, key=lambda pair: -abs(pair[0]["mean"] - pair[1]["mean"]))
+
+
+def _widest_stage(view: ProtocolView) -> str:
+    if len(gaps := stage_gaps(view)) < 2:
         return ""
-    methods = max(stages, key=lambda rows: abs(rows[0]["mean"] - rows[-1]["mean"]))
-    best, worst = methods[0], methods[-1]
+    best, worst = gaps[0]
     if all(row["effect_low"] <= 0 <= row["effect_high"] for row in (best, worst)):
         return ""
     return (

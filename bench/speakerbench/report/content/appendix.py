@@ -76,16 +76,18 @@ def notes(record: RunRecord) -> list[Block]:
         ]
         if len(trained) < len(record.systems):
             items.append("No other system declares any.")
-        blocks += [Paragraph("Noise met in training", "heading"), *_items(items, "kind")]
+        blocks += [Paragraph("Noise seen in training", "heading"), *_items(items, "kind")]
     if record.skipped_files:
         blocks += [Paragraph("Files left out", "heading"), *_items(record.skipped_files, "file")]
     return [
         *blocks,
         Paragraph("Statistics", "heading"),
         Paragraph(
-            "One speaker's trials are correlated, so intervals and tests take speakers as their "
-            "unit. Tests are paired on the same trials, at 5% with Holm's correction. A tie means "
-            "that these trials cannot tell two systems apart, not that they are equal."
+            "One speaker's trials are correlated, so intervals and tests use cluster-robust "
+            "variance, with speakers as clusters. "
+            "Tests are paired on the same trials, at 5% with Holm's correction. Two "
+            "systems that are not significantly different may differ by less than these trials "
+            "can show."
         ),
         *([Paragraph("Credit", "heading"), Paragraph(record.credit)] if record.credit else []),
     ]

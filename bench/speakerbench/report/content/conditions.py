@@ -12,10 +12,8 @@ from speakerbench.report.content.leaderboard import long_table, rest_are_in, sea
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Column, Entry, Table
-from speakerbench.report.wording import BLANK, number_entry, rate_entry
+from speakerbench.report.wording import BLANK, NO_SCORES, number_entry, rate_entry
 from speakerbench.results.record import ConditionRecord
-
-NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
 
 _MOST_CURVES = 12
 _COLUMNS_A_TABLE = 8
@@ -35,38 +33,46 @@ _COSTS = {
 }
 
 
-def heat_map(view: ProtocolView) -> list[Block]:
+def heat_chart(view: ProtocolView) -> HeatChart:
+    """The ranking metric of the best systems under every condition."""
     labels = [condition.label for condition in view.conditions]
     names = [row["system"] for row in view.board]
     values = np.array(
         [[view.estimate(view.cells.get((name, label)))[0] for label in labels] for name in names],
         dtype=np.float64,
     )
-    if np.isnan(values).all() or (len(labels) == 1 and view.ranked):
-        return []
-    if view.metric == "accuracy":
-        limits = (min(math.floor(10 * np.nanmin(values)), 9) / 10, 1.0)
+    best, known = view.metric.best, values[~np.isnan(values)]
+    if view.higher_is_better:
+        palest = min(math.floor(10 * known.min(initial=best)) / 10, best - 0.1)
     else:
-        limits = (max(math.ceil(20 * np.nanmax(values)), 1) / 20, 0.0)
+        palest = max(math.ceil(20 * known.max(initial=best)) / 20, best + 0.05)
+    rows, columns = slice(MOST_ROWS), [*map(view.heading, labels)]
+    return HeatChart(view.metric_heading, names[rows], columns, values[rows], (palest, best))
+
+
+def heat_map(view: ProtocolView) -> list[Block]:
+    chart = heat_chart(view)
+    labels = [condition.label for condition in view.conditions]
+    if np.isnan(chart.values).all() or (len(labels) == 1 and view.ranked):
+        return []
     caption = (
         f"{view.metric_heading} under each condition. Bold marks the best in a column. In "
         "results.csv, tied marks those that are not significantly different from it."
     )
     page = Listing(
-        _by_condition(view, view.board, labels, limits),
+        _by_condition(view, view.board, labels, chart.limits),
         caption=f"{caption} Darker is better. Point at a cell for its interval.",
         style="heat",
-        filter_by=[search_text(row) for row in view.board if len(names) > 12],
+        filter_by=[search_text(row) for row in view.board if len(view.board) > 12],
     )
     short: list[Block] = []
     for at, first in enumerate(range(0, min(len(labels), MOST_ROWS), _COLUMNS_A_TABLE)):
         table = _by_condition(view, view.board[:MOST_ROWS], labels[first:][:_COLUMNS_A_TABLE])
         name = view.file_name(f"conditions-part{at + 1}" if at else "conditions")
         short.append(Listing(table, name, "" if at else caption))
-    short += rest_are_in("results.csv", len(names))
+    short += rest_are_in("results.csv", len(view.board))
     if len(labels) > MOST_ROWS:
         short.append(Paragraph(f"These are the first {MOST_ROWS} of {len(labels):,} conditions."))
-    chart = HeatChart(view.metric_heading, names[:MOST_ROWS], labels, values[:MOST_ROWS], limits)
     figure = Figure(chart, view.file_name("heat-map"), "Darker is better.")
     return [Either([page], [*short, Folded("As a heat map", [figure])])]
 
@@ -81,7 +87,10 @@ def snr_curves(view: ProtocolView) -> list[Block]:
     if not (curves and view.ranked):
         return []
     plots = [
-        Plot(family, [_curve(view, row["system"], families[family]) for row in view.ranked])
+        Plot(
+            view.heading(family),
+            [_curve(view, row["system"], families[family]) for row in view.ranked],
+        )
         for family in curves[:_MOST_CURVES]
     ]
     caption = "Bands are 95% intervals. Two systems whose bands overlap may still differ."
@@ -111,7 +120,7 @@ def every_metric(view: ProtocolView) -> list[Block]:
     rows = [
         [
             cell["system"],
-            cell["condition"],
+            view.heading(cell["condition"]),
             *(rate_entry(cell[name]) for name in rates),
             *(number_entry(cell[name]) for name in costs),
         ]
@@ -139,7 +148,10 @@ def _by_condition(
         )
 
     return Table.of(
-        ["System", *(Column(label, True, "", view.metric == "accuracy") for label in labels)],
+        [
+            "System",
+            *(Column(view.heading(label), True, "", view.higher_is_better) for label in labels),
+        ],
         [
             [
                 Entry(row["system"], detail=view.bias(row)),
@@ -169,7 +181,7 @@ def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:
         for row in view.ranked
         if shown
     ]
-    table = Table.of(["System", *(Column(family, True) for family in shown)], rows)
+    table = Table.of(["System", *(Column(view.heading(family), True) for family in shown)], rows)
     caption = (
         "The SNR in dB at which a system has lost half its clean accuracy: lower is more robust. "
         "A sign shows that it lies beyond the range tested."
@@ -182,4 +194,4 @@ def _half_snr(row: Row) -> Entry:
         return Entry(BLANK)
     sign, nudge = {"at": ("", 0), "below": ("< ", -1e-3), "above": ("> ", 1e-3)}[row["half_snr_is"]]
     text = f"{sign}{row['half_snr']:.1f}".replace("-", "−")
-    return Entry(text, row["half_snr"] + nudge, "met in training" if row["met"] else "")
+    return Entry(text, row["half_snr"] + nudge, "seen in training" if row["met"] else "")

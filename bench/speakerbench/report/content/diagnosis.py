@@ -10,11 +10,11 @@ from speakerbench.report.charts.kinds import (
     Plot,
     Series,
 )
-from speakerbench.report.content.answer import STAGE_NAMES
-from speakerbench.report.content.view import ProtocolView, Row
+from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Column, Entry, Table
-from speakerbench.report.wording import percent, points, rate_entry
+from speakerbench.report.wording import capitalised, difference_entry, percent, points, rate_entry
+from speakerbench.stats.metrics import EER
 
 _MOST_METHODS = 16
 _MOST_CONFUSIONS = 10
@@ -25,19 +25,19 @@ def stage_effects(view: ProtocolView) -> list[Block]:
     if not effects:
         return []
     caption = (
-        f"Each method's {view.metric_name}, averaged over the rest of the grid, less the mean of "
+        f"Each method's {view.metric.title}, averaged over the rest of the grid, minus the mean of "
         "its stage. Bars are 95% intervals, not corrected for the number of methods."
     )
     groups, rows = [], []
     for stage, name in STAGE_NAMES.items():
         methods = [row for row in effects if row["stage"] == stage]
-        title = name[0].upper() + name[1:]
+        title = capitalised(name)
         rows += [[title, *_effect_entries(row)] for row in methods[:_MOST_METHODS]]
         if len(methods) > _MOST_METHODS:
             title += f": the best {_MOST_METHODS} of {len(methods):,}"
         if methods:
             groups.append((title, [_effect(row) for row in methods[:_MOST_METHODS]]))
-    chart = IntervalChart(Axis(f"Effect on {view.metric_name} (points)", "percent"), groups, 0.0)
+    chart = IntervalChart(Axis(f"Effect on {view.metric.title} (points)", "percent"), groups, 0.0)
     columns: list[str | Column] = [
         "Stage",
         "Method",
@@ -51,10 +51,10 @@ def stage_effects(view: ProtocolView) -> list[Block]:
 
 
 def det_curves(view: ProtocolView) -> list[Block]:
-    if not view.ranked or math.isnan(view.ranked[0]["eer"]):
+    if not view.ranked or math.isnan(view.ranked[0][EER.name]):
         return []
     cells = [view.cells[view.ranked[0]["system"], label] for label in view.pooled]
-    scored = sorted((cell for cell in cells if cell["status"] == "ok"), key=lambda c: c["eer"])
+    scored = sorted((cell for cell in cells if cell["status"] == "ok"), key=lambda c: c[EER.name])
     labels = dict.fromkeys(scored[at]["condition"] for at in (0, len(scored) // 2, -1))
     plots = []
     for label in labels:
@@ -63,13 +63,13 @@ def det_curves(view: ProtocolView) -> list[Block]:
             if view.cells[system, label]["status"] == "ok":
                 curve = view.analysis.det_curve(view.protocol.label, system, label)
                 series.append(Series(system, curve.false_alarm, curve.miss, style=style))
-        plots.append(Plot(label, series))
+        plots.append(Plot(view.heading(label), series))
     caption = "Misses against false alarms as the threshold moves: lower left is better."
     if len(view.ranked) > len(view.styles):
         caption += f" These are the first {len(view.styles)} systems."
     if len(scored) > len(labels):
         caption += " The conditions are the leader's easiest, median and hardest, by EER."
-    eers = [view.cells[system, label]["eer"] for system in view.styles for label in labels]
+    eers = [view.cells[system, label][EER.name] for system in view.styles for label in labels]
     if 0 in eers:
         caption += " A system with an EER of zero has no curve."
     hard = any(eer > 0.2 for eer in eers)
@@ -99,7 +99,7 @@ def cost(view: ProtocolView) -> list[Block]:
 
 
 def confusions(view: ProtocolView) -> list[Block]:
-    if view.metric != "accuracy" or not view.ranked:
+    if not (view.ranked and view.analysis.run.trials[view.protocol.label].identification):
         return []
     leader = view.ranked[0]["system"]
     pairs = view.analysis.confusions(view.protocol.label, leader, most=_MOST_CONFUSIONS)
@@ -125,9 +125,8 @@ def _effect(row: Row) -> IntervalRow:
 
 
 def _effect_entries(row: Row) -> list[str | Entry]:
-    interval = f"{points(row['effect_low'])} to {points(row['effect_high'])}"
     return [
         row["method"],
         rate_entry(row["mean"], row["mean_low"], row["mean_high"]),
-        Entry(points(row["effect"]), row["effect"], interval),
+        difference_entry(row["effect"], row["effect_low"], row["effect_high"]),
     ]

@@ -12,15 +12,16 @@ from speakerbench.report.tables import Column, Entry, Table
 from speakerbench.report.wording import (
     BLANK,
     counted,
+    difference_entry,
     listed,
     number_entry,
-    points,
+    p_entry,
     rate_entry,
 )
 from speakerbench.results.record import STAGES
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import GROUPS, INDEPENDENT
+from speakerbench.stats.metrics import EER, GROUPS, INDEPENDENT
 
 _Field = tuple[Column, Callable[[Row], Entry]]
 
@@ -28,44 +29,61 @@ _Field = tuple[Column, Callable[[Row], Entry]]
 def leaderboard(view: ProtocolView) -> list[Block]:
     if not view.ranked:
         return []
-    caption = (
-        f"Ranked by {view.metric_name} {view.scope}, with 95% intervals. Bold marks the best. A "
-        "tied system is not significantly different from its leader."
+    page = Listing(
+        ranking_table(view, view.board, with_cost=True),
+        caption=f"{ranking_caption(view)} Select a heading to sort.",
+        style="leaderboard",
+        filter_by=[search_text(row) for row in view.board],
+        leading=[row["tied"] for row in view.board],
     )
+    table = ranking_table(view, view.board[:MOST_ROWS], with_cost=False)
+    short = Listing(table, view.file_name("leaderboard"), ranking_caption(view))
+    return [Either([page], [short, *rest_are_in("tables/leaderboard.csv", len(view.board))])]
+
+
+def ranking_caption(view: ProtocolView) -> str:
+    caption = f"Ranked by {view.metric.title} {view.scope}, with 95% intervals. The best is bold."
     if left_out := [one.label for one in view.conditions if one.label not in view.pooled]:
         caption += (
             f" Not in the mean, for want of the ranked systems' results: {listed(left_out, 6)}."
         )
     if any(row["eer_group"] != INDEPENDENT for row in view.ranked):
         caption += f" {RANKED_APART}"
-    page = Listing(
-        _table(view, view.board, with_cost=True),
-        caption=f"{caption} Select a heading to sort.",
-        style="leaderboard",
-        filter_by=[search_text(row) for row in view.board],
-        leading=[row["tied"] for row in view.board],
-    )
-    table = _table(view, view.board[:MOST_ROWS], with_cost=False)
-    short = Listing(table, view.file_name("leaderboard"), caption)
-    return [Either([page], [short, *rest_are_in("tables/leaderboard.csv", len(view.board))])]
+    return caption
+
+
+def baseline_tests(view: ProtocolView) -> dict[str, Row]:
+    """Each system's test against its baseline, over the pooled conditions."""
+    frame = view.analysis.comparisons
+    wanted = (frame["against"] == "baseline") & (frame["condition"] == POOLED)
+    rows = view.rows(frame[wanted & (frame["metric"] == view.metric.name)])
+    return {row["system"]: row for row in rows}
+
+
+def paired_test_columns(view: ProtocolView) -> list[Column]:
+    difference = Column("Difference (points)", True, descending=view.higher_is_better)
+    return [difference, Column("p (Holm)", True), Column("Verdict")]
+
+
+def paired_test_entries(test: Row) -> list[Entry]:
+    is_clear = test["verdict"] != "tied"
+    return [
+        difference_entry(test["difference"], test["difference_low"], test["difference_high"]),
+        p_entry(test["p_holm"]),
+        Entry(test["verdict"] if is_clear else "not significantly different", strong=is_clear),
+    ]
 
 
 def against_baseline(view: ProtocolView) -> list[Block]:
-    frame = view.analysis.comparisons
-    wanted = (frame["against"] == "baseline") & (frame["condition"] == POOLED)
-    tests = {
-        row["system"]: row for row in view.rows(frame[wanted & (frame["metric"] == view.metric)])
-    }
-    columns: list[str | Column] = [
-        "System",
-        "Baseline",
-        Column("Difference (points)", True, descending=view.metric == "accuracy"),
-        Column("p (Holm)", True),
-        "Verdict",
+    tests = baseline_tests(view)
+    columns: list[str | Column] = ["System", "Baseline", *paired_test_columns(view)]
+    rows = [
+        [test["system"], test["reference"], *paired_test_entries(test)]
+        for row in view.ranked
+        if (test := tests.get(row["system"]))
     ]
-    rows = [_test(tests[row["system"]]) for row in view.ranked if row["system"] in tests]
     caption = (
-        f"Each system's {view.metric_name} minus its baseline's, {view.scope}. The verdict is "
+        f"Each system's {view.metric.title} minus its baseline's, {view.scope}. The verdict is "
         "corrected for the number of tests; the 95% interval is not."
     )
     return long_table(view, Table.of(columns, rows), "baseline", caption, "comparisons.csv")
@@ -94,9 +112,9 @@ def search_text(row: Row) -> str:
     return " ".join([row["system"], *(one for one in methods if one not in row["system"])])
 
 
-def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
+def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
     places = {row["system"]: at for at, row in enumerate(view.ranked)}
-    upward = view.metric == "accuracy"
+    upward = view.higher_is_better
     fields: list[_Field] = [
         (Column("Rank", True), lambda row: _rank(row, places)),
         (Column("System"), lambda row: Entry(row["system"])),
@@ -115,15 +133,20 @@ def _table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
             ),
         ]
     if not math.isnan(leader["unmet"]) and any(cell["met"] for cell in view.cells.values()):
-        hint = "The mean over noise that no system met in training"
-        fields.append((Column("New noise", True, hint, upward), lambda r: rate_entry(r["unmet"])))
-    if upward and not math.isnan(leader["eer"]):
+        hint = "The mean over noise that no system saw in training"
+        fields.append(
+            (Column("Unseen noise", True, hint, upward), lambda r: rate_entry(r["unmet"]))
+        )
+    if view.metric != EER and not math.isnan(leader[EER.name]):
         first = min((row["eer_group"] for row in view.ranked), key=GROUPS.index)
         column = Column("EER (%)", True, "Equal error rate: lower is better")
         fields.append((column, lambda row: _eer(row, first)))
     if with_cost and view.costs:
         hint = "Processor seconds for an hour of test audio"
-        fields.append((Column("Cost (s/h)", True, hint), lambda row: _cost(view, row)))
+        fields += [
+            (Column("Cost (s/h)", True, hint), lambda r: _cost(view, r, "seconds_per_hour")),
+            (Column("Training (s)", True), lambda r: _cost(view, r, "training_seconds")),
+        ]
     if any(_remarks(view, row) for row in rows):
         fields.append((Column("Notes"), lambda row: Entry(_remarks(view, row))))
     return Table([column for column, _ in fields], [[of(row) for _, of in fields] for row in rows])
@@ -143,18 +166,16 @@ def _eer(row: Row, first_group: str) -> Entry:
     return rate_entry(row["eer"], row["eer_low"], row["eer_high"], strong)
 
 
-def _cost(view: ProtocolView, row: Row) -> Entry:
+def _cost(view: ProtocolView, row: Row, kind: str) -> Entry:
     cost = view.costs.get(row["system"])
-    seconds = cost.seconds_per_hour if cost and pd.notna(row["rank"]) else math.nan
-    return number_entry(seconds, ",.0f" if seconds >= 100 else "#.3g")
+    seconds = getattr(cost, kind) if cost and pd.notna(row["rank"]) else math.nan
+    return number_entry(seconds, ",.0f" if seconds >= 100 else "#.3g" if seconds >= 1 else ".2f")
 
 
 def _remarks(view: ProtocolView, row: Row) -> str:
     remarks = []
-    if row["tied"]:
-        group = (other for other in view.ranked if view.bias(other) == view.bias(row))
-        if any(other["tied"] and other is not row for other in group):
-            remarks.append("tied")
+    if row["tied"] and row["rank"] > 1:
+        remarks.append("not significantly different from rank 1")
     if row["failed_cells"]:
         remarks.append(counted(row["failed_cells"], "failed cell"))
     if row["status"] == "not_applicable":
@@ -166,17 +187,5 @@ def _remarks(view: ProtocolView, row: Row) -> str:
     if row["eer_group"] not in ("", INDEPENDENT):
         remarks.append(f"EER: {row['eer_group']}")
     if row["met"]:
-        remarks.append(f"met {row['met']}")
+        remarks.append(f"seen in training: {row['met']}")
     return "; ".join(remarks)
-
-
-def _test(row: Row) -> list[str | Entry]:
-    interval = f"{points(row['difference_low'])} to {points(row['difference_high'])}"
-    p_holm = row["p_holm"]
-    return [
-        row["system"],
-        row["reference"],
-        Entry(points(row["difference"]), row["difference"], interval),
-        Entry("<0.001" if p_holm < 0.001 else f"{p_holm:.3f}", p_holm),
-        Entry(row["verdict"], strong=row["verdict"] != "tied"),
-    ]

@@ -6,8 +6,8 @@ from speakerbench.report.content import appendix, conditions, diagnosis, protoco
 from speakerbench.report.content.answer import answer, cautions, overall_answer
 from speakerbench.report.content.leaderboard import against_baseline, leaderboard
 from speakerbench.report.content.view import ProtocolView, views_of
-from speakerbench.report.document import Block, Document, Paragraph, Part, Section
-from speakerbench.report.wording import counted
+from speakerbench.report.document import Block, Chapter, Document, Paragraph, Section
+from speakerbench.report.wording import capitalised, counted
 from speakerbench.results.record import RunRecord
 from speakerbench.stats import Analysis
 
@@ -25,18 +25,22 @@ def run_report(analysis: Analysis) -> Document:
             Section("Notes", appendix.notes(record)),
             Section("Repeat this run", appendix.repeating(record)),
         ],
-        [_part(view, several) for view in views],
+        [_chapter(view, several) for view in views],
     )
 
 
 def facts(record: RunRecord) -> str:
+    return f"{record.dataset}: {size(record)}"
+
+
+def size(record: RunRecord) -> str:
     counts = [counted(len(record.systems), "system"), counted(len(record.conditions), "condition")]
     if len(record.protocols) == 1:
         only = record.protocols[0]
         counts += [counted(only.speakers, "speaker"), counted(only.probes, "probe")]
     else:
         counts.append(counted(len(record.protocols), "protocol"))
-    return f"{record.dataset}: {', '.join(counts)}"
+    return ", ".join(counts)
 
 
 def opening(record: RunRecord, views: Sequence[ProtocolView]) -> list[Block]:
@@ -48,12 +52,9 @@ def opening(record: RunRecord, views: Sequence[ProtocolView]) -> list[Block]:
     return [*blocks, protocols.protocol_table(views)] if len(views) > 1 else blocks
 
 
-def _part(view: ProtocolView, several: bool) -> Part:
-    metric = view.metric_heading.removesuffix(" (%)")
-    size = (
-        f"{counted(view.protocol.speakers, 'speaker')}, {counted(view.protocol.probes, 'probe')}."
-    )
-    return Part(
+def _chapter(view: ProtocolView, several: bool) -> Chapter:
+    metric = capitalised(view.metric.title)
+    return Chapter(
         view.protocol.label,
         [
             Section("Leaderboard", leaderboard(view)),
@@ -66,5 +67,5 @@ def _part(view: ProtocolView, several: bool) -> Part:
             Section("Most confused speakers", diagnosis.confusions(view)),
             Section("Every metric", conditions.every_metric(view)),
         ],
-        [Paragraph(answer(view)), Paragraph(size, "caption")] if several else [],
+        [Paragraph(answer(view)), Paragraph(f"{view.size}.", "caption")] if several else [],
     )

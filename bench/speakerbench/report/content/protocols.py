@@ -15,7 +15,7 @@ def protocol_table(views: Sequence[ProtocolView]) -> Listing:
         "Protocol",
         "First",
         Column(headings, True),
-        Column("Tied with it", True),
+        Column("Not significantly different", True),
     ]
     rows: list[list[str | Entry]] = []
     for view in views:
@@ -45,7 +45,7 @@ def sweep(views: Sequence[ProtocolView]) -> list[Block]:
         return []
     plots = [Plot(title, _curves(group, swept, last)) for title, group in groups.items()]
     chart = LineChart(Axis(swept), Axis(last.metric_heading, "percent"), plots)
-    caption = f"Each system's {last.metric_name} {last.scope}. Bands are 95% intervals."
+    caption = f"Each system's {last.metric.title} {last.scope}. Bands are 95% intervals."
     return [Figure(chart, "protocols", caption)]
 
 

@@ -8,17 +8,21 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from speakerbench.report.charts.palette import STYLES
-from speakerbench.results.record import ConditionRecord, Cost, ProtocolRecord
+from speakerbench.report.charts.palette import COLOURS
+from speakerbench.report.wording import capitalised, counted
+from speakerbench.results.record import STAGES, ConditionRecord, Cost, ProtocolRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import GROUPS, INDEPENDENT, METRICS
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT, METRICS, Metric
 
 Row: TypeAlias = Mapping[Any, Any]
 """A row of one of the frames that `Analysis` documents."""
 
 MOST_ROWS = 40
 """Of a table that cannot scroll."""
+
+NARROW_BAND = ", narrow-band"
+STAGE_NAMES = {s: {"vad": "VAD", "features": "feature set"}.get(s, s) for s in STAGES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +31,22 @@ class ProtocolView:
     protocol: ProtocolRecord
 
     @property
-    def metric(self) -> str:
-        return self.analysis.metric(self.protocol.label)
+    def metric(self) -> Metric:
+        """What the protocol is ranked by."""
+        return METRICS[self.analysis.metric(self.protocol.label)]
 
     @property
-    def metric_name(self) -> str:
-        return METRICS[self.metric].title
+    def higher_is_better(self) -> bool:
+        return self.metric.direction > 0
 
     @property
     def metric_heading(self) -> str:
-        return f"{self.metric_name[0].upper()}{self.metric_name[1:]} (%)"
+        return f"{capitalised(self.metric.title)} (%)"
+
+    @property
+    def size(self) -> str:
+        protocol = self.protocol
+        return f"{counted(protocol.speakers, 'speaker')}, {counted(protocol.probes, 'probe')}"
 
     @property
     def pooled(self) -> tuple[str, ...]:
@@ -80,16 +90,21 @@ class ProtocolView:
     @cached_property
     def styles(self) -> Mapping[str, int]:
         """The systems that charts name. Each keeps its colour from one chart to the next."""
-        best = {row["system"] for row in self.ranked[: len(STYLES)]}
+        best = {row["system"] for row in self.ranked[: len(COLOURS)]}
         named = (name for name in self.analysis.leaderboard["system"].unique() if name in best)
         return {name: at for at, name in enumerate(named)}
+
+    def heading(self, name: str) -> str:
+        """A condition's label, or a family of conditions, as it heads a figure."""
+        named = (one for one in self.conditions if name in (one.label, one.family))
+        return name + NARROW_BAND * any(one.narrow_band for one in named)
 
     def rows(self, frame: pd.DataFrame) -> Sequence[Row]:
         return frame[frame["protocol"] == self.protocol.label].to_dict("records")
 
     def bias(self, row: Row) -> str:
         """Why a row's ranking metric is optimistically biased, or "" if it is not."""
-        group = METRICS[self.metric].group(row["score_norm"] or "none")
+        group = self.metric.group(row["score_norm"] or "none")
         return "" if group == INDEPENDENT else group
 
     def apart(self, row: Row) -> bool:
@@ -104,7 +119,7 @@ class ProtocolView:
 
     @cached_property
     def _best_cells(self) -> set[tuple[str, str]]:
-        metric = METRICS[self.metric]
+        metric = self.metric
         badness: dict[tuple[str, str], tuple[int, float]] = {}
         for place, cell in self.cells.items():
             if pd.notna(value := cell[metric.name]):
@@ -120,7 +135,8 @@ class ProtocolView:
         """A row's ranking metric and its interval."""
         if row is None:
             return (float("nan"),) * 3
-        return row[self.metric], row[f"{self.metric}_low"], row[f"{self.metric}_high"]
+        value, low, high = (row[column] for column in self.metric.columns)
+        return value, low, high
 
     def file_name(self, stem: str) -> str:
         protocols = self.analysis.record.protocols
