@@ -1,12 +1,15 @@
 """AudioMNIST: spoken digits from 60 speakers."""
 
+import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
+from speakerbench_datasets.beside import nearby
 from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import DIGITS, in_order
+from speakerbench_datasets.listing import DIGITS
 
 _CREDIT = (
     "AudioMNIST. Becker et al., 'Interpreting and Explaining Deep Neural Networks for "
@@ -15,6 +18,7 @@ _CREDIT = (
 _LAYOUT = Layout(
     "AudioMNIST", "data/01/7_01_32.wav", r"(?P<speaker>\d\d)/(?P<digit>\d)_(?P=speaker)_\d+"
 )
+_SPEAKERS = "audioMNIST_meta.txt"
 DOWNLOAD = sb.Download(
     "audiomnist", "https://github.com/soerenab/AudioMNIST/archive/master.tar.gz", None, _CREDIT
 )
@@ -35,17 +39,30 @@ class AudioMnist:
         return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        utterances = (
-            sb.Utterance(
-                path,
-                fields["speaker"],
-                text=DIGITS[int(fields["digit"])],
-                id=path.stem,
-                origin=name,
+        folder = self.path or DOWNLOAD.fetch()
+        lists = nearby(
+            folder, _SPEAKERS, f"data/{_SPEAKERS}", f"AudioMNIST-master/data/{_SPEAKERS}"
+        )[:1]
+        speakers = _speakers(lists[0]) if lists else {}
+
+        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+            speaker, text = fields["speaker"], DIGITS[int(fields["digit"])]
+            known = speakers.get(speaker, {})
+            return sb.Utterance(
+                path, speaker, "", text, id=path.stem, origin=name, attributes=known
             )
-            for fields, path, name in _LAYOUT.files(self.path or DOWNLOAD.fetch())
-        )
-        return sb.Corpus(in_order(utterances), credit=_CREDIT)
+
+        return _LAYOUT.read(folder, utterance, _CREDIT, lists)
+
+
+def _speakers(path: Path) -> dict[str, dict[str, str]]:
+    try:
+        return {
+            speaker: {key: str(facts[key]) for key in ("gender", "age", "accent") if key in facts}
+            for speaker, facts in json.loads(sb.read_text(path)).items()
+        }
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        raise sb.InputError(f"{path} is not the JSON that AudioMNIST has. Copy it again.") from None
 
 
 @sb.hookimpl

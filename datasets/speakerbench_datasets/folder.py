@@ -1,12 +1,29 @@
 """A corpus with one folder for each speaker."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
-from speakerbench_datasets.listing import ROLES, audio_under, in_order, lookalike_speakers
+from speakerbench_datasets.beside import unused_lists
+from speakerbench_datasets.listing import (
+    METADATA_NAME,
+    ROLES,
+    audio_under,
+    in_one_format,
+    in_order,
+    lookalike_speakers,
+    without_suffixes,
+)
+from speakerbench_datasets.manifest import Manifest
+from speakerbench_datasets.rows import REQUIRED
+
+# A lossy codec pads a clip's ends.
+_COPY_TOLERANCE_SECONDS = 0.2
+_FORMAT_FOLDER = re.compile(r"(?<![^/])(wav|flac|sph|m4a|aac|mp3|ogg|opus|webm)s?/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -22,15 +39,20 @@ class Folder:
     path: Path
 
     @classmethod
-    def recognise(cls, path: Path) -> "Folder | None":
+    def recognise(cls, path: Path) -> "Folder | Manifest | None":
+        """A `metadata.csv` that gives files and speakers, as Hugging Face's do, is the manifest."""
+        with suppress(sb.InputError, OSError):
+            first = sb.read_table(path / METADATA_NAME, REQUIRED).cells("path")[0]
+            if (path / first.replace("\\", "/")).is_file():
+                return Manifest(path / METADATA_NAME)
         return cls(path) if path.is_dir() else None
 
     def load(self) -> "sb.Corpus":
-        files = audio_under(self.path)
-        folders = [name.split("/")[:-1] for name, _ in files]
+        files, copies = in_one_format(dict(audio_under(self.path)), _clip_of, _last_as_long)
+        folders = [name.split("/")[:-1] for name in files]
         role_level = self._role_level(folders)
         utterances, loose = [], []
-        for (name, path), levels in zip(files, folders, strict=True):
+        for (name, path), levels in zip(files.items(), folders, strict=True):
             role = None if role_level is None else ROLES[levels.pop(role_level).lower()]
             if not levels:
                 loose.append(path)
@@ -51,7 +73,8 @@ class Folder:
                 f"{self.path} has one speaker, '{ordered[0].speaker}', and needs at least two. "
                 "If the speakers' folders are inside that one, name it as the dataset."
             )
-        return sb.Corpus(ordered, caveats=lookalike_speakers(ordered))
+        passed_over = copies + unused_lists(self.path, ordered)
+        return sb.Corpus(ordered, caveats=lookalike_speakers(ordered), passed_over=passed_over)
 
     def _role_level(self, folders: Sequence[Sequence[str]]) -> int | None:
         """The depth of the folders that name the split, if there are any."""
@@ -71,6 +94,17 @@ class Folder:
                     "all of it under 'enrol', 'test' or 'background', or use a manifest."
                 )
         return None
+
+
+def _clip_of(name: str) -> str:
+    return _FORMAT_FOLDER.sub("", without_suffixes(name))
+
+
+def _last_as_long(one: Path, other: Path) -> bool:
+    """Two recordings may share a name such as 1.wav and 1.mp3 by chance."""
+    with suppress(sb.InputError):
+        return abs(sb.audio_seconds(one) - sb.audio_seconds(other)) <= _COPY_TOLERANCE_SECONDS
+    return False
 
 
 @sb.hookimpl

@@ -1,12 +1,13 @@
 """The Free Spoken Digit Dataset."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
 import speakerbench as sb
 from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import DIGITS, in_order
+from speakerbench_datasets.listing import DIGITS
 
 _CREDIT = (
     "Free Spoken Digit Dataset, by its contributors: "
@@ -28,7 +29,13 @@ DOWNLOADS = {
         _CREDIT,
         11_975_353,
     ),
-    "1.0.10": sb.Download("fsdd-1.0.10", f"{_ARCHIVES}/v1.0.10.tar.gz", None, _CREDIT),
+    "1.0.10": sb.Download(
+        "fsdd-1.0.10",
+        f"{_ARCHIVES}/v1.0.10.tar.gz",
+        "sha256:feb479fad3a37883c3d21ed7f982281c2dd1c18d5aefd7e8a5d50f58023392aa",
+        _CREDIT,
+        15_602_882,
+    ),
 }
 
 
@@ -36,7 +43,7 @@ DOWNLOADS = {
 class Fsdd:
     """Spoken digits at 8 kHz, 50 repetitions each. With no `path`, it downloads `version`.
 
-    Version 1.0.10 is the whole set of six speakers, and has no known checksum. 1.0.9 has five.
+    Version 1.0.10 is the whole set of six speakers. 1.0.9 has five.
     """
 
     name: ClassVar[str] = "fsdd"
@@ -48,18 +55,11 @@ class Fsdd:
         return cls(path) if _AS_PUBLISHED.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        folder = self.path or DOWNLOADS[self.version].fetch()
-        utterances = (
-            sb.Utterance(
-                path,
-                fields["speaker"],
-                text=DIGITS[int(fields["digit"])],
-                id=path.stem,
-                origin=name,
-            )
-            for fields, path, name in _LAYOUT.files(folder)
-        )
-        return sb.Corpus(in_order(utterances), credit=_CREDIT)
+        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+            text = DIGITS[int(fields["digit"])]
+            return sb.Utterance(path, fields["speaker"], text=text, id=path.stem, origin=name)
+
+        return _LAYOUT.read(self.path or DOWNLOADS[self.version].fetch(), utterance, _CREDIT)
 
 
 @sb.hookimpl

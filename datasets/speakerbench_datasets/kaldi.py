@@ -2,22 +2,31 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 import speakerbench as sb
-from speakerbench_datasets.listing import composed, in_order, lookalike_speakers, working_folder
+from speakerbench_datasets.beside import unused_lists
+from speakerbench_datasets.listing import (
+    Line,
+    attributes_in,
+    composed,
+    in_order,
+    keyed,
+    lookalike_speakers,
+    working_folder,
+)
+from speakerbench_datasets.pipes import NotAConversion, Source, source_of
 
 _ARCHIVE_OFFSET = re.compile(r":\d+(\[.*\])?$")
-
-
-class _Line(NamedTuple):
-    """What follows the key."""
-
-    value: str
-    origin: str
+_CHAPTER = re.compile(r"((?:lbi-)?\d+-\d+) \1-\d{4}")
+_ATTRIBUTES = ("gender", "age", "accent", "nationality", "lang", "genre")
+# Kaldi works these out from the lists that are read, so they can change nothing.
+_DERIVED = ("spk2utt", "utt2dur", "reco2dur", "utt2num_frames", "feats.scp", "cmvn.scp", "vad.scp")
+_RESAMPLING = "wav.scp's conversion to a rate of {}: audio is read at the run's own sample rate"
+_ByKey = dict[str, dict[str, str]]
 
 
 class _Part(NamedTuple):
@@ -26,6 +35,7 @@ class _Part(NamedTuple):
     start: float
     end: float | None
     origin: str
+    channel: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Kaldi:
     """A Kaldi data folder: `wav.scp` and `utt2spk`, and any `segments`, `text` and `utt2session`.
 
     A file named `trials` there is the trial list, unless `trials=false`. A command in `wav.scp`
-    is refused, and never run.
+    is never run: one that only converts gives its file and channel, and any other is refused.
     """
 
     name: ClassVar[str] = "kaldi"
@@ -47,33 +57,43 @@ class Kaldi:
     def load(self) -> "sb.Corpus":
         folder = self.path.parent if self.path.is_file() else self.path
         faults: list[str] = []
-        recordings = _keyed(folder / "wav.scp", faults)
-        speakers = _keyed(folder / "utt2spk", faults)
-        texts, sessions = (
-            _keyed(folder / name, faults) if (folder / name).is_file() else {}
-            for name in ("text", "utt2session")
+        optional = [
+            name for name in ("segments", "text", "utt2session") if (folder / name).is_file()
+        ]
+        lists = {name: keyed(folder / name, faults) for name in ("wav.scp", "utt2spk", *optional)}
+        speakers, texts, sessions = (
+            lists.get(name, {}) for name in ("utt2spk", "text", "utt2session")
         )
-        paths = _paths(folder, recordings, faults)
-        cut = (folder / "segments").is_file()
-        listed = _keyed(folder / "segments", faults) if cut else recordings
+        by_speaker, by_utterance, described = _attributes(folder)
+        sources = _sources(lists["wav.scp"], faults)
+        base = working_folder(folder, (source.path for source in sources.values()))
+        listed = lists.get("segments", lists["wav.scp"])
         utterances = []
-        for part in _segments(listed, faults) if cut else _whole(listed):
+        for part in _segments(listed, faults) if "segments" in lists else _whole(listed):
             name = part.utterance
-            if part.recording not in paths:
+            if not (source := sources.get(part.recording)):
                 faults.append(f"{part.origin}: wav.scp has no recording '{part.recording}'.")
             elif name not in speakers:
                 faults.append(f"{part.origin}: utt2spk gives '{name}' no speaker. Add it there.")
+            elif source.is_mono and part.channel:
+                faults.append(
+                    f"{part.origin}: channels count from 0, and the command in wav.scp leaves only "
+                    "one. Remove this fifth column."
+                )
             else:
+                speaker = composed(speakers[name].value)
                 utterances.append(
                     sb.Utterance(
-                        paths[part.recording],
-                        composed(speakers[name].value),
+                        base / source.path,
+                        speaker,
                         sessions[name].value if name in sessions else "",
                         composed(texts[name].value) if name in texts else "",
                         part.start,
                         part.end,
                         id=name,
                         origin=part.origin,
+                        channel=source.channel if source.is_mono else part.channel,
+                        attributes=by_speaker.get(speaker, {}) | by_utterance.get(name, {}),
                     )
                 )
         for name, line in speakers.items():
@@ -86,50 +106,71 @@ class Kaldi:
         ordered = in_order(utterances, faults)
         has_trials = self.trials and (folder / "trials").is_file()
         trials = sb.read_trial_list(folder / "trials") if has_trials else None
-        return sb.Corpus(ordered, trials, caveats=lookalike_speakers(ordered))
+        used = (*lists, *described, *["trials"] * has_trials)
+        unused = unused_lists(folder, ordered, [folder / name for name in (*used, *_DERIVED)])
+        rates = sorted({source.rate for source in sources.values()} - {""})
+        return sb.Corpus(
+            ordered,
+            trials,
+            caveats=lookalike_speakers(ordered) + _chapters_as_speakers(ordered),
+            used=used,
+            passed_over=(*unused, *(_RESAMPLING.format(rate) for rate in rates)),
+        )
 
 
-def _keyed(path: Path, faults: list[str]) -> dict[str, _Line]:
-    lines: dict[str, _Line] = {}
-    file = path.name
-    for number, line in sb.read_lines(path):
-        key, *rest = line.split(maxsplit=1)
-        origin = f"{file}, line {number}"
-        if key in lines:
-            faults.append(f"{origin}: '{key}' is also listed at {lines[key].origin}. Keep one.")
-        else:
-            lines[key] = _Line("".join(rest), origin)
-    return lines
+def _attributes(folder: Path) -> tuple[_ByKey, _ByKey, list[str]]:
+    """The attributes by speaker and by utterance, and the names of the lists that gave them."""
+    speakers, utterances = (
+        [(name, path) for name in _ATTRIBUTES if (path := folder / f"{key}2{name}").is_file()]
+        for key in ("spk", "utt")
+    )
+    names = [path.name for _, path in speakers + utterances]
+    return attributes_in(speakers), attributes_in(utterances), names
 
 
-def _paths(folder: Path, recordings: Mapping[str, _Line], faults: list[str]) -> dict[str, Path]:
-    for value, origin in recordings.values():
+def _sources(recordings: Mapping[str, Line], faults: list[str]) -> dict[str, Source]:
+    sources = {}
+    for key, (value, origin) in recordings.items():
+        sources[key] = Source(value.strip("\"'").replace("\\", "/"))
         if value.endswith("|") or value.startswith("|"):
-            faults.append(
-                f"{origin} is a shell command, and none is ever run: '{value[:80]}'. Put the audio "
-                "file's path there instead; FLAC, SPHERE and M4A need no conversion."
-            )
+            try:
+                sources[key] = source_of(value)
+            except NotAConversion as error:
+                faults.append(
+                    f"{origin} is a shell command that may do more than convert a file ({error}), "
+                    f"and none is ever run: '{value[:80]}'. Run it yourself, save its output as a "
+                    "WAV file, and put that file's path there."
+                )
         elif value in ("", "-") or _ARCHIVE_OFFSET.search(value):
             faults.append(f"{origin}: expected a name and the path of an audio file.")
-    typed = {key: line.value.strip("\"'").replace("\\", "/") for key, line in recordings.items()}
-    base = working_folder(folder, typed.values())
-    return {key: base / path for key, path in typed.items()}
+    return sources
 
 
-def _whole(recordings: Mapping[str, _Line]) -> Iterator[_Part]:
+def _chapters_as_speakers(utterances: "Sequence[sb.Utterance]") -> tuple[str, ...]:
+    if not all(_CHAPTER.fullmatch(f"{each.speaker} {each.id}") for each in utterances):
+        return ()
+    return (
+        "utt2spk makes each chapter a speaker, as Kaldi's LibriSpeech recipe does, so a reader's "
+        "chapters count as different people. For real speakers, name LibriSpeech's own folder.",
+    )
+
+
+def _whole(recordings: Mapping[str, Line]) -> Iterator[_Part]:
     return (_Part(name, name, 0.0, None, line.origin) for name, line in recordings.items())
 
 
-def _segments(lines: Mapping[str, _Line], faults: list[str]) -> Iterator[_Part]:
+def _segments(lines: Mapping[str, Line], faults: list[str]) -> Iterator[_Part]:
     for name, (value, origin) in lines.items():
         fields = value.split()
+        channel = int(fields.pop()) if re.fullmatch(r"(\S+\s+){3}[0-9]{1,3}", value) else None
         start, end = map(sb.parse_number, fields[1:]) if len(fields) == 3 else (math.nan, math.nan)
         if 0 <= start < math.inf and (start < end < math.inf or end == -1):
-            yield _Part(name, fields[0], start, None if end == -1 else end, origin)
+            yield _Part(name, fields[0], start, None if end == -1 else end, origin, channel)
         else:
             faults.append(
                 f"{origin}: expected an utterance, its recording, its start and a later end in "
-                f"seconds (or -1 for the recording's end), and found '{name} {value[:80]}'."
+                "seconds (or -1 for the recording's end), then any channel as 0 or 1, "
+                f"and found '{name} {value[:80]}'."
             )
 
 

@@ -2,13 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import speakerbench as sb
-from speakerbench_datasets.listing import MANIFEST_NAME, audio_under
+from speakerbench_datasets.beside import unused_lists
+from speakerbench_datasets.listing import (
+    MANIFEST_NAME,
+    audio_under,
+    in_one_format,
+    in_order,
+    without_suffixes,
+)
 
 _FOLDERS_SEARCHED = 200
 
@@ -27,21 +34,48 @@ class Layout:
         first = next(_audio_in_order(folder.resolve()), None)
         return first is not None and self._match(first) is not None
 
-    def files(self, folder: Path) -> list[tuple[re.Match[str], Path, str]]:
-        """Each audio file's fields, path and name within the folder. Every file must fit."""
-        root = folder.resolve().as_posix()
-        found, faults = [], []
-        for name, path in audio_under(folder):
-            if fields := self._match(f"{root}/{name}"):
-                found.append((fields, path, name))
-            else:
-                faults.append(
-                    f"{path} is not named as in {self.corpus} ({self.example}). Move it away, or "
-                    "list the audio in a manifest."
-                )
+    def read(
+        self,
+        folder: Path,
+        utterance: "Callable[[re.Match[str], Path, str], sb.Utterance]",
+        credit: str,
+        used: Sequence[Path] = (),
+        trials: Path | None = None,
+    ) -> "sb.Corpus":
+        """The corpus in a folder, all of whose audio must fit.
+
+        `utterance` makes one from a file's fields, path and name within the folder. `used` are the
+        lists that it draws on, and `trials` is the corpus's trial list.
+        """
+        root, files = folder.resolve().as_posix(), dict(audio_under(folder))
+        fields = {name: match for name in files if (match := self._match(f"{root}/{name}"))}
+        faults = [
+            f"{path} is not named as in {self.corpus} ({self.example}). Move it away, or list the "
+            "audio in a manifest."
+            for name, path in files.items()
+            if name not in fields
+        ]
         if faults:
             raise sb.InputError(*faults)
-        return found
+        files, copies = in_one_format(
+            files, lambda name: without_suffixes(fields[name][0]), lambda _, __: True
+        )
+        utterances = []
+        for name, path in files.items():
+            try:
+                utterances.append(utterance(fields[name], path, name))
+            except sb.InputError as error:
+                faults += error.args
+        ordered, lists = in_order(utterances, faults), [*used, *filter(None, [trials])]
+        return sb.Corpus(
+            ordered,
+            sb.read_trial_list(trials) if trials else None,
+            credit,
+            used=tuple(
+                Path(os.path.relpath(p.parent.resolve() / p.name, root)).as_posix() for p in lists
+            ),
+            passed_over=copies + unused_lists(folder, ordered, lists),
+        )
 
     def _match(self, path: str) -> re.Match[str] | None:
         return re.search(rf"/{self.pattern}(?:\.\w+)+$", path, re.IGNORECASE)

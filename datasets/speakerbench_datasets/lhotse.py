@@ -5,13 +5,13 @@ import json
 import math
 import re
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 import speakerbench as sb
+from speakerbench_datasets.beside import unused_lists
 from speakerbench_datasets.listing import composed, in_order, lookalike_speakers, working_folder
 
 _SUFFIXES = (".jsonl", ".jsonl.gz", ".json", ".json.gz")
@@ -23,20 +23,11 @@ class _Unusable(Exception):
 
 
 @dataclass(frozen=True)
-class _Supervision:
-    """An utterance whose path is still as the manifest spells it."""
-
-    utterance: "sb.Utterance"
-    some_channels: frozenset[int] | None
-    """Its channels, if the file has others too."""
-
-
-@dataclass(frozen=True)
 class Lhotse:
     """lhotse's recordings and supervisions, or its cuts: one of the files, or their folder.
 
-    Each supervision is an utterance. Its `custom` may hold a `session`. A recording that comes
-    from a command or a URL is refused.
+    Each supervision is an utterance, on its own channel. Its `custom` may hold a `session`. A
+    recording that comes from a command or a URL is refused.
     """
 
     name: ClassVar[str] = "lhotse"
@@ -57,12 +48,18 @@ class Lhotse:
         found = [supervision for file in files for supervision in _supervisions(file, faults)]
         if not (found or faults):
             faults.append(f"{self.path} lists no supervisions.")
-        caveats = _mixed_channels(found, faults)
         # A supervision that spans several cuts is listed in each.
-        distinct = {replace(s.utterance, origin=""): s.utterance for s in found}.values()
+        distinct = {replace(each, origin=""): each for each in found}.values()
         base = working_folder(files[0].parent, (str(each.path) for each in distinct))
         ordered = in_order((replace(each, path=base / each.path) for each in distinct), faults)
-        return sb.Corpus(ordered, caveats=caveats + lookalike_speakers(ordered))
+        twins = (_twin(file, "supervisions", "recordings") for file in files)
+        read = list(dict.fromkeys((*files, *twins)))
+        return sb.Corpus(
+            ordered,
+            caveats=lookalike_speakers(ordered),
+            used=tuple(file.name for file in read),
+            passed_over=unused_lists(self.path, ordered, read) if self.path.is_dir() else (),
+        )
 
 
 def _manifests(path: Path) -> list[Path]:
@@ -106,7 +103,8 @@ def _entries(path: Path) -> Iterator[tuple[Any, str]]:
         ) from error
 
 
-def _supervisions(path: Path, faults: list[str]) -> Iterator[_Supervision]:
+def _supervisions(path: Path, faults: list[str]) -> "Iterator[sb.Utterance]":
+    """Their paths are still as the manifest spells them."""
     holds_cuts = "supervisions" not in path.name
     recordings = (
         {} if holds_cuts else _recordings(_twin(path, "supervisions", "recordings"), faults)
@@ -140,7 +138,7 @@ def _recordings(path: Path, faults: list[str]) -> dict[str, Any]:
 
 def _supervision(
     entry: Mapping[str, Any], recording: Mapping[str, Any], offset: float, origin: str
-) -> _Supervision:
+) -> "sb.Utterance":
     if entry.get("speaker") in (None, ""):
         raise _Unusable(f"'{entry['id']}' has no speaker. Give it one")
     channel = entry.get("channel", 0)
@@ -151,17 +149,26 @@ def _supervision(
     end = round(start + entry["duration"], 7)
     if not 0 <= start < end < math.inf:
         raise _Unusable(f"{start:g} to {end:g} s is not a stretch of time")
-    utterance = sb.Utterance(
+    custom, held = entry.get("custom") or {}, list(source["channels"])
+    if 1 < len(channels) < len(held) or not channels:
+        raise _Unusable(f"'{entry['id']}' is on some of its file's channels. Name one, or all")
+    described = {"gender": entry.get("gender"), "language": entry.get("language"), **custom}
+    return sb.Utterance(
         Path(source["source"].replace("\\", "/")),
         composed(str(entry["speaker"])),
-        str((entry.get("custom") or {}).get("session", "")),
+        str(custom.get("session", "")),
         composed(entry.get("text") or ""),
         start,
         None if abs(end - recording["duration"]) < 1e-6 else end,
         id=str(entry["id"]),
         origin=origin,
+        channel=None if len(channels) == len(held) else held.index(min(channels)),
+        attributes={
+            name: str(value)
+            for name, value in described.items()
+            if name != "session" and isinstance(value, str | int | float)
+        },
     )
-    return _Supervision(utterance, None if channels == set(source["channels"]) else channels)
 
 
 def _source(recording: Mapping[str, Any], channels: frozenset[int]) -> Any:
@@ -181,23 +188,6 @@ def _source(recording: Mapping[str, Any], channels: frozenset[int]) -> Any:
             "is run or fetched. Save its audio with lhotse first"
         )
     return source
-
-
-def _mixed_channels(supervisions: Sequence[_Supervision], faults: list[str]) -> tuple[str, ...]:
-    """Audio is mixed down, which would put the two sides of a call into each other's speech."""
-    sides: defaultdict[Path, dict[frozenset[int], str]] = defaultdict(dict)
-    for supervision in supervisions:
-        if supervision.some_channels is not None:
-            utterance = supervision.utterance
-            sides[utterance.path].setdefault(supervision.some_channels, utterance.origin)
-    faults += [
-        f"{' and '.join(origins.values())} are on different channels of {path}, which would be "
-        "mixed. Save each channel as a file of its own."
-        for path, origins in sides.items()
-        if len(origins) > 1
-    ]
-    note = f"Supervisions name only some channels of {len(sides)} files. All channels were mixed."
-    return (note,) if sides else ()
 
 
 @sb.hookimpl

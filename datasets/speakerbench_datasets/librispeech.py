@@ -1,12 +1,13 @@
 """LibriSpeech: read English from audio books."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
+from speakerbench_datasets.beside import nearby
 from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import in_order
 
 _CREDIT = (
     "LibriSpeech. Panayotov, Chen, Povey and Khudanpur, 'Librispeech: an ASR corpus based on "
@@ -73,11 +74,18 @@ class LibriSpeech:
         return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        utterances = (
-            sb.Utterance(path, fields["speaker"], fields["chapter"], id=fields["id"], origin=name)
-            for fields, path, name in _LAYOUT.files(self._folder())
-        )
-        return sb.Corpus(in_order(utterances), credit=_CREDIT)
+        folder = self._folder()
+        lists = nearby(folder, "SPEAKERS.TXT", "LibriSpeech/SPEAKERS.TXT")[:1]
+        # The columns are id, sex, subset, minutes and name. Comments start with a semicolon.
+        rows = (re.match(r"(\d+) *\| *([FM])", line) for p in lists for _, line in sb.read_lines(p))
+        speakers = {row[1]: {"gender": row[2].lower()} for row in rows if row}
+
+        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+            speaker, chapter, own_id = fields.group("speaker", "chapter", "id")
+            known = speakers.get(speaker, {})
+            return sb.Utterance(path, speaker, chapter, id=own_id, origin=name, attributes=known)
+
+        return _LAYOUT.read(folder, utterance, _CREDIT, lists)
 
     def _folder(self) -> Path:
         if self.path is None:

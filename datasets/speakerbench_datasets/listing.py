@@ -1,17 +1,20 @@
 """What every reader does with the names that it finds."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from heapq import nsmallest
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 import speakerbench as sb
 
 MANIFEST_NAME = "manifest.csv"
+METADATA_NAME = "metadata.csv"
 
 ROLES: "dict[str, sb.Role]" = {
     **dict.fromkeys(("enrol", "enroll", "enrolment", "enrollment", "train", "training"), "enrol"),
@@ -20,6 +23,44 @@ ROLES: "dict[str, sb.Role]" = {
 }
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+# Where a clip is kept in several formats, the earliest of these is read.
+_LOSSLESS_SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif")
+_SUFFIXES = re.compile(r"(\.(wav|flac|sph|m4a|mp3|ogg|opus|webm))?\.\w+$", re.IGNORECASE)
+
+
+class Line(NamedTuple):
+    """What follows the key, in one of Kaldi's lists."""
+
+    value: str
+    origin: str
+
+
+def keyed(path: Path, faults: list[str]) -> dict[str, Line]:
+    """The lines of a list such as `utt2spk`, by their first word."""
+    lines: dict[str, Line] = {}
+    file = path.name
+    for number, line in sb.read_lines(path):
+        key, *rest = line.split(maxsplit=1)
+        origin = f"{file}, line {number}"
+        if key in lines:
+            faults.append(f"{origin}: '{key}' is also listed at {lines[key].origin}. Keep one.")
+        else:
+            lines[key] = Line("".join(rest), origin)
+    return lines
+
+
+def attributes_in(files: Iterable[tuple[str, Path]]) -> dict[str, dict[str, str]]:
+    """By key, the attributes in lists such as `spk2gender`, each given after its name."""
+    attributes: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    faults: list[str] = []
+    for name, path in files:
+        for key, line in keyed(path, faults).items():
+            attributes[composed(key)][name] = composed(line.value)
+    if faults:
+        raise sb.InputError(*faults)
+    return dict(attributes)
 
 
 def composed(name: str) -> str:
@@ -34,6 +75,44 @@ def audio_under(folder: Path) -> list[tuple[str, Path]]:
     if not found:
         raise sb.InputError(f"{folder} holds no audio files. Check the path.")
     return found
+
+
+def in_one_format(
+    files: Mapping[str, Path], clip_of: Callable[[str], str], is_copy: Callable[[Path, Path], bool]
+) -> tuple[dict[str, Path], tuple[str, ...]]:
+    """The files by name, less each copy of a clip in another format, and a note naming those."""
+    by_clip = defaultdict(list)
+    for name in files:
+        by_clip[clip_of(name)].append(name)
+    copies = []
+    for names in by_clip.values():
+        if len(names) > 1:
+            best, *others = sorted(names, key=_preference)
+            copies += [
+                name
+                for name in others
+                if _suffixes(name) != _suffixes(best) and is_copy(files[best], files[name])
+            ]
+    dropped = set(copies)
+    more = f" and {len(copies) - 3:,} more" if copies[3:] else ""
+    note = f"copies of clips in a second format: {', '.join(copies[:3])}{more}"
+    kept = {name: path for name, path in files.items() if name not in dropped}
+    return kept, (note,) if copies else ()
+
+
+def _suffixes(name: str) -> str:
+    return name[len(without_suffixes(name)) :]
+
+
+def without_suffixes(name: str) -> str:
+    """Converters often add a suffix and keep the old one, as in SA1.WAV.wav."""
+    return _SUFFIXES.sub("", name)
+
+
+def _preference(name: str) -> tuple[int, int, str]:
+    suffixes = _suffixes(name).lower()
+    rank = next((at for at, best in enumerate(_LOSSLESS_SUFFIXES) if suffixes.endswith(best)), 99)
+    return rank, len(suffixes), name
 
 
 def working_folder(listed_in: Path, paths: Iterable[str]) -> Path:

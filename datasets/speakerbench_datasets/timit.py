@@ -1,12 +1,12 @@
 """TIMIT: ten read sentences from each of 630 speakers, with phone labels."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import in_order
 
 _CREDIT = (
     "TIMIT Acoustic-Phonetic Continuous Speech Corpus. Garofolo et al., 1993, LDC93S1. "
@@ -35,31 +35,23 @@ class Timit:
         return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        files = _LAYOUT.files(self.path)
-        paths = {path for _, path, _ in files}
-        utterances = []
-        faults: list[str] = []
-        for fields, path, name in files:
-            # Some copies keep a converted SA1.WAV.wav beside each SA1.WAV.
-            if path.with_suffix("") in paths:
-                continue
-            speaker, sentence = fields["speaker"].upper(), fields["sentence"].upper()
-            try:
-                speech = _speech(path.with_name(fields["sentence"]))
-            except sb.InputError as error:
-                faults += error.args
-                continue
-            utterances.append(
-                sb.Utterance(
-                    path,
-                    speaker,
-                    text=sentence,
-                    id=f"{speaker}_{sentence}",
-                    origin=name,
-                    speech=speech,
-                )
-            )
-        return sb.Corpus(in_order(utterances, faults), credit=_CREDIT)
+        return _LAYOUT.read(self.path, _utterance, _CREDIT)
+
+
+def _utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+    speaker, sentence = fields["speaker"].upper(), fields["sentence"].upper()
+    attributes = {"gender": speaker[0].lower()}
+    if region := re.search(r"/(DR\d)$", fields.string[: fields.start()].upper()):
+        attributes["accent"] = region[1]
+    return sb.Utterance(
+        path,
+        speaker,
+        text=sentence,
+        id=f"{speaker}_{sentence}",
+        origin=name,
+        speech=_speech(path.with_name(fields["sentence"])),
+        attributes=attributes,
+    )
 
 
 def _speech(stem: Path) -> "sb.Segments | None":

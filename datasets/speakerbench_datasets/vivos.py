@@ -1,12 +1,14 @@
 """VIVOS: read Vietnamese from 65 speakers."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
+from speakerbench_datasets.beside import nearby
 from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import in_order
+from speakerbench_datasets.listing import attributes_in
 
 _CREDIT = (
     "VIVOS. Luong and Vu, 'A non-expert Kaldi recipe for Vietnamese speech recognition system', "
@@ -39,11 +41,17 @@ class Vivos:
         return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        utterances = (
-            sb.Utterance(path, fields["speaker"].upper(), id=path.stem, origin=name)
-            for fields, path, name in _LAYOUT.files(self.path or DOWNLOAD.fetch())
-        )
-        return sb.Corpus(in_order(utterances), credit=_CREDIT)
+        folder = self.path or DOWNLOAD.fetch()
+        parts = ("", "train/", "test/", "vivos/train/", "vivos/test/")
+        lists = nearby(folder, *(f"{part}genders.txt" for part in parts))
+        speakers = attributes_in(("gender", path) for path in lists)
+
+        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+            speaker = fields["speaker"].upper()
+            known = speakers.get(speaker, {})
+            return sb.Utterance(path, speaker, id=path.stem, origin=name, attributes=known)
+
+        return _LAYOUT.read(folder, utterance, _CREDIT, lists)
 
 
 @sb.hookimpl

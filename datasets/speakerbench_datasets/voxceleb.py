@@ -1,12 +1,14 @@
 """VoxCeleb 1 and 2: interviews from video, with published trial lists."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
+from speakerbench_datasets.beside import nearby
 from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import in_order
 
 _CREDIT = (
     "VoxCeleb. Nagrani, Chung and Zisserman, 'VoxCeleb: a large-scale speaker identification "
@@ -20,6 +22,7 @@ _LAYOUT = Layout(
     r"(?P<speaker>id\d{5})/(?P<video>[\w-]+)/\d{5}",
 )
 _TRIAL_LISTS = ("veri_test2.txt", "veri_test.txt")
+_SPEAKER_LISTS = ("vox1_meta.csv", "vox2_meta.csv", "meta/vox1_meta.csv", "meta/vox2_meta.csv")
 
 
 @dataclass(frozen=True)
@@ -39,14 +42,24 @@ class VoxCeleb:
         return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        utterances = (
-            sb.Utterance(path, fields["speaker"], fields["video"], id=fields[0][1:], origin=name)
-            for fields, path, name in _LAYOUT.files(self.path)
-        )
+        tables = nearby(self.path, *_SPEAKER_LISTS)
+        speakers = {speaker: known for table in tables for speaker, known in _speakers(table)}
+
+        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+            speaker, video, own_id = fields["speaker"], fields["video"], fields[0][1:]
+            known = speakers.get(speaker, {})
+            return sb.Utterance(path, speaker, video, id=own_id, origin=name, attributes=known)
+
         lists = (self.path / folder / name for name in _TRIAL_LISTS for folder in ("", "meta"))
-        listed = next(filter(Path.is_file, lists), None) if self.trials else None
-        trials = sb.read_trial_list(listed) if listed else None
-        return sb.Corpus(in_order(utterances), trials, _CREDIT)
+        trials = next(filter(Path.is_file, lists), None) if self.trials else None
+        return _LAYOUT.read(self.path, utterance, _CREDIT, tables, trials)
+
+
+def _speakers(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    ids = {"speaker": ("VoxCeleb1 ID", "VoxCeleb2 ID")}
+    columns = dict(sb.read_table(path, ids, {"gender": (), "nationality": ()}).columns)
+    for row, speaker in enumerate(columns.pop("speaker")):
+        yield speaker, {name: cells[row] for name, cells in columns.items() if cells[row]}
 
 
 @sb.hookimpl

@@ -1,0 +1,64 @@
+"""CN-Celeb 1 and 2: Chinese celebrities in eleven genres, with a published trial list."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+import speakerbench as sb
+from speakerbench_datasets.layout import Layout
+
+_CREDIT = (
+    "CN-Celeb. Fan et al., 'CN-Celeb: a challenging Chinese speaker recognition dataset', ICASSP "
+    "2020; Li et al., 'CN-Celeb: multi-genre speaker recognition', 2022. On its makers' terms."
+)
+_LAYOUT = Layout(
+    "CN-Celeb",
+    "data/id00800/singing-01-001.flac",
+    r"(?P<id>(?P<speaker>id\d{5})(?:-enroll|[/-](?P<video>(?P<genre>[a-z_]+)-\d+)-\d+))",
+)
+
+
+@dataclass(frozen=True)
+class CnCeleb:
+    """Your copy of CN-Celeb, with each video as a session and its genre as an attribute.
+
+    If it has `eval/lists/trials.lst`, those pairs are scored on the audio in `eval`. With
+    `trials=false` the speakers in `data` are split as in any other corpus.
+    """
+
+    name: ClassVar[str] = "cnceleb"
+    path: Path
+    trials: bool = True
+
+    @classmethod
+    def recognise(cls, path: Path) -> "CnCeleb | None":
+        return cls(path) if _LAYOUT.is_seen_in(path) else None
+
+    def load(self) -> "sb.Corpus":
+        lists = (folder / "lists/trials.lst" for folder in (self.path / "eval", self.path))
+        trials = next(filter(Path.is_file, lists), None) if self.trials else None
+        # The audio in `eval` is cut from that in `data`, so only one of them is read.
+        parts = [name for name in ("data", "eval") if (self.path / name).is_dir()]
+        folder = trials.parents[1] if trials else self.path.joinpath(*parts[:1])
+        corpus = _LAYOUT.read(folder, _utterance, _CREDIT, trials=trials)
+        unread = (f"{name}/" for name in parts if name != folder.name)
+        return replace(corpus, passed_over=(*unread, *corpus.passed_over))
+
+
+def _utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+    # The trial list spells a test file so, even in the release that is FLAC.
+    is_test = fields["video"] and "/" not in fields["id"]
+    return sb.Utterance(
+        path,
+        fields["speaker"],
+        fields["video"] or "enroll",
+        id=f"test/{fields['id']}.wav" if is_test else fields["id"],
+        origin=name,
+        attributes={"genre": fields["genre"]} if fields["genre"] else {},
+    )
+
+
+@sb.hookimpl
+def speakerbench_datasets() -> "list[type[sb.Dataset]]":
+    return [CnCeleb]

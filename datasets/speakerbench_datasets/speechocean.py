@@ -1,0 +1,63 @@
+"""speechocean762: English read by 250 speakers of Mandarin, half of them children."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import speakerbench as sb
+from speakerbench_datasets.beside import nearby
+from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.listing import attributes_in
+
+_CREDIT = (
+    "speechocean762. Zhang et al., 'speechocean762: An Open-Source Non-native English Speech "
+    "Corpus For Pronunciation Assessment', Interspeech 2021. CC BY 4.0."
+)
+_LAYOUT = Layout(
+    "speechocean762", "WAVE/SPEAKER0001/000010011.WAV", r"SPEAKER(?P<speaker>\d{4})/(?P<id>\d{9})"
+)
+DOWNLOAD = sb.Download(
+    "speechocean762",
+    "https://www.openslr.org/resources/101/speechocean762.tar.gz",
+    "sha256:876c34b828c2ebcc35ba2ff1ba5947d50e6b0162fc4a4af91db0942422b3bdd5",
+    _CREDIT,
+)
+_PARTS = ("train", "test", "speechocean762/train", "speechocean762/test")
+
+
+@dataclass(frozen=True)
+class SpeechOcean762:
+    """Children and adults at 16 kHz, with gender and age. With no `path`, it downloads them.
+
+    Its train and test lists hold different speakers, so all are pooled and split afresh. Name one
+    of those folders to read it alone.
+    """
+
+    name: ClassVar[str] = "speechocean762"
+    path: Path | None = None
+
+    @classmethod
+    def recognise(cls, path: Path) -> "SpeechOcean762 | None":
+        return cls(path) if _LAYOUT.is_seen_in(path) else None
+
+    def load(self) -> "sb.Corpus":
+        folder = self.path or DOWNLOAD.fetch()
+        lists = [
+            (file.removeprefix("spk2"), path)
+            for file in ("spk2gender", "spk2age", "text")
+            for path in nearby(folder, *(f"{part}/{file}" for part in _PARTS))
+        ]
+        facts = attributes_in(lists)
+
+        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+            speaker, own_id = fields.group("speaker", "id")
+            text, known = facts.get(own_id, {}).get("text", ""), facts.get(speaker, {})
+            return sb.Utterance(path, speaker, "", text, id=own_id, origin=name, attributes=known)
+
+        return _LAYOUT.read(folder, utterance, _CREDIT, [path for _, path in lists])
+
+
+@sb.hookimpl
+def speakerbench_datasets() -> "list[type[sb.Dataset]]":
+    return [SpeechOcean762]
