@@ -15,12 +15,14 @@ _RATE = r"(?P<rate>[0-9.]+k?)"
 _PCM_CONTAINER = "wav|wave|rif|sph|flac"
 # For each program, the options that change no sound, each with any value that it takes. The groups
 # are a channel counted from `zero` or from `one`, a `mix` of the channels, and a new `rate`.
+# `input` is a lossy format, which may only be read.
 _OPTIONS: Mapping[str, tuple[str, ...]] = {
     "cat": (),
     "flac": ("-[cdsfF]+", "--(decode|stdout|silent|totally-silent|force)"),
     "sph2pipe": (f"-f ?({_PCM_CONTAINER})", "-p", "-c ?(?P<one>[12])"),
     "sox": (
-        *(r"-V\d?|-[qRDGs2]|--no-dither", f"(-t|--type) \\.?({_PCM_CONTAINER}|mp3|ogg)"),
+        *(r"-V\d?|-[qRDGs2]|--no-dither", f"(-t|--type) \\.?({_PCM_CONTAINER})"),
+        "(?P<input>(-t|--type) (mp3|ogg))",
         *("(-b ?|--bits )(16|24|32)", "(-e|--encoding) signed(-integer)?"),
         *(f"(-r ?|--rate |rate (-[hv] )?){_RATE}", "(?P<mix>(-c ?|--channels |channels )1)"),
         *("remix (?P<one>[1-9][0-9]?)(?! [0-9])", "remix (?P<mix>-|1,2|1-2)(?! [0-9])"),
@@ -76,9 +78,9 @@ def _apply(words: list[str], source: Source) -> None:
         matches = (pattern.match(text, at) for pattern in _PATTERNS[program])
         if option := next(filter(None, matches), None):
             found, at = option.groupdict(), option.end()
-            # Before sox's input, a rate overrules the file's header.
-            if program == "sox" and not source.path and "rate" in found:
-                raise NotAConversion(f"-r {found['rate']} before the file")
+            # sox applies an option to the next file: a rate would overrule the input's header.
+            if program == "sox" and ("input" if source.path else "rate") in found:
+                raise NotAConversion(" ".join(option[0].split()))
             if not source.is_mono and found.keys() & {"zero", "one"}:
                 source.channel = int(found.get("zero") or int(found["one"]) - 1)
                 source.is_mono = True

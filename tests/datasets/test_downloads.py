@@ -16,7 +16,7 @@ import pytest
 import speakerbench as sb
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import choices, credits_of
-from speakerbench_datasets import audiomnist, fsdd, librispeech, vivos
+from speakerbench_datasets import audiomnist, fsdd, librispeech, speechocean, vivos
 from speakerbench_plugins import noise_sets
 
 
@@ -160,6 +160,10 @@ def test_a_page_in_place_of_an_unchecked_archive_is_refused(server, data):
         (
             *(librispeech, "test-clean", librispeech.LibriSpeech()),
             *("LibriSpeech/test-clean/61/70968/61-70968-0000.flac", "61"),
+        ),
+        (
+            *(speechocean, None, speechocean.SpeechOcean762()),
+            *("speechocean762/WAVE/SPEAKER0001/000010011.WAV", "0001"),
         ),
         (audiomnist, None, audiomnist.AudioMnist(), "AudioMNIST-master/data/07/1_07_0.wav", "07"),
         (

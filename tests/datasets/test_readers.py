@@ -74,7 +74,7 @@ CLEAN = "path,speaker,start,end,role\na/1.wav,Zoë,0.5,2,enrol\nb/2 x.wav,Bob,,,
         CLEAN.replace("ë", "e\u0308"),
         CLEAN.replace(",,,", ",0,-1,"),
         CLEAN.replace("end", "duration").replace(",2,", ",1.5,"),
-        "role,end,notes,start,speaker,path\ntest,,,,Bob,b/2 x.wav\nenrol,2,hi,.5,Zoë,a/1.wav",
+        "role,end,notes,start,speaker,path\ntest,,,,Bob,b/2 x.wav\nenrol,2,,.5,Zoë,a/1.wav",
     ],
 )
 def test_a_manifest_as_people_save_it(tmp_path, text):
@@ -120,7 +120,7 @@ def test_a_column_that_may_decide_the_trials_is_not_passed_over(tmp_path, headin
 def test_a_manifest_lists_all_its_faults(tmp_path):
     text = (
         "path,speaker,start,end,role,sesion\n1.wav,,,,test\n2.wav,a,1:30,,test\n3.wav,a,5,4,test\n"
-        '4.wav,a,,,dev\n5.wav,a,,,\n6.wav,a,"1,250",,test\n7.wav,a,,,enrol\n./7.wav,a,,,test\n'
+        '4.wav,a,,,spare\n5.wav,a,,,\n6.wav,a,"1,250",,test\n7.wav,a,,,enrol\n./7.wav,a,,,test\n'
     )
     faults = faults_of(lambda: manifest(tmp_path, text))
     expected = ["'sesion'", "2 has no speaker", "3: start '1:30'", "4: end 4", "5: the role"]
@@ -277,7 +277,7 @@ def edited_cuts(folder, *changes):
         ([(', "speaker": "Zoë"', "")], "line 2: 'meeting-2' has no speaker"),
         ([('"sources"', '"transforms": [{"name": "Speed"}], "sources"')], r"altered .*\(Speed\)"),
         ([('"start": 2.1', '"start": NaN')], "line 2: nan to nan"),
-        ([("[0]", "[0, 1]"), ('0, "text": "hello"', '1, "text": "hi"')], "different channels"),
+        ([("[0]", "[0, 1, 2]"), ('"channel": 0', '"channel": [0, 1]')], "some of its file"),
     ],
 )
 def test_lhotse_faults(tmp_path, changes, message):

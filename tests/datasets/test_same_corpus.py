@@ -61,6 +61,37 @@ def as_lhotse(speech, folder):
     return folder
 
 
+def as_calls(speech, folder):
+    """Each utterance on one side of a call, with another speaker on the other."""
+    items = list(speech.items())
+    for at, ((speaker, name), samples) in enumerate(items):
+        sides = [samples, np.resize(items[at - 4][1], len(samples))]
+        soundfile.write(folder / f"{name}.wav", np.column_stack(np.roll(sides, at, 0)), RATE)
+        yield speaker, name, at % 2
+
+
+def as_channel_column(speech, folder):
+    rows = (f"{name}.wav,{who},{side + 1}\n" for who, name, side in as_calls(speech, folder))
+    (folder / "manifest.csv").write_text("path,speaker,channel\n" + "".join(rows))
+    return folder
+
+
+def as_kaldi_pipes(speech, folder):
+    calls = as_calls(speech, folder)
+    pipes = (f"{name} sph2pipe -f wav -p -c {side + 1} {name}.wav |\n" for _, name, side in calls)
+    (folder / "wav.scp").write_text("".join(pipes))
+    (folder / "utt2spk").write_text("".join(f"{n} {s}\n" for s, n in speech))
+    return folder
+
+
+def as_inverted_stereo(speech, folder):
+    for (speaker, name), samples in speech.items():
+        (folder / speaker).mkdir(exist_ok=True)
+        frames = np.outer(samples / 32_768, (1, -1))
+        soundfile.write(folder / speaker / f"{name}.wav", frames, RATE, "FLOAT")
+    return folder
+
+
 def scored(dataset):
     results = sb.run(
         dataset=dataset,
@@ -92,6 +123,9 @@ def reference(speech, tmp_path_factory):
         (as_folder, {"container": "NIST", "suffix": "WAV"}, "folder"),
         (as_folder, {"channels": 2}, "folder"),
         (as_kaldi, {}, "kaldi"),
+        (as_kaldi_pipes, {}, "kaldi"),
+        (as_channel_column, {}, "manifest"),
+        (as_inverted_stereo, {}, "folder"),
         (as_lhotse, {}, "lhotse"),
     ],
 )
