@@ -37,13 +37,14 @@ class CnCeleb:
 
     def load(self) -> "sb.Corpus":
         lists = (folder / "lists/trials.lst" for folder in (self.path / "eval", self.path))
-        trials = next(filter(Path.is_file, lists), None) if self.trials else None
+        published = tuple(filter(Path.is_file, lists))
+        trials = published[0] if published and self.trials else None
         # The audio in `eval` is cut from that in `data`, so only one of them is read.
         parts = [name for name in ("data", "eval") if (self.path / name).is_dir()]
         folder = trials.parents[1] if trials else self.path.joinpath(*parts[:1])
         corpus = _LAYOUT.read(folder, _utterance, _CREDIT, trials=trials)
-        unread = (f"{name}/" for name in parts if name != folder.name)
-        return replace(corpus, passed_over=(*unread, *corpus.passed_over))
+        unread = (*(f"{name}/" for name in parts if name != folder.name), *corpus.passed_over)
+        return replace(corpus, passed_over=unread, published_lists=published)
 
 
 def _utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":

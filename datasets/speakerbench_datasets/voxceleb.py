@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -22,6 +22,10 @@ _LAYOUT = Layout(
     r"(?P<speaker>id\d{5})/(?P<video>[\w-]+)/\d{5}",
 )
 _TRIAL_LISTS = ("veri_test2.txt", "veri_test.txt")
+_PUBLISHED_LISTS = (
+    *_TRIAL_LISTS,
+    *(f"list_test_{kind}.txt" for kind in ("all", "all2", "hard", "hard2")),
+)
 _SPEAKER_LISTS = ("vox1_meta.csv", "vox2_meta.csv", "meta/vox1_meta.csv", "meta/vox2_meta.csv")
 
 
@@ -52,7 +56,9 @@ class VoxCeleb:
 
         lists = (self.path / folder / name for name in _TRIAL_LISTS for folder in ("", "meta"))
         trials = next(filter(Path.is_file, lists), None) if self.trials else None
-        return _LAYOUT.read(self.path, utterance, _CREDIT, tables, trials)
+        corpus = _LAYOUT.read(self.path, utterance, _CREDIT, tables, trials)
+        names = (f"{folder}{name}" for folder in ("", "meta/") for name in _PUBLISHED_LISTS)
+        return replace(corpus, published_lists=tuple(nearby(self.path, *names)))
 
 
 def _speakers(path: Path) -> Iterator[tuple[str, dict[str, str]]]:

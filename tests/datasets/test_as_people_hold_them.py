@@ -24,7 +24,7 @@ from tests.datasets.test_readers import assert_sound_or_refused, edited_cuts, fi
 
 def load(path):
     """As `--dataset PATH` would, so that two readers that claim one list fail the test."""
-    return choose_dataset(path, Registry.load(), path.parent).method.load()
+    return choose_dataset(path, Registry.load(), path.parent).parts[0].load()
 
 
 def record(path, seconds=1.0, rate=8000, channels=1):

@@ -216,7 +216,9 @@ def test_voxceleb_finds_its_trial_list(tmp_path):
     lay_out(tmp_path, {"meta/veri_test.txt": f"0 {names[0]} {names[1]}\n"})
     corpus = VoxCeleb(tmp_path).load()
     assert corpus.trials.names == [utterance.id for utterance in corpus.utterances] == names
-    assert VoxCeleb(tmp_path, trials=False).load().trials is None
+    corpus = VoxCeleb(tmp_path, trials=False).load()
+    assert (corpus.trials, corpus.passed_over) == (None, ("meta/veri_test.txt",))
+    assert corpus.published_lists == (tmp_path / "meta/veri_test.txt",)
 
 
 @pytest.mark.parametrize(

@@ -61,3 +61,5 @@ class Corpus:
     """The lists that were read, with their columns, such as "split.csv (path, speaker)"."""
     passed_over: tuple[str, ...] = ()
     """Lists and columns that were found and not read, though they could change the result."""
+    published_lists: tuple[Path, ...] = ()
+    """The makers' own trial lists beside the corpus. A leak in one is counted, not refused."""
