@@ -17,6 +17,11 @@ _USUAL_RT60_SECONDS = 0.5
 _LONGEST_RT60_SECONDS = 10.0
 _ARRIVAL_SHARE_OF_PEAK = 0.25
 _ARRIVAL_SECONDS = 0.002
+# Where a sound's energy is centred, as a share of the time in which it falls by 30 dB. That is 0.14
+# for an exponential decay and 0.5 for steady noise.
+_LATEST_CENTRE_OF_ENERGY = 0.22
+_LEAST_SHARE_OF_AN_ECHO = 0.05
+_CHECKING_RATE_HZ = 16_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,19 @@ class Reverb(DrawsOnRecordings, Bounded):
         self._check_source()
         if self._source and (self.rt60 is not None or self.drr_db):
             raise ValueError("rt60 and drr_db shape a simulated room: leave out the folder or set")
+
+    def check(self) -> None:
+        super().check()
+        if self.folder is None:
+            return
+        rooms = zip(self._files, _measured(self._files, _CHECKING_RATE_HZ), strict=True)
+        if faults := [
+            f"reverb: {file.path} does not die away as a room's impulse response does. Move it out "
+            "of the folder; to add it as noise, use noise(...)."
+            for file, response in rooms
+            if not _dies_away(response)
+        ]:
+            raise sb.InputError(*faults)
 
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
         if not audio.samples.any():
@@ -79,6 +97,15 @@ def _arrival(response: sb.Float32, sample_rate: int) -> int:
     size = np.abs(response)
     first = int(np.argmax(size >= _ARRIVAL_SHARE_OF_PEAK * size.max()))
     return first + int(size[first : first + round(_ARRIVAL_SECONDS * sample_rate)].argmax())
+
+
+def _dies_away(response: _Response) -> bool:
+    """Whether it is a decay or a few separate echoes, and so not noise, speech or music."""
+    energy = np.square(response.samples[response.direct :], dtype=np.float64)
+    energy /= energy.sum() or 1
+    span = energy[: np.searchsorted(energy.cumsum(), 0.999) + 1]
+    centre = np.arange(len(span)) @ span / len(span)
+    return bool(centre < _LATEST_CENTRE_OF_ENERGY or energy.max() > _LEAST_SHARE_OF_AN_ECHO)
 
 
 def _convolved(samples: sb.Float32, response: _Response) -> sb.Float32:
