@@ -23,6 +23,11 @@ LAYOUTS = {
             {"id": "a1", "recording_id": "r", "start": 0, "duration": 1.0, "speaker": "a"}
         ),
     },
+    "commonvoice": {"clips/a.wav": None, "validated.tsv": "client_id\tpath\na\ta.wav\n"},
+    "speechbrain": {"a.wav": None, "list.csv": "ID,duration,wav,spk_id\na1,1,a.wav,a\n"},
+    "nemo": {"a.wav": None, "list.json": json.dumps({"audio_filepath": "a.wav", "label": "a"})},
+    "cnceleb": {"data/id00800/singing-01-001.flac": None},
+    "speechocean762": {"WAVE/SPEAKER0001/000010011.WAV": None},
     "librispeech": {"61/70968/61-70968-0000.flac": None},
     "fsdd": {"recordings/7_theo_32.wav": None},
     "audiomnist": {"data/01/0_01_9.wav": None},
@@ -47,6 +52,8 @@ def verdicts(tmp_path_factory, onnx_model, silero_model):
     specs = {reader: f"{reader}({str(root / reader)!r})" for reader in LAYOUTS}
     specs |= {
         "synthetic": "synthetic(speakers=2,utterances=3)",
+        "speechbrain": f"speechbrain({str(root / 'speechbrain/list.csv')!r})",
+        "nemo": f"nemo({str(root / 'nemo/list.json')!r})",
         "mix": "mix(babble,awgn,snr=5)",
         "noise": f"noise(folder={str(root / 'folder')!r})",
         "onnx": f"onnx({str(onnx_model)!r})",

@@ -17,7 +17,7 @@ from tests.speed.table import COMPARISON_HEADINGS, Comparison, print_table
 from tests.speed.timing import use_one_thread
 
 KERNELS = "emd", "gmm", "mfcc", "burg"
-PARTS = "grid", *KERNELS, "startup", "scale", "commands", "methods"
+PARTS = "grid", *KERNELS, "startup", "scale", "corpora", "commands", "methods"
 _SPEAKERS = 6, 96
 
 
@@ -52,7 +52,7 @@ def _machine() -> str:
 
 
 def _report(options: argparse.Namespace, scratch: Path) -> None:
-    from tests.speed import commands, grid, kernels, methods, scale
+    from tests.speed import commands, corpora, grid, kernels, methods, scale
     from tests.speed.inputs import Input
     from tests.speed.speech import SPLITS
 
@@ -76,6 +76,8 @@ def _report(options: argparse.Namespace, scratch: Path) -> None:
         print_table("Start-up", commands.STARTUP_HEADINGS, commands.startup_rows())
     if "scale" in options.only:
         print_table("Large corpora", scale.HEADINGS, scale.rows(scratch / "scale"))
+    if "corpora" in options.only:
+        print_table("Reading corpora", corpora.HEADINGS, corpora.rows(scratch))
     if "commands" in options.only:
         print_table("Commands", commands.HEADINGS, commands.rows(inputs, options.named))
     if "methods" in options.only:

@@ -19,6 +19,8 @@ _TREES = {
     "audiomnist": "data/{speaker:02}/{digit}_{speaker:02}_{take}.wav",
     "timit": "TRAIN/DR1/MA{letters}0/SX{take}.WAV",
     "voxceleb": "wav/id{speaker:05}/video{session}/{take:05}.wav",
+    "cnceleb": "data/id{speaker:05}/vlog-{session:02}-{take:03}.wav",
+    "speechocean762": "WAVE/SPEAKER{speaker:04}/{take:09}.WAV",
     "vivos": "waves/VIVOSSPK{speaker:02}/VIVOSSPK{speaker:02}_R{take:03}.wav",
 }
 
@@ -77,6 +79,21 @@ class Input:
             rows = [(each.path, each.speaker, each.session) for each in self.utterances]
             csv.writer(file).writerows([("path", "speaker", "session"), *rows])
         return folder / "corpus.csv"
+
+    def _write_commonvoice(self, folder: Path) -> Path:
+        rows = (f"{each.speaker}\t{each.path}\n" for each in self.utterances)
+        (folder / "validated.tsv").write_text("client_id\tpath\n" + "".join(rows))
+        return folder
+
+    def _write_speechbrain(self, folder: Path) -> Path:
+        rows = (f"{n},,{each.path},{each.speaker}\n" for n, each in enumerate(self.utterances))
+        (folder / "train.csv").write_text("ID,duration,wav,spk_id\n" + "".join(rows))
+        return folder / "train.csv"
+
+    def _write_nemo(self, folder: Path) -> Path:
+        rows = ({"audio_filepath": str(u.path), "label": u.speaker} for u in self.utterances)
+        (folder / "train.json").write_text("\n".join(map(json.dumps, rows)))
+        return folder / "train.json"
 
     def _write_kaldi(self, folder: Path) -> Path:
         for name, field in (("wav.scp", "path"), ("utt2spk", "speaker")):
