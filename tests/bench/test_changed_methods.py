@@ -9,8 +9,10 @@ import speakerbench as sb
 from speakerbench.cli.app import main
 from speakerbench.commands.compare import compare
 from speakerbench.results.folder import write_run
+from speakerbench.results.json_files import write_json
 from speakerbench.results.merge import merge
 from speakerbench.stats import analyse
+from speakerbench.stats.baseline import summarise
 from tests.bench.fake_runs import fake_run, with_record
 
 FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
@@ -35,9 +37,9 @@ def run_of(vad="energy", norm="none", identification=True, format=2, **changes):
     ],
 )
 def test_the_gate_names_what_changed(tmp_path, capsys, changes, said):
-    write_run(run_of(), tmp_path / "base")
+    write_json(tmp_path / "baseline.json", summarise(run_of()))
     write_run(run_of(**changes), tmp_path / "new")
-    base, new, summary = tmp_path / "base/baseline.json", tmp_path / "new", tmp_path / "summary.md"
+    base, new, summary = tmp_path / "baseline.json", tmp_path / "new", tmp_path / "summary.md"
     with pytest.raises(SystemExit, match="0"):
         main(["compare", str(base), str(new), "--markdown", str(summary)])
     for text in (capsys.readouterr().out, summary.read_text().replace("\\", "")):

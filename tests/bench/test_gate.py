@@ -12,7 +12,7 @@ from speakerbench.commands.compare import TOLERANCE, compare
 from speakerbench.commands.compare.rendering import as_text
 from speakerbench.results.folder import write_run
 from speakerbench.results.json_files import write_json
-from speakerbench.results.record import Fault
+from speakerbench.results.record import FORMAT_VERSION, Fault
 from speakerbench.stats import POOLED, analyse
 from speakerbench.stats.baseline import summarise
 from tests.bench.fake_runs import fake_run, with_record
@@ -196,12 +196,13 @@ def test_the_order_of_speakers_names_does_not_matter():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda s: s.update(format=2), "newer speakerbench"),
+        (lambda s: s.update(format=FORMAT_VERSION + 1), "newer speakerbench"),
         (
             lambda s: s["cells"][1]["metrics"]["eer"]["deviations"].pop(),
             "other metrics or speakers",
         ),
         (lambda s: s["cells"][0]["metrics"]["eer"].update(value=float("nan")), "damaged at"),
+        (lambda s: s["cells"][0]["metrics"]["eer"].update(value=1.5), "outside 0 to 1"),
         (lambda s: s["systems"].clear(), "not listed"),
     ],
 )
@@ -236,6 +237,7 @@ def test_the_command(tmp_path, capsys):
     name = "<b>a|b</b> & \x1b[31m"
     base, new, summary, junit = (tmp_path / part for part in ("base", "new", "s.md", "j.xml"))
     write_run(run_of(name), base)
+    write_json(base / "baseline.json", summarise(run_of(name)))
     write_run(run_of(name, skills={name: -1}), new)
     assert exit_status(base / "baseline.json", base) == 0
     assert "Smallest detectable drop" in capsys.readouterr().out

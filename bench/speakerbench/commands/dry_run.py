@@ -31,7 +31,7 @@ _USUAL_FEATURES = 40, 100.0
 
 
 @dataclass(frozen=True)
-class Estimate:
+class DryRun:
     grid: Grid
     protocols: list[Protocol]
     workers: int
@@ -64,7 +64,7 @@ class Estimate:
         )
 
 
-def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> Estimate:
+def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
     from loky import cpu_count
 
     grid, corpus = open_corpus(grid)
@@ -98,7 +98,7 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> Estimate:
     decoded = 4 * sum(samples)
     scratch = (decoded if decoded < MOST_DECODED_BYTES else 0) + features * taught * copies
     folder = _REPORT_BYTES + scores + 9 * sum(pairs)
-    return Estimate(grid, plan.protocols, workers, memory, folder, scratch + 2 * models + scores)
+    return DryRun(grid, plan.protocols, workers, memory, folder, scratch + 2 * models + scores)
 
 
 def _shape(extractor: Any, sample_rate: int, seconds: float) -> tuple[int, float]:

@@ -1,14 +1,16 @@
 """Which audio enrols which model, and which probes meet it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from speakerbench.cache.keys import Key, array_key, key_of
 from speakerbench.contracts.arrays import Indices, Mask
-from speakerbench.protocol.clips import Take
+from speakerbench.protocol.clips import Source, Take
 from speakerbench.results.record import ProtocolRecord
 from speakerbench.results.trials import Trials
 
@@ -71,6 +73,23 @@ class Protocol:
     def pair_count(self) -> int:
         return sum(int(each.starts[-1]) for each in self.rounds)
 
+    @cached_property
+    def originals(self) -> NDArray[np.int32]:
+        """For each probe of each round, the position of the first that is the same speech."""
+        heard: dict[Source, Indices] = {}
+        originals: list[int] = []
+        for each in self.rounds:
+            new: dict[Source, list[tuple[int, int, int]]] = {}
+            for probe in each.probes:
+                if (original := _heard_before(probe, heard)) is None:
+                    original = len(originals)
+                    for piece in probe.clip.pieces:
+                        new.setdefault(piece.source, []).append((piece.first, piece.last, original))
+                originals.append(original)
+            for source, spans in new.items():
+                heard[source] = np.array([*heard.get(source, ()), *spans])
+        return np.array(originals, np.int32)
+
     def takes(self) -> Iterator[Take]:
         for each in self.rounds:
             yield from (*each.enrolment, *each.background, *each.probes)
@@ -101,6 +120,7 @@ class Protocol:
             if listed
             else model_speaker[paired] == probe_speaker.repeat(counts),
             identification=listed is None,
+            original=self.originals,
         )
 
     def record(self) -> ProtocolRecord:
@@ -109,7 +129,7 @@ class Protocol:
             label=self.label,
             parameters=self.parameters,
             speakers=len({model.speaker for each in self.rounds for model in each.models}),
-            probes=sum(len(each.probes) for each in self.rounds),
+            probes=len(np.unique(self.originals)),
             pairs=self.pair_count,
             audio_fingerprint=key_of(*sorted(sources)),
             trials_fingerprint=key_of(*map(_content, self.rounds)),
@@ -121,6 +141,21 @@ class Protocol:
 def by_content(takes: list[Take]) -> tuple[Take, ...]:
     """An order that owes nothing to the names of files, or to the order of a manifest."""
     return tuple(sorted(takes, key=lambda t: (t.clip.samples, t.clip.key, t.speaker, t.name)))
+
+
+def _heard_before(probe: Take, heard: dict[Source, Indices]) -> int | None:
+    """The earlier probe that it overlaps most, unless most of it is new.
+
+    Another split cuts the same speech at other places. `heard` holds, for each utterance, rows of
+    a first sample, a last sample, and the probe that they were in.
+    """
+    shared: Counter[int] = Counter()
+    for piece in (piece for piece in probe.clip.pieces if piece.source in heard):
+        first, last, earlier = heard[piece.source].T
+        overlap = np.minimum(last, piece.last) - np.maximum(first, piece.first)
+        for at in np.flatnonzero(overlap > 0):
+            shared[int(earlier[at])] += int(overlap[at])
+    return shared.most_common(1)[0][0] if 2 * shared.total() > probe.clip.samples else None
 
 
 def _content(each: Round) -> Key:

@@ -39,6 +39,7 @@ def trials_faults(trials: Trials, protocol: ProtocolRecord) -> Iterator[str]:
     positions = {
         "model_speaker": (len(trials.models), len(trials.speakers)),
         "probe_speaker": (len(trials.probes), len(trials.speakers)),
+        "originals": (len(trials.probes), len(trials.probes)),
         "probe": (protocol.pairs, len(trials.probes)),
         "model": (protocol.pairs, len(trials.models)),
     }

@@ -2,8 +2,8 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -26,14 +26,14 @@ from speakerbench.results.record import (
     RunRecord,
 )
 from speakerbench.results.run import Run
-from speakerbench.results.trials import Trials
+from speakerbench.results.trials import Trials, originals_by_name
 
 RECORD_FILE = "run.json"
 SUMMARY_FILE = "baseline.json"
 COSTS_FILE = "costs.json"
 SCORES_FOLDER = "scores"
 
-_TRIALS_ARRAYS = tuple(field.name for field in fields(Trials))
+_TRIALS_ARRAYS = tuple(field.name for field in fields(Trials) if field.name != "original")
 # numpy and zipfile raise all of these for one damaged byte or another.
 _ARCHIVE_ERRORS = (
     OSError, ValueError, KeyError, EOFError, MemoryError, OverflowError, RuntimeError, SyntaxError,
@@ -113,7 +113,7 @@ def read_run(folder: Path) -> Run:
 
     has_costs = _current(folder, COSTS_FILE).exists()
     costs = read_json(file_inside(folder, COSTS_FILE), _Costs).costs if has_costs else ()
-    return Run(record, trials, scores, costs)
+    return Run(with_distinct_probes(record, trials), trials, scores, costs)
 
 
 def _trials_name(position: int) -> str:
@@ -132,7 +132,9 @@ def _identity(record: RunRecord, cell: Cell) -> NDArray[np.str_]:
 def write_trials(path: Path, trials: Trials, protocol: ProtocolRecord) -> None:
     arrays = {name: getattr(trials, name) for name in _TRIALS_ARRAYS}
     with replacing(path) as temporary:
-        np.savez(temporary, fingerprint=protocol.trials_fingerprint, **arrays)
+        np.savez(
+            temporary, fingerprint=protocol.trials_fingerprint, original=trials.originals, **arrays
+        )
 
 
 def _current(folder: Path, *names: str) -> Path:
@@ -156,11 +158,13 @@ def _refuse(path: Path, faults: Iterable[str]) -> None:
         raise InputError(*messages)
 
 
-def read_arrays(path: Path, names: Sequence[str]) -> dict[str, NDArray[Any]]:
+def read_arrays(
+    path: Path, names: Sequence[str], optional: Sequence[str] = ()
+) -> dict[str, NDArray[Any]]:
     arrays = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            for name in names:
+            for name in (*names, *(n for n in optional if f"{n}.npy" in archive.namelist())):
                 with archive.open(f"{name}.npy") as member:
                     arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
                     # The checksum is tested only at the member's end.
@@ -172,7 +176,7 @@ def read_arrays(path: Path, names: Sequence[str]) -> dict[str, NDArray[Any]]:
 
 
 def read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
-    arrays: dict[str, Any] = read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS))
+    arrays: dict[str, Any] = read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS), ["original"])
     if not np.array_equal(arrays.pop("fingerprint"), protocol.trials_fingerprint):
         _refuse(path, ["it holds the trials of another protocol or run"])
     flag = arrays.pop("identification")
@@ -180,7 +184,15 @@ def read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
         _refuse(path, ["'identification' is not one boolean"])
     trials = Trials(**arrays, identification=bool(flag))
     _refuse(path, trials_faults(trials, protocol))
-    return trials
+    return trials if "original" in arrays else replace(trials, original=originals_by_name(trials))
+
+
+def with_distinct_probes(record: RunRecord, trials: Mapping[str, Trials]) -> RunRecord:
+    """Format 1 counted a probe again in each repeat."""
+    protocols = (
+        p.model_copy(update={"probes": trials[p.label].distinct()}) for p in record.protocols
+    )
+    return record.model_copy(update={"protocols": tuple(protocols)})
 
 
 def _read_scores(path: Path, identity: NDArray[np.str_], pairs: int) -> Float32:

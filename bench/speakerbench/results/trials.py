@@ -14,8 +14,8 @@ class Trials:
 
     A cell's scores are one float32 for each pair, in this order. A failed probe has minus infinity
     in all its pairs, and so has a model without speech. Repeats are further probes and models of
-    the same speakers. The order depends on content alone, so two runs with one trials fingerprint
-    pair up by position.
+    the same speakers, and `original` tells which are heard again. The order depends on content
+    alone, so two runs with one trials fingerprint pair up by position.
     """
 
     speakers: NDArray[np.str_]
@@ -30,6 +30,33 @@ class Trials:
     model: NDArray[np.int32]
     """For each pair, a position in `models`."""
     target: Mask
-    """For each pair, whether it is one speaker. A probe with no target is an unknown voice."""
+    """For each pair, whether it is one speaker. A probe with no target is out of set."""
     identification: bool
     """Whether each probe meets all its candidates. False for a trial list: there is no accuracy."""
+    original: NDArray[np.int32] | None = None
+    """For each probe, the position of the first that is the same speech. None if all differ."""
+
+    @property
+    def originals(self) -> NDArray[np.int32]:
+        """`original`, spelt out even where all probes differ."""
+        return (
+            np.arange(len(self.probes), dtype=np.int32) if self.original is None else self.original
+        )
+
+    def distinct(self, chosen: Mask | None = None) -> int:
+        """How many probes there are, or how many are chosen, counting each once."""
+        return len(np.unique(self.originals if chosen is None else self.originals[chosen]))
+
+
+def originals_by_name(trials: Trials) -> NDArray[np.int32]:
+    """For format 1, which did not record them: a name that returns in a later round is a repeat."""
+    rounds = trials.model[trials.probe.searchsorted(trials.originals)].tolist()
+    first: dict[tuple[int, str], int] = {}
+    original = trials.originals.copy()
+    if trials.identification:
+        for at, key in enumerate(
+            zip(trials.probe_speaker.tolist(), trials.probes.tolist(), strict=True)
+        ):
+            if rounds[earlier := first.setdefault(key, at)] != rounds[at]:
+                original[at] = earlier
+    return original

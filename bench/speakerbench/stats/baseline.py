@@ -58,7 +58,7 @@ class BaselineCell(Record):
         return {metric: len(found.deviations) for metric, found in self.metrics.items()}
 
 
-class Baseline(Record):
+class GateBaseline(Record):
     format: int = FORMAT_VERSION
     name: str
     dataset: str
@@ -71,7 +71,7 @@ class Baseline(Record):
     """As in `run.json`. Format 1 has none."""
 
 
-def summarise(run: Run) -> Baseline:
+def summarise(run: Run) -> GateBaseline:
     record, measured = run.record, measure(run)
     orders = {label: speakers_by_appearance(trials) for label, trials in run.trials.items()}
     cells = []
@@ -89,7 +89,7 @@ def summarise(run: Run) -> Baseline:
             metrics={m: _rounded(e, orders[cell.protocol]) for m, e in estimates.items()},
         )
         cells.append(summary)
-    return Baseline(
+    return GateBaseline(
         format=record.format,
         name=record.name,
         dataset=record.dataset,
@@ -102,8 +102,8 @@ def summarise(run: Run) -> Baseline:
     )
 
 
-def read_summary(path: Path) -> Baseline:
-    summary = read_json(path, Baseline)
+def read_summary(path: Path) -> GateBaseline:
+    summary = read_json(path, GateBaseline)
     faults = list(repeats("cell", ((c.protocol, c.system, c.condition) for c in summary.cells)))
     protocols, systems = {p.label for p in summary.protocols}, {s.name for s in summary.systems}
     shapes: dict[str, dict[str, int]] = {}

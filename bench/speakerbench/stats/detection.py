@@ -68,10 +68,13 @@ class Roc:
         """Where so many trials failed that the rates never meet, it is the lowest miss rate."""
         return self._miss_rate_at(0.0)
 
-    def miss_weight(self) -> float:
-        """How far the EER moves with the miss rate. The rest is the false-alarm rate's part."""
+    def miss_weight(self, trials: float) -> float:
+        """How far the EER moves with the miss rate. The rest is the false-alarm rate's part.
+
+        `trials` is how many distinct ones there are of the rarer kind.
+        """
         eer = self.eer()
-        span = min(0.5, max(min(eer, 1 - eer), 4 / min(len(self.targets), len(self.nontargets))))
+        span = min(0.5, max(min(eer, 1 - eer), 4 / trials))
         return 1 - (self._miss_rate_at(span) - self._miss_rate_at(-span)) / (2 * span)
 
     def min_dcf(self, prior: float) -> float:

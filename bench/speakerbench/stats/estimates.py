@@ -35,7 +35,7 @@ class Estimate:
     degrees: float
     """Of freedom: the speakers minus one, or fewer where some have most of the trials."""
     trials: float
-    """How many independent trials it would rest on, if speakers did not differ."""
+    """How many distinct, independent trials it would rest on, if speakers did not differ."""
     cells: int = 1
 
 
@@ -58,6 +58,12 @@ def speaker_deviations(hits: Float64, trials: Float64) -> Float64:
     total = trials.sum()
     others = np.maximum(1 - trials / total, 1 / total)
     return np.asarray((hits - hits.sum() / total * trials) / (total * np.sqrt(others)))
+
+
+def effective_count(identities: ArrayLike) -> float:
+    """Kish's: what these trials are worth, where those of one identity are one trial repeated."""
+    repeats = np.unique(identities, return_counts=True)[1]
+    return float(repeats.sum() ** 2 / (repeats**2).sum())
 
 
 def degrees_of_freedom(trials: Float64) -> float:

@@ -38,7 +38,7 @@ class Analysis:
     dataset, protocol, system, vad, features, classifier, condition, status, reason
     trials, failed, unknown (nullable integers)
         Probes of enrolled speakers; probes with no score; probes of out-of-set speakers. For a
-        trial list, `trials` and `failed` count pairs.
+        trial list, `trials` and `failed` count pairs. A repeated probe counts once.
     accuracy, accuracy_low, accuracy_high, top5, speaker_accuracy
         NaN for a trial list. The last is the mean over speakers.
     eer, eer_low, eer_high, min_dcf_0.01, min_dcf_0.05, min_cllr, cllr
@@ -52,6 +52,8 @@ class Analysis:
         is by the ranking metric. Each `eer_group` has a leader of its own.
     met
         The system met this condition's noise in training.
+    narrow_band
+        The condition's noise has less bandwidth than the speech.
     snr, and each swept parameter
         A name that is taken gets `system_`, `condition_` or `protocol_` in front.
     """

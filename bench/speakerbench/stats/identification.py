@@ -8,7 +8,12 @@ import numpy as np
 
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
 from speakerbench.results.trials import Trials
-from speakerbench.stats.estimates import Estimate, degrees_of_freedom, speaker_deviations
+from speakerbench.stats.estimates import (
+    Estimate,
+    degrees_of_freedom,
+    effective_count,
+    speaker_deviations,
+)
 
 OPEN_SET_FALSE_ALARMS = {"dir_0.01": 0.01, "dir_0.1": 0.1}
 
@@ -37,6 +42,7 @@ class Identifier:
     probes: Float64
     """For each speaker, how many of the `enrolled` probes are theirs."""
     degrees: float
+    effective_probes: float
 
     @classmethod
     def of(cls, trials: Trials) -> "Identifier | None":
@@ -47,14 +53,15 @@ class Identifier:
         enrolled = np.logical_or.reduceat(trials.target, edges[:-1])
         probes = _by_speaker(trials, enrolled)
         pairs, degrees = np.flatnonzero(trials.target), degrees_of_freedom(probes)
-        return cls(trials, edges[:-1], np.diff(edges), enrolled, pairs, probes, degrees)
+        effective = effective_count(trials.originals[enrolled])
+        return cls(trials, edges[:-1], np.diff(edges), enrolled, pairs, probes, degrees, effective)
 
     def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, dict[str, float]]:
         outcomes = self.outcomes(scores)
         columns = {
-            "trials": int(self.enrolled.sum()),
-            "unknown": int((~self.enrolled).sum()),
-            "failed": int((outcomes.best == -np.inf).sum()),
+            "trials": self.trials.distinct(self.enrolled),
+            "unknown": self.trials.distinct(~self.enrolled),
+            "failed": self.trials.distinct(outcomes.best == -np.inf),
             "top5": float(outcomes.in_top5.sum() / self.probes.sum()),
             "speaker_accuracy": self.speaker_accuracy(outcomes.correct),
         }
@@ -75,7 +82,7 @@ class Identifier:
     def accuracy(self, correct: Mask) -> Estimate:
         hits, total = _by_speaker(self.trials, correct), float(self.probes.sum())
         deviations = speaker_deviations(hits, self.probes)
-        return Estimate(float(hits.sum()) / total, deviations, self.degrees, total)
+        return Estimate(float(hits.sum()) / total, deviations, self.degrees, self.effective_probes)
 
     def all_wrong(self) -> Estimate:
         return self.accuracy(np.zeros_like(self.enrolled))

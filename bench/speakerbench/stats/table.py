@@ -19,6 +19,7 @@ _COLUMNS = (
     *(column for m in METRICS.values() for column in (*m.columns, *m.companions)),
     *OPEN_SET_FALSE_ALARMS,
     "score_norm", "tied", *(f"{name}_tied" for name in FURTHER_METRICS), "met", "eer_group",
+    "narrow_band",
 )  # fmt: skip
 
 
@@ -75,6 +76,7 @@ def _row(cell: Cell, grid: CellGrid, standings: Standings) -> Row:
         "condition": cell.condition,
         "status": cell.status,
         "reason": cell.reason,
+        "narrow_band": grid.conditions[cell.condition].narrow_band,
         "met": has_met(grid.systems[cell.system], cell.condition),
     }
     row |= standing_columns(grid, standings, cell.system, cell.condition)

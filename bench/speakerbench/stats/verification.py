@@ -7,7 +7,12 @@ import numpy as np
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
 from speakerbench.results.trials import Trials
 from speakerbench.stats.detection import Roc
-from speakerbench.stats.estimates import Estimate, degrees_of_freedom, speaker_deviations
+from speakerbench.stats.estimates import (
+    Estimate,
+    degrees_of_freedom,
+    effective_count,
+    speaker_deviations,
+)
 
 DCF_PRIORS = {"min_dcf_0.01": 0.01, "min_dcf_0.05": 0.05}
 
@@ -23,6 +28,8 @@ class Verifier:
     """For each speaker, as is `nontargets`."""
     nontargets: Float64
     degrees: float
+    effective: tuple[float, float]
+    """The numbers of target and non-target trials, where a repeated one counts once."""
 
     @classmethod
     def of(cls, trials: Trials) -> "Verifier | None":
@@ -33,7 +40,15 @@ class Verifier:
         speaker = trials.probe_speaker[trials.probe[pairs]].astype(np.intp)
         targets = np.bincount(speaker, minlength=len(trials.speakers)).astype(np.float64)
         nontargets = _by_speaker(trials, ~trials.target)
-        return cls(trials, pairs, speaker, targets, nontargets, degrees_of_freedom(targets))
+        return cls(
+            trials,
+            pairs,
+            speaker,
+            targets,
+            nontargets,
+            degrees_of_freedom(targets),
+            _effective(trials),
+        )
 
     def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, dict[str, float]]:
         roc = Roc.of(scores, self.trials.target)
@@ -44,7 +59,7 @@ class Verifier:
         return self.eer(scores, roc), columns
 
     def eer(self, scores: Float32, roc: Roc) -> Estimate:
-        eer, weight = roc.eer(), roc.miss_weight()
+        eer, weight = roc.eer(), roc.miss_weight(min(self.effective))
         count = len(self.trials.speakers)
 
         edge, part = _edge(roc.targets, eer)
@@ -62,11 +77,21 @@ class Verifier:
         share = np.minimum(self.nontargets / self.nontargets.sum(), 1 / 3)
         scale = 2 * np.sqrt((1 - share) / (1 - 2 * share))
         deviations += (1 - weight) * scale * speaker_deviations(alarms, self.nontargets)
-        trials = 4 / (1 / len(roc.targets) + 1 / len(roc.nontargets))
+        trials = 4 / sum(1 / count for count in self.effective)
         return Estimate(eer, deviations, self.degrees, trials)
 
     def all_wrong(self) -> Estimate:
-        return Estimate(1.0, np.zeros_like(self.targets), self.degrees, self.targets.sum())
+        return Estimate(1.0, np.zeros_like(self.targets), self.degrees, self.effective[0])
+
+
+def _effective(trials: Trials) -> tuple[float, float]:
+    """A trial is repeated where the same speech meets a model of the same speaker again."""
+    if trials.original is None or trials.distinct() == len(trials.probes):
+        targets = int(np.count_nonzero(trials.target))
+        return targets, len(trials.target) - targets
+    probe = trials.original[trials.probe].astype(np.int64)
+    pair = probe * len(trials.speakers) + trials.model_speaker[trials.model]
+    return effective_count(pair[trials.target]), effective_count(pair[~trials.target])
 
 
 def _edge(ordered: Float32, share: float) -> tuple[np.float32, float]:

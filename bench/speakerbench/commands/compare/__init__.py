@@ -2,6 +2,6 @@
 
 from speakerbench.commands.compare.comparing import assert_no_regression, compare
 from speakerbench.commands.compare.judging import TOLERANCE
-from speakerbench.commands.compare.verdict import Check, Verdict
+from speakerbench.commands.compare.verdict import GateCheck, GateVerdict
 
-__all__ = ["TOLERANCE", "Check", "Verdict", "assert_no_regression", "compare"]
+__all__ = ["TOLERANCE", "GateCheck", "GateVerdict", "assert_no_regression", "compare"]

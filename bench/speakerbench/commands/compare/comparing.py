@@ -9,7 +9,7 @@ from typing import Protocol, TypeAlias
 from speakerbench.commands.compare.judging import TOLERANCE, Pair, judge, with_pooled
 from speakerbench.commands.compare.matching import Matching
 from speakerbench.commands.compare.rendering import as_text
-from speakerbench.commands.compare.verdict import Check, Verdict
+from speakerbench.commands.compare.verdict import GateCheck, GateVerdict
 from speakerbench.errors import InputError, some_of, suggestion
 from speakerbench.report.escape import printable
 from speakerbench.results.comparability import other_noise, shared_protocols
@@ -22,7 +22,7 @@ from speakerbench.results.method_changes import (
 )
 from speakerbench.results.record import STAGES, ProtocolRecord
 from speakerbench.results.run import Run
-from speakerbench.stats.baseline import Baseline, BaselineCell, read_summary, summarise
+from speakerbench.stats.baseline import BaselineCell, GateBaseline, read_summary, summarise
 from speakerbench.stats.metrics import METRICS, Metric
 
 
@@ -68,7 +68,7 @@ def compare(
     metric: str | Sequence[str] = (),
     tolerance: float = TOLERANCE,
     match: Mapping[str, str] | Iterable[str] = (),
-) -> Verdict:
+) -> GateVerdict:
     """Test every metric, or only `metric`. Other trials are an `InputError`."""
     wanted = _metrics_named([metric] if isinstance(metric, str) else metric)
     if not 0 <= tolerance < 1:
@@ -90,10 +90,10 @@ def compare(
     if unused:
         notes.append(f"Cells of the new run that have no base, and are not checked: {unused}.")
     checks = (*broken, *judge(with_pooled(pairs), tolerance))
-    return Verdict(checks, tolerance, tuple(notes), tuple(cautions))
+    return GateVerdict(checks, tolerance, tuple(notes), tuple(cautions))
 
 
-def _system_changes(before: Baseline, after: Baseline) -> Iterator[MethodChange]:
+def _system_changes(before: GateBaseline, after: GateBaseline) -> Iterator[MethodChange]:
     """A named system keeps its name when one of its methods is replaced."""
     systems = {system.name: system for system in after.systems}
     for old in before.systems:
@@ -103,7 +103,7 @@ def _system_changes(before: Baseline, after: Baseline) -> Iterator[MethodChange]
                 yield MethodChange("system", old.name, f"{stage} was {was} and is {now}")
 
 
-def _formats(before: Baseline, after: Baseline) -> Iterator[str]:
+def _formats(before: GateBaseline, after: GateBaseline) -> Iterator[str]:
     if before.format == 1 != after.format:
         yield (
             f"The base {PREDATES_DEFAULTS} Check any change against that table, then replace the "
@@ -122,7 +122,7 @@ def _metrics_named(names: Sequence[str]) -> list[str]:
     return [metric for metric in METRICS if metric in lowered]
 
 
-def _summary_of(source: Source) -> Baseline:
+def _summary_of(source: Source) -> GateBaseline:
     if not isinstance(source, str | os.PathLike):
         return summarise(source if isinstance(source, Run) else source.run)
     path = Path(source).expanduser()
@@ -132,8 +132,11 @@ def _summary_of(source: Source) -> Baseline:
 
 
 def _pair_cells(
-    before: Baseline, after: Baseline, protocols: Mapping[str, ProtocolRecord], matching: Matching
-) -> tuple[list[_Twins], list[Check], int]:
+    before: GateBaseline,
+    after: GateBaseline,
+    protocols: Mapping[str, ProtocolRecord],
+    matching: Matching,
+) -> tuple[list[_Twins], list[GateCheck], int]:
     """The cells scored in both; those missing or newly failed; how many new ones are left over."""
     cells = {(cell.protocol, cell.system, cell.condition): cell for cell in after.cells}
     unused = set(cells)
@@ -149,10 +152,10 @@ def _pair_cells(
         young = cells.get(key) if twin else None
         if young is None:
             advice = "If it was renamed, say so with --match OLD=NEW."
-            broken.append(Check(*place, "missing", reason=f"The new run lacks it. {advice}"))
+            broken.append(GateCheck(*place, "missing", reason=f"The new run lacks it. {advice}"))
             continue
         if young.status != "ok" or (young.reason and not old.reason):
-            broken.append(Check(*place, "newly failed", reason=young.reason))
+            broken.append(GateCheck(*place, "newly failed", reason=young.reason))
         if young.status == "ok":
             twins.append((name, old, young))
     return twins, broken, len(unused)
@@ -208,8 +211,8 @@ def _other_group(
 
 
 def _differences(
-    before: Baseline,
-    after: Baseline,
+    before: GateBaseline,
+    after: GateBaseline,
     protocols: Mapping[str, ProtocolRecord],
     twins: Sequence[_Twins],
 ) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from scipy import special
 
-from speakerbench.commands.compare.verdict import Check, Evidence, Outcome
+from speakerbench.commands.compare.verdict import Evidence, GateCheck, Outcome
 from speakerbench.stats.comparisons import POOLED
 from speakerbench.stats.estimates import (
     ALPHA,
@@ -59,7 +59,7 @@ def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
     ]
 
 
-def judge(pairs: Sequence[Pair], tolerance: float) -> list[Check]:
+def judge(pairs: Sequence[Pair], tolerance: float) -> list[GateCheck]:
     drops = [
         difference(p.base, p.new) if METRICS[p.metric].direction > 0 else difference(p.new, p.base)
         for p in pairs
@@ -78,7 +78,7 @@ def judge(pairs: Sequence[Pair], tolerance: float) -> list[Check]:
                 outcome = "large drop"
         detectable = max(tolerance, min(large, _significant_drop(pair, drop, len(pairs))))
         evidence = Evidence(pair.metric, pair.base.value, pair.new.value, drop, p_holm, detectable)
-        checks.append(Check(pair.protocol, pair.system, pair.condition, outcome, evidence))
+        checks.append(GateCheck(pair.protocol, pair.system, pair.condition, outcome, evidence))
     return checks
 
 

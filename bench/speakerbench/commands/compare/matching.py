@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from speakerbench.errors import InputError, suggestion
 from speakerbench.report.escape import printable
 from speakerbench.results.record import STAGES, SystemRecord
-from speakerbench.stats.baseline import Baseline
+from speakerbench.stats.baseline import GateBaseline
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Matching:
 
     @classmethod
     def of(
-        cls, base: Baseline, new: Baseline, match: Mapping[str, str] | Iterable[str]
+        cls, base: GateBaseline, new: GateBaseline, match: Mapping[str, str] | Iterable[str]
     ) -> "Matching":
         """`match` pairs old and new names of systems, methods or conditions, or holds "old=new"."""
         before, after = _names(base), _names(new)
@@ -54,7 +54,7 @@ def _methods(system: SystemRecord) -> tuple[str, ...]:
     return tuple(getattr(system, stage) for stage in STAGES)
 
 
-def _names(summary: Baseline) -> dict[str, dict[str, str]]:
+def _names(summary: GateBaseline) -> dict[str, dict[str, str]]:
     """By kind, each name under its spelling without spaces."""
     grid = [system for system in summary.systems if system.origin == "grid"]
     names = {stage: [getattr(system, stage) for system in grid] for stage in STAGES}

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from tabulate import tabulate
 
 from speakerbench.commands.compare.judging import LARGE_DROP
-from speakerbench.commands.compare.verdict import Check, Verdict
+from speakerbench.commands.compare.verdict import GateCheck, GateVerdict
 from speakerbench.report import escape
 from speakerbench.report.tables import Column, markdown_table
 from speakerbench.report.wording import counted
@@ -28,19 +28,19 @@ _COLUMNS = (
 )
 
 
-def as_text(verdict: Verdict) -> str:
+def as_text(verdict: GateVerdict) -> str:
     rows = [[escape.printable(entry) for entry in row] for row in _rows(verdict)]
     table = tabulate(rows, [column.heading for column in _COLUMNS], disable_numparse=True)
     remarks = "\n".join(map(escape.printable, _remarks(verdict)))
     return f"{_headline(verdict)}\n\n{table}\n\n{remarks}"
 
 
-def as_markdown(verdict: Verdict) -> str:
+def as_markdown(verdict: GateVerdict) -> str:
     remarks = "\n".join(f"- {escape.markdown(remark)}" for remark in _remarks(verdict))
     return f"### {_headline(verdict)}\n\n{markdown_table(_COLUMNS, _rows(verdict))}\n\n{remarks}\n"
 
 
-def as_junit(verdict: Verdict) -> str:
+def as_junit(verdict: GateVerdict) -> str:
     """One test case for each check."""
     counts = {
         "tests": str(len(verdict.checks)),
@@ -70,21 +70,21 @@ def as_junit(verdict: Verdict) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
 
 
-def _headline(verdict: Verdict) -> str:
+def _headline(verdict: GateVerdict) -> str:
     checks = counted(len(verdict.checks), "check")
     if verdict.passed:
         return f"No regression in {checks}"
     return f"Regression: {len(verdict.failures)} of {checks} failed"
 
 
-def _shown(verdict: Verdict) -> Sequence[Check]:
+def _shown(verdict: GateVerdict) -> Sequence[GateCheck]:
     """The failures or, where there are none, the largest drops."""
     checks = verdict.failures or verdict.checks
     worst_first = sorted(checks, key=lambda c: -c.evidence.drop.value if c.evidence else -2)
     return worst_first[: _MOST_PASSES if verdict.passed else _MOST_FAILURES]
 
 
-def _rows(verdict: Verdict) -> list[list[str]]:
+def _rows(verdict: GateVerdict) -> list[list[str]]:
     several = len({check.protocol for check in verdict.checks}) > 1
     rows = []
     for check in _shown(verdict):
@@ -104,7 +104,7 @@ def _rows(verdict: Verdict) -> list[list[str]]:
     return rows
 
 
-def _remarks(verdict: Verdict) -> list[str]:
+def _remarks(verdict: GateVerdict) -> list[str]:
     shown = _shown(verdict)
     remarks = [f"{check.outcome.capitalize()}: {check.reason}" for check in shown if check.reason]
     if len(shown) < len(verdict.failures or verdict.checks):
@@ -131,7 +131,7 @@ def _remarks(verdict: Verdict) -> list[str]:
     return list(dict.fromkeys([*verdict.cautions, *remarks, *verdict.notes]))
 
 
-def _sentence(check: Check) -> str:
+def _sentence(check: GateCheck) -> str:
     if not (found := check.evidence):
         return f"{check.outcome}: {check.reason}"
     return (

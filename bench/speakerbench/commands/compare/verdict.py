@@ -22,7 +22,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Check:
+class GateCheck:
     """One metric of a cell or of a system's conditions pooled; or a cell that has no scores."""
 
     protocol: str
@@ -34,15 +34,15 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    checks: tuple[Check, ...]
+class GateVerdict:
+    checks: tuple[GateCheck, ...]
     tolerance: float
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     """Where a label of the base may not mean the same method in the new run."""
 
     @property
-    def failures(self) -> tuple[Check, ...]:
+    def failures(self) -> tuple[GateCheck, ...]:
         return tuple(check for check in self.checks if check.outcome != "pass")
 
     @property

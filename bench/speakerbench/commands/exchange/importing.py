@@ -21,6 +21,7 @@ from speakerbench.contracts.arrays import Float32, Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError, suggestion
 from speakerbench.io.score_files import join_scores, unscored
+from speakerbench.results.folder import with_distinct_probes
 from speakerbench.results.output_folder import output_folder
 from speakerbench.results.record import Cell, RunRecord, SystemRecord
 from speakerbench.results.run import Run
@@ -75,9 +76,10 @@ def external_run(trials: Path, submission: Submission) -> Run:
         raise InputError(f"{submission.failed} says that every trial failed. Score some.")
     passed_over = f"{joined.unlisted:,} scores were of no trial in the export, and were not used."
     record = _record(export.record, submission, folder, (passed_over,) if joined.unlisted else ())
+    tried = {p.label: key.trials for p, key in zip(described.protocols, export.keys, strict=True)}
     return Run(
-        record.model_copy(update={"cells": tuple(cells)}),
-        {p.label: key.trials for p, key in zip(described.protocols, export.keys, strict=True)},
+        with_distinct_probes(record, tried).model_copy(update={"cells": tuple(cells)}),
+        tried,
         lambda cell: scores[cell.protocol, cell.condition],
     )
 

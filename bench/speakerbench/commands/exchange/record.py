@@ -88,7 +88,10 @@ def read_export(folder: Path) -> Export:
         trials = read_trials(file_inside(folder, KEYS_FOLDER, f"trials-{position}.npz"), protocol)
         path = file_inside(folder, KEYS_FOLDER, f"ids-{position}.npz")
         ids = read_arrays(path, ("models", "probes"))
-        shapes = {"models": trials.models.shape, "probes": (len(run.conditions), protocol.probes)}
+        shapes = {
+            "models": trials.models.shape,
+            "probes": (len(run.conditions), len(trials.probes)),
+        }
         if any(ids[name].shape != shapes[name] or ids[name].dtype.kind != "U" for name in ids):
             raise InputError(f"{path} is damaged: its ids do not fit the trials. Export again.")
         keys.append(Key(trials, **ids))
