@@ -92,8 +92,3 @@ def csv_text(text: str) -> str:
     """A text field that a spreadsheet will not run as a formula. The CSV writer adds the quotes."""
     line = printable(text)
     return f"'{line}" if line.lstrip().startswith(("=", "+", "-", "@")) else line
-
-
-def figure_text(text: str) -> str:
-    """A matplotlib label that is not parsed as mathematics."""
-    return printable(text).replace("$", r"\$")

@@ -3,7 +3,6 @@
 import math
 import shutil
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
@@ -13,6 +12,7 @@ from speakerbench.report.content.answer import cautions, verdict, why_unranked
 from speakerbench.report.content.appendix import cells_by_fault, cells_by_reason, fault_title
 from speakerbench.report.content.view import ProtocolView, Row, views_of
 from speakerbench.report.escape import printable
+from speakerbench.report.plain_text import wrapped
 from speakerbench.report.wording import NO_SCORES, counted, percent
 from speakerbench.results.record import ConditionRecord, RunRecord
 from speakerbench.stats import Analysis
@@ -35,14 +35,14 @@ def ranking_text(analysis: Analysis, width: int = 80) -> str:
     record, views = analysis.record, views_of(analysis)
     pieces = [piece for view in views for piece in _protocol(view, len(views) > 1, width)]
     remarks = [*_faults(record), *(f"Caution: {text}" for text in cautions(record, views))]
-    pieces.append("\n".join(_wrapped(remark, width, "  ") for remark in remarks))
+    pieces.append("\n".join(wrapped(remark, width, "  ") for remark in remarks))
     return "\n\n".join(filter(None, pieces))
 
 
 def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
     rows, rate = view.board[:_MOST_SYSTEMS], view.analysis.record.sample_rate
     title = f"{view.protocol.label}: " if named else ""
-    yield _wrapped(f"{title}{view.metric_heading}, {view.size}, {rate:,} Hz", width)
+    yield wrapped(f"{title}{view.metric_heading}, {view.size}, {rate:,} Hz", width)
 
     keys: dict[str, str] = {}
     columns = _overall(view, rows)
@@ -71,8 +71,8 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
         lines.append(f"The report has {counted(more, 'more condition')}.")
     if unscored := sum(c["status"] == "ok" and c["failed"] > 0 for c in view.cells.values()):
         lines.append(f"In {counted(unscored, 'cell')}, trials without a score count as wrong.")
-    yield "\n".join(_wrapped(line, width, "  ") for line in lines)
-    yield _wrapped(verdict(view) if view.ranked else why_unranked(view), width)
+    yield "\n".join(wrapped(line, width, "  ") for line in lines)
+    yield wrapped(verdict(view) if view.ranked else why_unranked(view), width)
 
 
 def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
@@ -121,7 +121,7 @@ def _tables(
         _GROUP_LETTERS.get(view.bias(row), "") + ("-" if pd.isna(row["rank"]) else str(row["rank"]))
         for row in rows
     ]
-    names = [_wrapped(row["system"], width // 2, "  ") for row in rows]
+    names = [wrapped(row["system"], width // 2, "  ") for row in rows]
     first: list[_TextColumn] = [("\n#", ranks), ("\nsystem", names)]
     groups = [list(first)]
     for column in columns:
@@ -156,7 +156,3 @@ def _faults(record: RunRecord) -> Iterator[str]:
         yield f"{kind} in {counted(len(cells), 'cell')}: {message}"
     if len(found) > _MOST_FAULTS:
         yield f"The report has {counted(len(found) - _MOST_FAULTS, 'more reason')}."
-
-
-def _wrapped(text: str, width: int, indent: str = "") -> str:
-    return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)

@@ -2,7 +2,7 @@ import itertools
 import pickle
 from xml.etree import ElementTree
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
@@ -25,6 +25,7 @@ from speakerbench.report.charts.kinds import (
 from speakerbench.report.charts.palette import COLOURS, DASHES, MARKERS, shade
 from speakerbench.report.charts.rendering import Renderer
 from speakerbench.report.charts.style import styled
+from speakerbench.report.charts.svg import cut_up
 from tests.bench.report.test_escape import run_program
 
 NAMES = ["_first", r"$\frac{a$ $b", r"a\$b 100%", "話者"]
@@ -130,6 +131,18 @@ def test_a_job_carries_the_users_style():
     assert b"#123456" in here[0]
     assert b'width="360pt"' in here[0]
     assert pickle.loads(pickle.dumps(jobs[0]))() == here != rendered(chart)
+
+
+@pytest.mark.parametrize("style", ["dark_background", "classic", "grayscale"])
+def test_each_panel_of_a_page_keeps_the_ground_of_a_users_style(style):
+    series = [Series("s", [0, 1], [0, 1])]
+    with matplotlib.style.context(style):
+        ground = "#000000" if style == "dark_background" else "#ffffff"
+        svg, _ = rendered(LineChart(Axis("x"), Axis("y"), [Plot("a", series), Plot("b", series)]))
+    panels, legend = cut_up(svg, "caption")
+    assert list(legend) == ["s"]
+    fills = [ElementTree.fromstring(panel)[0][0].get("style", "fill: #000000") for panel in panels]
+    assert fills == [f"fill: {ground}"] * 2
 
 
 def test_only_new_data_or_a_new_style_is_drawn_again(tmp_path):

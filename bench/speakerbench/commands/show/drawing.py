@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-import matplotlib.style
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -17,21 +17,22 @@ from speakerbench.commands.show.columns import Decisions, Message, Row, Waveform
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
 from speakerbench.contracts.arrays import Float64, Seconds
 from speakerbench.contracts.panels import Curves, Heatmap, Spans
-from speakerbench.report.charts.palette import COLOURS, CROWD, INK, MUTED
-from speakerbench.report.charts.text import spelt
-from speakerbench.report.escape import figure_text, printable
+from speakerbench.report.charts.palette import CROWD, MUTED
+from speakerbench.report.charts.style import styled, user_settings
+from speakerbench.report.charts.text import em, fitted, spelt
+from speakerbench.report.escape import printable
 
 SIGNATURE = "speakerbench show"
 """In every picture's metadata, which tells it from a user's own file."""
 
-_PLAIN, _MARKED = COLOURS[:2]
+_PLAIN, _MARKED = "C0", "C1"
 _DOTS_PER_INCH = 130
 _LEFT_INCHES, _RIGHT_INCHES, _TOP_INCHES, _BOTTOM_INCHES, _GAP_INCHES = 1.35, 0.7, 0.7, 0.5, 0.32
-_LETTERS_PER_INCH, _LONGEST_TICK = 14, 20
-_STYLE: Any = {
-    "font.size": 8, "axes.titlesize": 8.5, "axes.titlelocation": "left", "axes.titlepad": 3,
-    "axes.edgecolor": CROWD, "text.color": INK, "axes.labelcolor": MUTED, "xtick.color": MUTED,
-    "ytick.color": MUTED, "pdf.fonttype": 42, "axes.formatter.useoffset": False,
+_LONGEST_TICK = 85
+_STYLE = {
+    "axes.grid": False, "axes.titlesize": "medium", "axes.titlepad": 3, "axes.edgecolor": CROWD,
+    "axes.spines.top": True, "axes.spines.right": True, "axes.formatter.useoffset": False,
+    "xtick.bottom": True, "ytick.left": True, "xtick.major.pad": 3, "ytick.major.pad": 3,
 }  # fmt: skip
 
 
@@ -50,25 +51,27 @@ def picture(
     pitch = _LEFT_INCHES + plot_width + _RIGHT_INCHES
     width = pitch * len(columns)
     height = _TOP_INCHES + sum(heights) + _GAP_INCHES * len(lines) + _BOTTOM_INCHES
-    letters = round(plot_width * _LETTERS_PER_INCH)
+    points = 72 * plot_width
     peak = max(
         (float(np.abs(r.audio.samples).max()) for r in lines[0] if isinstance(r, Waveform)),
         default=0.0,
     )
-    with matplotlib.style.context(["default", _STYLE]):
+    with styled(_STYLE | user_settings()):
         figure = Figure((width, height))
         heading: dict[str, Any] = {"weight": "bold", "transform": figure.dpi_scale_trans}
-        figure.text(_LEFT_INCHES, height - 0.3, _text(title, letters), size=11, **heading)
+        figure.text(
+            _LEFT_INCHES, height - 0.3, _text(title, 0.6 * points), size="x-large", **heading
+        )
         for position, (name, _) in enumerate(columns):
             left, top = position * pitch + _LEFT_INCHES, height - _TOP_INCHES
-            figure.text(left, top + 0.05, _text(name, letters), size=9.5, **heading)
+            figure.text(left, top + 0.05, _text(name, 0.7 * points), size="large", **heading)
             drawn = []
             for line, inches in zip(lines, heights, strict=True):
                 top -= _GAP_INCHES + inches
                 if line[position]:
                     box = left / width, top / height, plot_width / width, inches / height
                     drawn.append(figure.add_axes(box))
-                    _Painter(drawn[-1], start, seconds, letters, peak).paint(line[position])
+                    _Painter(drawn[-1], start, seconds, points, peak).paint(line[position])
             drawn[-1].set_xlabel("Time (s)")
             drawn[-1].tick_params(labelbottom=True)
         content = io.BytesIO()
@@ -91,13 +94,8 @@ def _inches(row: Row) -> float:
     return 0.4
 
 
-def _text(text: str, longest: int) -> str:
-    line = printable(text)
-    if not line.isascii():
-        line = spelt(line)
-    if len(line) > longest:
-        line = f"{line[: longest // 2]}…{line[-(longest // 2) + 1 :]}"
-    return figure_text(line)
+def _text(text: str, points: float) -> str:
+    return fitted(spelt(printable(text)), points)
 
 
 @dataclass(frozen=True)
@@ -105,7 +103,8 @@ class _Painter:
     axes: Axes
     start: Seconds
     seconds: Seconds
-    letters: int
+    points: float
+    """The width of the axes."""
     peak: float
     """Of the loudest waveform, so that all share one scale."""
 
@@ -124,7 +123,7 @@ class _Painter:
                 title = self._spans(row)
             case Message():
                 title = self._message(row)
-        self.axes.set_title(_text(title, self.letters))
+        self.axes.set_title(_text(title, self.points))
         self.axes.set_xlim(self.start, self.start + self.seconds)
         self.axes.tick_params(axis="x", labelbottom=False, length=2)
 
@@ -134,7 +133,7 @@ class _Painter:
     def _waveform(self, row: Waveform) -> str:
         samples = row.audio.samples
         outline: Any = thinned(Curves("", np.arange(len(samples)) / row.audio.sample_rate, samples))
-        self._line(outline.times, outline.values[0], INK)
+        self._line(outline.times, outline.values[0], rcParams["text.color"])
         reach = 1.05 * (self.peak or 1.0)
         self.axes.set_ylim(-reach, reach)
         self.axes.yaxis.set_major_locator(MaxNLocator(3, symmetric=True))
@@ -146,14 +145,8 @@ class _Painter:
                 self._bars(speech.bounds, level, facecolor=_PLAIN)
             else:
                 words = "no answer" if speech is None else "no speech"
-                self.axes.text(
-                    self.start + self.seconds / 2,
-                    level,
-                    words,
-                    color=MUTED,
-                    va="center",
-                    ha="center",
-                )
+                middle = self.start + self.seconds / 2
+                self.axes.text(middle, level, words, color=MUTED, va="center", ha="center")
         self._name_levels([label for label, _ in row.speech])
         return "Speech, by detector"
 
@@ -163,7 +156,7 @@ class _Painter:
         self._bars(bounds[::2], 0, facecolor=CROWD)
         self._bars(bounds[1::2], 0, facecolor=MUTED)
         if row.marked is not None:
-            self._bars(bounds[[row.marked]], 0, facecolor=_MARKED, edgecolor=INK, hatch="////")
+            self._bars(bounds[[row.marked]], 0, facecolor=_MARKED, edgecolor="k", hatch="////")
         self._name_levels([""])
         return row.title
 
@@ -188,17 +181,16 @@ class _Painter:
         # One click would otherwise take the brightest colours, and leave the speech dark.
         low, high = np.nanmin(values), np.nanquantile(values, 0.999, method="higher")
         high = high if high > low else np.nanmax(values)
-        mesh = self.axes.pcolormesh(*cells, cmap="viridis", vmin=low, vmax=high, rasterized=True)
+        mesh = self.axes.pcolormesh(*cells, vmin=low, vmax=high, rasterized=True)
         self.axes.set_ylabel(_text(row.unit, _LONGEST_TICK))
         self.axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-        inches = self.letters / _LETTERS_PER_INCH
-        scale = self.axes.inset_axes((1 + 0.08 / inches, 0, 0.09 / inches, 1))
+        scale = self.axes.inset_axes((1 + 6 / self.points, 0, 6 / self.points, 1))
         self.axes.figure.colorbar(mesh, cax=scale, ticks=MaxNLocator(4))
         return row.title
 
     def _message(self, row: Message) -> str:
-        lines = textwrap.wrap(row.text, self.letters - 4, max_lines=2, placeholder="…")
-        text = "\n".join(_text(line, self.letters) for line in lines)
+        lines = textwrap.wrap(row.text, int(1.5 * self.points / em()), max_lines=2, placeholder="…")
+        text = "\n".join(_text(line, self.points) for line in lines)
         self.axes.text(0.01, 0.5, text, color=MUTED, va="center", transform=self.axes.transAxes)
         return row.title
 
@@ -211,7 +203,7 @@ class _Painter:
     def _name_levels(self, names: Sequence[str]) -> None:
         self.axes.set_yticks(range(len(names)), [_text(name, _LONGEST_TICK) for name in names])
         self.axes.set_ylim(len(names) - 0.4, -0.6)
-        self.axes.tick_params(axis="y", length=0, labelcolor=INK)
+        self.axes.tick_params(axis="y", length=0, labelcolor=rcParams["text.color"])
 
 
 def _edges(centres: Float64, lone_width: float) -> Float64:

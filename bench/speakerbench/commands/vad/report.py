@@ -1,12 +1,9 @@
 """A scoring of voice detectors, as a report and as terminal text."""
 
 import math
-import textwrap
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
-from tabulate import tabulate
 
 from speakerbench.commands.vad.findings import METRICS, DetectorScores
 from speakerbench.report.charts.kinds import (
@@ -19,6 +16,7 @@ from speakerbench.report.charts.kinds import (
 )
 from speakerbench.report.charts.palette import COLOURS
 from speakerbench.report.content.appendix import fault_title
+from speakerbench.report.content.view import Row
 from speakerbench.report.document import (
     Block,
     Bullets,
@@ -29,7 +27,7 @@ from speakerbench.report.document import (
     Paragraph,
     Section,
 )
-from speakerbench.report.escape import printable
+from speakerbench.report.plain_text import plain_text
 from speakerbench.report.tables import Column, Entry, Table
 from speakerbench.report.wording import (
     NO_SCORES,
@@ -51,14 +49,14 @@ _DEFINITIONS = (
 )
 _BALANCED, _LOW, _HIGH = "balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high"
 _MOST_CHART_ROWS = 60
-_TEXT_WIDTH = 80
 
 
 def document(scores: DetectorScores) -> Document:
+    metrics = Listing(_every_metric(scores.table), "vad-metrics", "In percent, with 95% intervals.")
     sections = [
         Section("Balanced accuracy", [_overview(scores.table), *_figures(scores)]),
         Section("Paired tests", _comparisons(scores.comparisons)),
-        Section("Every metric", [_every_metric(scores.table)]),
+        Section("Every metric", [metrics]),
         Section("Rows without scores", list(_failures(scores))),
         Section(
             "How it was scored",
@@ -71,29 +69,11 @@ def document(scores: DetectorScores) -> Document:
 
 
 def summary_text(scores: DetectorScores) -> str:
-    rows = []
-    for _, group in scores.table.groupby("condition", sort=False):
-        for position, row in enumerate(_records(group)):
-            figures = [_entry(row, name) for name in METRICS]
-            texts = [entry.text.replace("–", "-") for entry in figures]
-            texts.insert(3, figures[2].detail.replace("–", "-"))
-            rows.append(
-                ["" if position else printable(row["condition"]), printable(row["vad"]), *texts]
-            )
-    headings = ["\ncondition", "\nvad", "\nmiss", "false\nalarm", "balanced\naccuracy", "\n95% CI"]
-    table = tabulate(
-        rows,
-        [*headings, "detection\nerror"],
-        tablefmt="plain",
-        colalign=["left"] * 2 + ["right"] * 5,
-        disable_numparse=True,
-    )
-    lines = [*_verdict(scores), *_reasons(scores.table), *scores.remarks[:2]]
-    lines += [f"Caution: {text}" for text in scores.cautions]
-    wrapped = (
-        textwrap.fill(printable(line), _TEXT_WIDTH, subsequent_indent="  ") for line in lines
-    )
-    return "\n".join([f"{printable(scores.facts)}. In percent.", "", table, "", *wrapped])
+    table = _every_metric(scores.table, with_intervals=[_BALANCED])
+    remarks = [*_verdict(scores), *_reasons(scores.table), *scores.remarks[:2]]
+    listing = Listing(table, caption=f"{scores.facts}. In percent, with 95% intervals.")
+    cautions = (Paragraph(text, "caveat") for text in scores.cautions)
+    return plain_text([listing, Bullets(remarks), *cautions])
 
 
 def _verdict(scores: DetectorScores) -> Iterator[str]:
@@ -127,13 +107,9 @@ def _failures(scores: DetectorScores) -> Iterator[Block]:
         yield Code(fault.traceback)
 
 
-def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.to_dict("records")
-
-
-def _entry(row: dict[Any, Any], metric: str, strong: bool = False) -> Entry:
+def _entry(row: Row, metric: str, strong: bool = False) -> Entry:
     if row["status"] != "ok":
-        return Entry(NO_SCORES[row["status"]].strip())
+        return Entry(NO_SCORES[row["status"]])
     value, high = row[metric], row[f"{metric}_high"]
     entry = rate_entry(value, row[f"{metric}_low"], high, strong)
     if metric != "detection_error" or math.isnan(value):
@@ -148,21 +124,28 @@ def _overview(table: pd.DataFrame) -> Listing:
     rows: list[list[str | Entry]] = []
     for condition, group in table.groupby("condition", sort=False):
         best = group[_BALANCED].max() if len(vads) > 1 else None
-        entries = (_entry(row, _BALANCED, row[_BALANCED] == best) for row in _records(group))
+        entries = (
+            _entry(row, _BALANCED, row[_BALANCED] == best) for row in group.to_dict("records")
+        )
         rows.append([str(condition), *entries])
     columns = [Column("Condition"), *(Column(vad, numeric=True, descending=True) for vad in vads)]
     caption = "In percent, with 95% intervals. The highest in each row is bold."
     return Listing(Table.of(columns, rows), "vad-balanced-accuracy", caption)
 
 
-def _every_metric(table: pd.DataFrame) -> Listing:
-    columns = [Column("Detector"), Column("Condition")]
+def _every_metric(table: pd.DataFrame, with_intervals: Sequence[str] = METRICS) -> Table:
+    def entry(row: Row, metric: str) -> Entry:
+        whole = _entry(row, metric)
+        return whole if metric in with_intervals else Entry(whole.text)
+
+    columns = [Column("Condition"), Column("Detector")]
     columns += [Column(text, True, descending=key == _BALANCED) for key, text in _HEADINGS.items()]
     rows = [
-        [row["vad"], row["condition"], *(_entry(row, name) for name in METRICS)]
-        for row in _records(table)
+        [row["condition"], row["vad"], *(entry(row, name) for name in METRICS)]
+        for _, group in table.groupby("condition", sort=False)
+        for row in group.to_dict("records")
     ]
-    return Listing(Table.of(columns, rows), "vad-metrics", "In percent, with 95% intervals.")
+    return Table.of(columns, rows)
 
 
 def _comparisons(tests: pd.DataFrame) -> list[Block]:
@@ -177,7 +160,7 @@ def _comparisons(tests: pd.DataFrame) -> list[Block]:
             ),
             p_entry(row["p_holm"]),
         ]
-        for row in _records(tests)
+        for row in tests.to_dict("records")
     ]
     columns = [Column("Detector"), Column("Condition")]
     columns += [Column("Difference", True, descending=True), Column("p (Holm)", True)]
@@ -204,7 +187,7 @@ def _figures(scores: DetectorScores) -> Iterator[Figure]:
             plots.append(Plot(str(family), series))
     if 0 < len(table) <= _MOST_CHART_ROWS:
         groups = [
-            (str(condition), list(map(_estimate, _records(rows))))
+            (str(condition), list(map(_estimate, rows.to_dict("records"))))
             for condition, rows in table.groupby("condition", sort=False)
         ]
         caption = "Bars are 95% intervals. The line at 50% is a detector that keeps everything."
@@ -214,5 +197,5 @@ def _figures(scores: DetectorScores) -> Iterator[Figure]:
         yield Figure(LineChart(Axis("SNR (dB)"), axis, plots), "vad-snr", caption)
 
 
-def _estimate(row: dict[Any, Any]) -> IntervalRow:
+def _estimate(row: Row) -> IntervalRow:
     return IntervalRow(row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED]))

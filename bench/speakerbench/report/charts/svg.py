@@ -46,16 +46,18 @@ def cut_up(svg: bytes, label: str) -> tuple[list[str], dict[str, str]]:
     panels, keys = [], {}
     # Panels share their clipping paths. matplotlib's style sheet would apply to the whole page.
     shared = [defs for defs in root.findall("defs") if defs.find("style") is None]
+    ground = [first for first in root.findall("g/g[1]") if "data-box" not in first.attrib]
     for group in root.iterfind(".//g[@data-box]"):
         box = group.attrib["data-box"]
         width, height = (str(round(_PIXELS_PER_POINT * float(n))) for n in box.split()[2:])
         piece = Element("svg", viewBox=box, width=width, height=height)
-        piece.extend([group, *shared])
-        shared = []
         if name := group.get("data-key"):
+            piece.append(group)
             piece.set("aria-hidden", "true")
             keys[name] = ElementTree.tostring(piece, "unicode")
         else:
+            piece.extend([*ground, group, *shared])
+            shared = []
             piece.attrib |= {"role": "img", "aria-label": printable(label)}
             panels.append(ElementTree.tostring(piece, "unicode"))
     return panels, keys
