@@ -80,17 +80,17 @@ def test_each_kind_installs_beside_a_wheel_and_reaches_the_results(tmp_path, mon
         ("2fast", "vad", "cannot name a method"),
         ("energy", "vad", "already has a VAD named 'energy'"),
         ("mine", "vda", "not a kind of method"),
-        ("taken", "vad", "already there"),
+        ("taken", "vad", "README.md was not written by"),
     ],
 )
 def test_a_refusal_writes_nothing(tmp_path, monkeypatch, capsys, name, kind, message):
     monkeypatch.chdir(tmp_path)
     Path("taken").mkdir()
-    Path("taken/notes").touch()
+    Path("taken/README.md").write_text("Mine")
     status, output = new_plugin(capsys, name, "--kind", kind)
     assert status == 2
     assert message in output
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["notes", "taken"]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["README.md", "taken"]
 
 
 @pytest.mark.parametrize("name", ["path", "none", "datasets", "MyCorpus"])

@@ -114,7 +114,7 @@ def test_only_its_own_pictures_are_replaced_unasked(burst, capsys):
     Path("voice.png").write_bytes(audio)
     assert draw("voice.png", "--overwrite") == 2
     assert draw(burst, "--out", burst, "--overwrite") == 2
-    assert capsys.readouterr().err.count("is the audio itself") == 2
+    assert capsys.readouterr().err.count("is an input") == 1
     assert draw(burst, "--out", "voice.png") == 2
     assert burst.read_bytes() == Path("voice.png").read_bytes() == audio
     for flags in (["--overwrite"], []):

@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
+from speakerbench.cache.atomic import naming
 from speakerbench.errors import InputError
+
+_SIGNATURE = rb'\A### (No regression in|Regression:) |<testsuite [^>]*"speakerbench compare"'
 
 
 def command(
@@ -29,25 +32,30 @@ def command(
         Path | None, typer.Option(help="Write a Markdown summary for a pull request here.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
+    ] = False,
 ) -> None:
     """Exit with 1 if NEW is worse than BASE on the same trials, or lacks one of its cells."""
     from speakerbench.commands.compare import TOLERANCE, compare
     from speakerbench.commands.compare.rendering import as_junit, as_markdown, as_text
+    from speakerbench.results.output_folder import require_free_file
 
-    inputs = ("", "run.json", "baseline.json", "costs.json")
-    taken = [(side / name).resolve() for side in (base, new) for name in inputs]
+    if markdown and junit and markdown.resolve() == junit.resolve():
+        raise InputError(f"--markdown and --junit both name {junit}. Give each its own file.")
+    inputs = [side for side in (base, new) if side.is_file()]
+    runs = [side.parent if side.name == "run.json" else side for side in (base, new)]
+    names = "run.json", "baseline.json", "costs.json", "scores"
+    inputs += [run / name for run in runs for name in names]
     for path in filter(None, (markdown, junit)):
-        if path.resolve() in taken or path.is_dir():
-            raise InputError(
-                f"{path} is a folder, an input or the other output. Name another file."
-            )
-        taken.append(path.resolve())
+        require_free_file(path, inputs, overwrite, _SIGNATURE)
     tolerance = TOLERANCE if tolerance is None else tolerance
     verdict = compare(base, new, metric=metric or (), tolerance=tolerance, match=match or ())
     print(as_text(verdict), flush=True)
     for output, render in ((markdown, as_markdown), (junit, as_junit)):
         if output:
             # In place, for CI may give a link, a pipe or a mounted file.
-            output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_text(render(verdict), encoding="utf-8", newline="")
+            with naming(output):
+                output.parent.mkdir(parents=True, exist_ok=True)
+                output.write_text(render(verdict), encoding="utf-8", newline="")
     raise typer.Exit(0 if verdict.passed else 1)

@@ -13,11 +13,14 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="The folder to write. By default, one called NAME.")
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files of the same names.")
+    ] = False,
 ) -> None:
     """Write an installable plugin package, with its test."""
     from speakerbench.commands.new_plugin import write_plugin
 
-    package = write_plugin(name, kind, out)
+    package = write_plugin(name, kind, out, overwrite)
     print(printable(f"Wrote {package.folder}. The method is in {package.source}. Next:"))
     for step in (f"cd {shlex.quote(str(package.folder))}", *package.commands):
         print(f"  {printable(step)}")

@@ -93,14 +93,16 @@ def _measure(
 ) -> None:
     from speakerbench.commands.exchange.bare_list import score_list
     from speakerbench.report.escape import printable
+    from speakerbench.results.output_folder import require_free_file
 
     if out and (out.is_dir() or out.suffix.lower() != ".csv"):
         raise InputError(
             f"{trials} is in no export, so its scores make no run. Give --out a .csv file for the "
             "metrics, or give the export's folder in place of the list."
         )
-    if out and out.exists() and not overwrite:
-        raise InputError(f"{out} exists. Choose another --out, or pass --overwrite to replace it.")
+    if out:
+        inputs = filter(None, (trials, *submission.scores, submission.failed, speakers))
+        require_free_file(out, inputs, overwrite)
     metrics = score_list(trials, submission, speakers)
     found = metrics.columns
     bounds = f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})" if "eer_low" in found else ""

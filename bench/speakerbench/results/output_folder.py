@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from speakerbench.cache.atomic import PARTIAL, write_text
+from speakerbench.cache.atomic import PARTIAL, naming, write_text
 from speakerbench.errors import InputError
 
 LIST_FILE = "speakerbench-files.json"
@@ -30,7 +30,7 @@ WORK_FOLDER = ".speakerbench-work"
 COMMITTED = f"{WORK_FOLDER}/committed"
 """Files that already count as the folder's own, while they are being moved into it."""
 
-ADVICE = "Choose another --out, or pass --overwrite to replace it."
+_ADVICE = "Write elsewhere, or pass --overwrite to replace it."
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class OutputFolder:
     def require_same(self, difference: str) -> None:
         """Refuse, unless told to overwrite, if there is a reason why the folder is another's."""
         if difference and not self._overwrite:
-            raise InputError(f"{difference} {ADVICE}")
+            raise InputError(f"{difference} {_ADVICE}")
 
     def require_free(self, globs: Collection[str]) -> None:
         """Refuse now, before the work, what a commit of such files would refuse."""
@@ -194,12 +194,9 @@ def output_folder(
         if (committed / LIST_FILE).exists():
             output.install(committed)
         shutil.rmtree(committed, ignore_errors=True)
-        yield output
+        with naming(folder):
+            yield output
         is_finished = True
-    except OSError as error:
-        if error.errno and not error.filename:
-            error.filename = str(folder)
-        raise
     finally:
         leftovers = [work]
         if not is_finished and (committed.exists() or (folder / layout.record).exists()):
@@ -254,7 +251,7 @@ def _objection(path: Path, is_input: bool, is_replaceable: bool) -> list[str]:
         return [f"{path} is an input of this command, and is never replaced. Write elsewhere."]
     if is_replaceable:
         return []
-    return [f"{path} was not written by this command, or was edited since. {ADVICE}"]
+    return [f"{path} was not written by this command, or was edited since. {_ADVICE}"]
 
 
 def _read_list(folder: Path) -> dict[str, _Listed]:
@@ -315,14 +312,3 @@ def _unlink_links(paths: Iterable[Path]) -> None:
     for path in list(paths):
         if path.is_symlink():
             path.unlink()
-
-
-@contextmanager
-def claimed(folder: Path) -> Iterator[Path]:
-    """The lock and work folder alone, for `vad`."""
-    with output_folder(folder, Layout("vad", "vad.json")) as output:
-        yield output.work
-
-
-def numbered_folders(name: str) -> Iterator[Path]:
-    return (Path("runs", f"{name}-{number}" if number > 1 else name) for number in count(1))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from speakerbench.cache.atomic import write_text
 from speakerbench.commands.run_record import resolved_keys
-from speakerbench.commands.vad.benchmark import score_detectors
+from speakerbench.commands.vad.benchmark import score_grid
 from speakerbench.engine.plan import load_corpus
 from speakerbench.errors import InputError
 from speakerbench.report import escape
@@ -54,11 +54,9 @@ def publish_detection(study: Study, plan: list[Planned], request: Request, folde
 
 
 def _scored(planned: Planned, request: Request) -> pd.DataFrame:
-    experiment, folder = planned.grid.experiment, planned.run_folder
+    folder = planned.run_folder
     if not request.from_runs:
-        options = replace(request.options, out=folder, overwrite=True)
-        methods = experiment.dataset, experiment.vads, experiment.conditions
-        score_detectors(*methods, sample_rate=experiment.sample_rate, options=options)
+        score_grid(planned.grid, replace(request.options, out=folder), replace_run=True)
     table = pd.read_csv(folder / "vad.csv")
     grid = planned.grid
     wanted = {

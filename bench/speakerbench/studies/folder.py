@@ -10,7 +10,6 @@ from pydantic import Field
 
 from speakerbench.cache.atomic import write_text
 from speakerbench.engine.plan import load_corpus
-from speakerbench.errors import InputError
 from speakerbench.locations import locate
 from speakerbench.report import escape
 from speakerbench.report.charts.rendering import Renderer
@@ -35,11 +34,10 @@ from speakerbench.studies.parts import Part, Request, parts_of
 from speakerbench.studies.sections import Topic, claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
 
-GENERATED = "<!-- Written by `speakerbench study`. An edit here is lost at the next run. -->"
+GENERATED = "<!-- Written by `speakerbench study`. -->"
 SUMMARY_FILE = "summary.json"
 
-_REPORT_FILES = "report.md", "report.html", "*.csv"
-_ATTACHMENTS = "figures/*.svg", "tables/*.csv"
+_REPORT_FILES = "report.md", "report.html", "*.csv", "figures/*.svg", "tables/*.csv"
 
 
 class Summary(Record):
@@ -53,18 +51,6 @@ class Summary(Record):
     verdicts: dict[str, int] = Field(default_factory=dict)
     figure: str = ""
     """The page's first, within the study's folder."""
-
-
-def require_ours(folder: Path, whole: bool) -> None:
-    """Refuse to replace a README that a person wrote or, for a `whole` folder, any of its files."""
-    page = folder / "README.md"
-    if page.is_file() and page.read_bytes().startswith(GENERATED.encode()):
-        return
-    if page.exists() or (whole and folder.is_dir() and any(folder.iterdir())):
-        raise InputError(
-            f"{page if page.exists() else folder} was not written by `speakerbench study`. Choose "
-            "another --out, or pass --overwrite to replace it."
-        )
 
 
 def write_study(study: Study, parts: list[Part], request: Request, folder: Path) -> None:
@@ -82,7 +68,6 @@ def write_study(study: Study, parts: list[Part], request: Request, folder: Path)
         ],
         list(_cautions(parts)),
     )
-    # The page goes first, as it marks the folder as ours should the rest break off.
     write_readme(page, folder)
     for part in parts:
         copy_report(part.run_folder, folder / part.place)
@@ -200,10 +185,7 @@ def _noise_list(study: Study, request: Request) -> Path | None:
 
 
 def copy_report(run_folder: Path, folder: Path) -> None:
-    for pattern in _ATTACHMENTS:
-        for stale in folder.glob(pattern):
-            stale.unlink()
-    for pattern in (*_REPORT_FILES, *_ATTACHMENTS):
+    for pattern in _REPORT_FILES:
         for path in run_folder.glob(pattern):
             copy = folder / path.relative_to(run_folder)
             copy.parent.mkdir(parents=True, exist_ok=True)

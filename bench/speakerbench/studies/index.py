@@ -1,9 +1,11 @@
 """The index of the studies, and their findings in a marked block of another page."""
 
 import os
+import shutil
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
+from speakerbench.cache.atomic import replacing
 from speakerbench.errors import InputError
 from speakerbench.report.document import Document, Markdown
 from speakerbench.results.json_files import read_json
@@ -22,7 +24,7 @@ _INTRODUCTION = (
 )
 
 
-def write_index(out: Path) -> None:
+def write_index(out: Path, staging: Path) -> None:
     """Of every study that the folder holds, whenever it was written."""
     summaries = _summaries(out)
     pieces = [_INTRODUCTION, _figure(summaries, ".")]
@@ -30,7 +32,7 @@ def write_index(out: Path) -> None:
         asked = f"**{summary.question}**" if summary.question and summary.finding else ""
         text = " ".join(filter(None, [asked, summary.finding, tally_text(summary.verdicts)]))
         pieces += [f"## [{summary.title}]({name}/README.md)", text]
-    write_readme(Document("Reports", "", [*map(Markdown, pieces)]), out)
+    write_readme(Document("Reports", "", [*map(Markdown, pieces)]), staging)
 
 
 def around_findings(page: Path) -> tuple[bytes, bytes]:
@@ -48,7 +50,9 @@ def around_findings(page: Path) -> tuple[bytes, bytes]:
 def write_findings(out: Path, page: Path) -> None:
     before, after = around_findings(page)
     way = quote(Path(os.path.relpath(out, page.parent)).as_posix())
-    page.write_bytes(before + f"\n{_findings(_summaries(out), way)}\n".encode() + after)
+    with replacing(page.resolve()) as temporary:
+        temporary.write_bytes(before + f"\n{_findings(_summaries(out), way)}\n".encode() + after)
+        shutil.copymode(page, temporary)
 
 
 def _summaries(out: Path) -> dict[str, Summary]:

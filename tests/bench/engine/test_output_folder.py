@@ -220,6 +220,24 @@ def test_a_file_of_ours_is_not_removed_while_it_is_an_input(out):
     assert sorted(path.name for path in out.iterdir()) == ["notes.txt", LIST_FILE]
 
 
+def test_a_gates_summary_replaces_only_an_earlier_summary(run, command, out, tmp_path):
+    run(out=out)
+    notes, junit = tmp_path / "notes.md", out / "junit.xml"
+    notes.write_text("Mine")
+    gate = "compare", out, out, "--markdown", notes, "--junit", junit
+    assert (command(*gate)[0], notes.read_text()) == (2, "Mine")
+    assert command(*gate, "--overwrite")[0] == command(*gate)[0] == 0
+    status, text = command(*gate[:3], "--junit", out / "scores/cell-0.npz", "--overwrite")
+    assert (status, "is an input" in text) == (2, True)
+
+
+def test_metrics_never_replace_the_scores_that_they_are_of(command, tmp_path):
+    files = {"trials": b"a b target\na c nontarget\n", "scores.csv": b"a,b,1\na,c,0\n"}
+    paths = [tmp_path / name for name in put(tmp_path, files)]
+    status, text = command("score", *paths, "--out", paths[1], "--overwrite")
+    assert (status, "is an input" in text, files_in(tmp_path)) == (2, True, files)
+
+
 def test_a_run_and_an_export_share_a_folder(run, command, out, tmp_path):
     flags = "--dataset", tmp_path / "corpus/split.csv", "--jobs", 1, "--out", out, "--overwrite"
     before = files_in(run(out=out).folder)

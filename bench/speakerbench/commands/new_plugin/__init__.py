@@ -14,6 +14,7 @@ from speakerbench.errors import InputError
 from speakerbench.hookspecs import API_VERSION
 from speakerbench.registry.kinds import CONTRACTS, is_name, kind_named
 from speakerbench.registry.plugins import Registry
+from speakerbench.results.output_folder import require_free_file
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_NAME = 40
@@ -34,15 +35,13 @@ class Package:
     """From inside the folder: install it, test it, and run it."""
 
 
-def write_plugin(name: str, kind: str, folder: Path | None = None) -> Package:
-    """Write the package into a new or empty folder, by default one called `name`."""
+def write_plugin(
+    name: str, kind: str, folder: Path | None = None, overwrite: bool = False
+) -> Package:
+    """Write the package into a folder, by default one called `name`."""
     chosen, method = kind_named(kind), name.replace("-", "_")
     _check_name(name, method, chosen)
     folder = Path(name) if folder is None else folder
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(
-            f"{folder} is already there. Move it, or choose another folder with --out."
-        )
 
     module = f"speakerbench_{method.lower()}"
     if module in ("speakerbench_plugins", "speakerbench_datasets"):
@@ -67,6 +66,7 @@ def write_plugin(name: str, kind: str, folder: Path | None = None) -> Package:
     }
     source = folder / "src" / module / "__init__.py"
     test = "test_dataset.py" if chosen == "dataset" else "test_method.py"
+    texts = {source.with_name("py.typed"): ""}
     for path, template in (
         (folder / "pyproject.toml", "pyproject.toml"),
         (folder / "README.md", "README.md"),
@@ -74,8 +74,11 @@ def write_plugin(name: str, kind: str, folder: Path | None = None) -> Package:
         (folder / "tests" / f"test_{method.lower()}.py", test),
     ):
         text = (_TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")
-        write_text(path, Template(text).substitute(words))
-    write_text(source.with_name("py.typed"), "")
+        texts[path] = Template(text).substitute(words)
+    for path in texts:
+        require_free_file(path, (), overwrite)
+    for path, text in texts.items():
+        write_text(path, text)
     return Package(folder, source, commands)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speakerbench.cache.atomic import replacing
+from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.show.columns import Studio
 from speakerbench.commands.show.drawing import SIGNATURE, picture
 from speakerbench.contracts.arrays import Seconds
@@ -19,6 +20,7 @@ from speakerbench.protocol.clips import decode
 from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import Choice
+from speakerbench.results.output_folder import require_free_file
 
 USUAL_SECONDS = 60.0
 _USUAL_VADS = ("energy", "emd_zffpr")
@@ -50,8 +52,11 @@ def show(request: Request, out: Path | None = None, overwrite: bool = False) -> 
     audio, start = locate(request.audio, Path.cwd()), request.start
     end, notes = _end(audio, start, request.end)
     out = out or Path(f"{audio.stem}.png")
-    _require_free(out, audio, overwrite)
+    if out.suffix.lower() not in (".png", ".pdf"):
+        raise InputError(f"{out}: give --out the name of a .png or .pdf file")
     grid = at_corpus_rate(_grid(request), [Utterance(audio, "")])
+    inputs = audio, *inputs_of(grid, None, request.plugins)
+    require_free_file(out, inputs, overwrite, SIGNATURE.encode())
     vads, features = _stages(grid)
     rate = grid.experiment.sample_rate
     studio = Studio(*decode(str(audio), start, end, rate), grid.experiment.seed)
@@ -72,17 +77,6 @@ def _end(audio: Path, start: Seconds, end: Seconds | None) -> tuple[Seconds | No
     if audio_seconds(audio, start, end) <= USUAL_SECONDS or end is not None:
         return end, []
     return start + USUAL_SECONDS, [f"Showing {USUAL_SECONDS:g} s. Choose with --start and --end."]
-
-
-def _require_free(out: Path, audio: Path, overwrite: bool) -> None:
-    if out.exists() and out.samefile(audio):
-        raise InputError(f"{out} is the audio itself. Choose another --out.")
-    if out.suffix.lower() not in (".png", ".pdf") or out.is_dir():
-        raise InputError(f"{out}: give --out the name of a .png or .pdf file")
-    if out.exists() and not overwrite and SIGNATURE.encode() not in out.read_bytes():
-        raise InputError(
-            f"{out} was not drawn by this command. Choose another --out, or pass --overwrite."
-        )
 
 
 def _grid(request: Request) -> Grid:

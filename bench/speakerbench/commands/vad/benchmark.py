@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from speakerbench.cache.keys import key_of
+from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.vad.findings import DetectorScores, comparison_table, score_table
-from speakerbench.commands.vad.folder import conflict, write_scores
+from speakerbench.commands.vad.folder import SCORING, SCORING_FILES, other_scoring, write_scores
 from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
 from speakerbench.commands.vad.listening import listen
 from speakerbench.commands.vad.scenes import PAUSE_SECONDS, Scene, folds
@@ -16,14 +17,14 @@ from speakerbench.engine.plan import Plan
 from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.session import Options, open_session
 from speakerbench.engine.survey import survey
-from speakerbench.errors import InputError
 from speakerbench.experiment import Spec, load_experiment
+from speakerbench.locations import locate
 from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import credits_of
 from speakerbench.report.wording import counted
-from speakerbench.results.output_folder import claimed, numbered_folders
+from speakerbench.results.output_folder import default_folder, output_folder
 from speakerbench.results.record import Fault
 
 USUAL_VADS = ("energy", "energy_fixed", "emd_zffpr", "zffpr")
@@ -47,18 +48,15 @@ def score_detectors(
     timeout: float | None = None,
     skip_bad_files: bool = False,
     progress: bool = True,
-    options: Options | None = None,
 ) -> DetectorScores:
     """Score voice detectors against speech labels. The arguments are `speakerbench vad`'s flags.
-
-    A study passes its run's `options`, which stand for `out` and the keywords after it.
 
     Raises `InputError` for bad input. A plugin that fails raises nothing: see `table.status`.
     """
     files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
-    options = options or Options(
-        None if out is None else Path(out), overwrite, jobs, plugins=files, timeout=timeout,
-        skip_bad_files=skip_bad_files, progress=progress,
+    options = Options(
+        None if out is None else Path(out).expanduser(), overwrite, jobs, plugins=files,
+        timeout=timeout, skip_bad_files=skip_bad_files, progress=progress,
     )  # fmt: skip
     typed, regions = (None if path is None else Path(path) for path in (labels, uem))
     given = {
@@ -66,13 +64,27 @@ def score_detectors(
         "conditions": conditions or list(USUAL_CONDITIONS), "sample_rate": sample_rate,
     }  # fmt: skip
     grid = resolve_grid(load_experiment(None, given), Registry.load(options.plugins))
-    labelled = labelled_corpus(grid, typed, regions)
+    return score_grid(grid, options, typed, regions)
+
+
+def score_grid(
+    grid: Grid,
+    options: Options,
+    labels: Path | None = None,
+    uem: Path | None = None,
+    replace_run: bool = False,
+) -> DetectorScores:
+    """With `replace_run`, another scoring in the folder gives way, but no file of a user's."""
+    labelled = labelled_corpus(grid, labels, uem)
     grid = at_corpus_rate(grid, labelled.corpus.utterances)
-    keys, rate = _keys(grid, typed, regions), grid.experiment.sample_rate
-    folder = options.out or next(f for f in numbered_folders("vad") if not conflict(f, keys))
-    _spare(folder, keys, options)
-    with claimed(folder) as work:
-        with open_session(grid, options, work, Fingerprints()) as session:
+    keys, rate = _keys(grid, labels, uem), grid.experiment.sample_rate
+    folder = options.out or default_folder("vad", SCORING, lambda f: other_scoring(f, keys))
+    inputs = [*inputs_of(grid, labelled.corpus, options.plugins)]
+    inputs += [locate(path, Path.cwd()) for path in (labels, uem) if path]
+    with output_folder(folder, SCORING, inputs, options.overwrite) as output:
+        output.require_same("" if replace_run else other_scoring(folder, keys))
+        output.require_free(SCORING_FILES)
+        with open_session(grid, options, output.work, Fingerprints()) as session:
             graph = session.graph
             seen = survey(
                 labelled.corpus.utterances, graph.root, graph.workspace, session.dispatcher
@@ -82,7 +94,7 @@ def score_detectors(
             scenes = [scene for half in halves for scene in half.scenes]
             scored = sorted(map(_scene_key, scenes))
             keys["audio_and_labels"] = key_of(*scored)
-            _spare(folder, keys, options)
+            output.require_same("" if replace_run else other_scoring(folder, keys))
             outcomes = listen(session, halves)
         skipped = [f"Skipped: {fault}" for fault in seen.bad_files]
         faults = (each for each in outcomes.cells.values() if isinstance(each, Fault))
@@ -97,7 +109,7 @@ def score_detectors(
             families={each.label: each.family for each in grid.conditions if each.snr is not None},
             command=_command(keys, options),
         )
-        write_scores(scores, keys)
+        write_scores(scores, keys, output)
     return scores
 
 
@@ -116,11 +128,6 @@ def _keys(grid: Grid, labels: Path | None, uem: Path | None) -> dict[str, Any]:
 def _scene_key(scene: Scene) -> str:
     labels = (each for each in (scene.speech, scene.scored) if each is not None)
     return key_of(scene.key, *(each.bounds.tobytes() for each in labels))
-
-
-def _spare(folder: Path, keys: Mapping[str, Any], options: Options) -> None:
-    if not options.overwrite and (reason := conflict(folder, keys)):
-        raise InputError(reason)
 
 
 def _command(keys: Mapping[str, Any], options: Options) -> str:

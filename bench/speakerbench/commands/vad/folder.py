@@ -6,34 +6,37 @@ from pathlib import Path
 from typing import Any
 
 from speakerbench.cache.atomic import write_text
+from speakerbench.commands.saving import format_1_attachments, other_keys
 from speakerbench.commands.vad.findings import DetectorScores
 from speakerbench.commands.vad.report import document
 from speakerbench.report.tables import write_csv
 from speakerbench.report.writing import write_document
-from speakerbench.results.folder import RECORD_FILE
-from speakerbench.results.output_folder import ADVICE
+from speakerbench.results.output_folder import Layout, OutputFolder
 
 _KEYS_FILE = "vad.json"
-_WRITTEN = (_KEYS_FILE, "vad.csv", "vad-comparisons.csv", "report.md", "report.html")
+_MAIN_FILES = _KEYS_FILE, "vad.csv", "vad-comparisons.csv", "report.md", "report.html"
+SCORING_FILES = (
+    *_MAIN_FILES,
+    *(f"figures/vad-{name}.{to}" for name in ("balanced-accuracy", "snr") for to in ("svg", "pdf")),
+    *(f"tables/vad-{name}.tex" for name in ("balanced-accuracy", "metrics", "comparisons")),
+)
+SCORING = Layout("vad", _KEYS_FILE, lambda folder: [*_MAIN_FILES, *format_1_attachments(folder)])
 
 
-def conflict(folder: Path, keys: Mapping[str, Any]) -> str:
-    """Why writing the scoring with these keys there would lose something, if it would."""
-    if (folder / RECORD_FILE).exists():
-        return f"{folder} holds a run, whose report this would replace. {ADVICE}"
+def other_scoring(folder: Path, keys: Mapping[str, Any]) -> str:
+    """How the scoring that the folder holds differs from one with these keys, if it does."""
     try:
-        held = dict(json.loads((folder / _KEYS_FILE).read_bytes()))
+        return other_keys(folder, dict(json.loads((folder / _KEYS_FILE).read_bytes())), keys)
+    except FileNotFoundError:
+        return ""
     except (OSError, ValueError, TypeError):
-        found = [name for name in _WRITTEN if (folder / name).exists()]
-        return f"{folder} already holds a {found[0]}. {ADVICE}" if found else ""
-    if differing := [key for key in keys if held.get(key) != keys[key]]:
-        return f"{folder} holds another scoring, which differs in {', '.join(differing)}. {ADVICE}"
-    return ""
+        return f"{folder / _KEYS_FILE} is not the record of a scoring."
 
 
-def write_scores(scores: DetectorScores, keys: Mapping[str, Any]) -> None:
-    # The keys go first, so that the same command may finish what a full disk broke off.
-    write_text(scores.folder / _KEYS_FILE, json.dumps(keys, indent=1) + "\n")
-    write_csv(scores.table, scores.folder / "vad.csv")
-    write_csv(scores.comparisons, scores.folder / "vad-comparisons.csv")
-    write_document(document(scores), scores.folder)
+def write_scores(scores: DetectorScores, keys: Mapping[str, Any], output: OutputFolder) -> None:
+    staging = output.stage()
+    write_csv(scores.table, staging / "vad.csv")
+    write_csv(scores.comparisons, staging / "vad-comparisons.csv")
+    write_document(document(scores), staging)
+    write_text(staging / _KEYS_FILE, json.dumps(keys, indent=1) + "\n")
+    output.commit()
