@@ -1,6 +1,7 @@
 """The `speakerbench` program. Each command is the function `command` of one module."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -38,6 +39,8 @@ def program() -> None:
     """`main`, in a process of its own."""
     # Searching libraries' objects for garbage, as they load and as Python ends, takes 0.3 s.
     gc.set_threshold(50_000)
+    # A notebook names its own backend, without which matplotlib would refuse to be imported.
+    os.environ["MPLBACKEND"] = "agg"
     try:
         main()
     finally:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Literal, TypeAlias
 
 from speakerbench.report.charts.kinds import Chart
-from speakerbench.report.tables import Table
+from speakerbench.report.tables import ReportTable
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Code:
 class Listing:
     """A table that sorts on the page. With a `name` it is also saved as `tables/NAME.tex`."""
 
-    table: Table
+    table: ReportTable
     name: str = ""
     caption: str = ""
     style: Literal["plain", "leaderboard", "heat"] = "plain"

@@ -23,12 +23,12 @@ _PARAGRAPHS = {"caveat": "> **Caution.** {}", "heading": "**{}**"}
 
 def markdown_text(document: Document) -> str:
     pieces = [f"# {escape.markdown(document.title)}", escape.markdown(document.facts)]
-    pieces += _blocks(document.opening)
+    pieces += markdown_blocks(document.opening)
     several = len(document.chapters) > 1
     for chapter in document.chapters:
         if several:
             pieces.append(f"## {escape.markdown(f'{document.chapters_title}: {chapter.title}')}")
-        pieces += _blocks(chapter.opening)
+        pieces += markdown_blocks(chapter.opening)
         pieces += _sections(chapter.sections, "###" if several else "##")
     pieces += _sections(document.sections, "##")
     return "\n\n".join(filter(None, pieces)) + "\n"
@@ -36,12 +36,12 @@ def markdown_text(document: Document) -> str:
 
 def _sections(sections: Iterable[Section], marks: str) -> Iterator[str]:
     for section in sections:
-        if pieces := list(_blocks(section.blocks)):
+        if pieces := list(markdown_blocks(section.blocks)):
             yield f"{marks} {escape.markdown(section.title)}"
             yield from pieces
 
 
-def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
+def markdown_blocks(blocks: Iterable[Block]) -> Iterator[str]:
     for block in shown_in("markdown", blocks):
         match block:
             case Paragraph(text, style):
@@ -60,5 +60,5 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
                 yield f"![{block.name.replace('-', ' ')}]({block.path('svg')})"
             case Folded(summary, inner):
                 yield f"<details><summary>{html.escape(escape.printable(summary))}</summary>"
-                yield from _blocks(inner)
+                yield from markdown_blocks(inner)
                 yield "</details>"

@@ -8,7 +8,7 @@ from speakerbench.report.content.outline import facts, opening
 from speakerbench.report.content.view import views_of
 from speakerbench.report.document import Block, Listing, Paragraph, shown_in
 from speakerbench.report.escape import printable
-from speakerbench.report.tables import Entry, Table
+from speakerbench.report.tables import ReportTable, TableEntry
 from speakerbench.stats import Analysis
 
 
@@ -32,7 +32,7 @@ def _block(block: Block) -> str:
     return forms.get(block.style, "<p>{}</p>").format(_text(block.text))
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     sides = ["right" if column.numeric else "left" for column in table.columns]
 
     def row(tag: str, texts: Iterable[str]) -> str:
@@ -44,7 +44,7 @@ def _table(table: Table) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: TableEntry) -> str:
     text = f"<strong>{_text(entry.text)}</strong>" if entry.strong else _text(entry.text)
     return f"{text} <small>({_text(entry.detail)})</small>" if entry.detail else text
 

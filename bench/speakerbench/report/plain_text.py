@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from speakerbench.report.document import Block, Bullets, Listing, Paragraph, shown_in
 from speakerbench.report.escape import printable
-from speakerbench.report.tables import Table
+from speakerbench.report.tables import ReportTable
 
 
 def plain_text(blocks: Iterable[Block], width: int = 80) -> str:
@@ -28,7 +28,7 @@ def wrapped(text: str, width: int, indent: str = "") -> str:
     return textwrap.fill(printable(text), width, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     rows = [
         [printable(f"{e.text} ({e.detail})" if e.detail else e.text).replace("–", "-") for e in row]
         for row in table.rows

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from tabulate import tabulate
 
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Column:
+class Header:
+    """What heads a column, and how the column is set."""
+
     heading: str
     numeric: bool = False
     hint: str = ""
@@ -24,7 +26,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableEntry:
     text: str
     order: float | None = None
     """What a numeric column sorts by. An entry without it comes last."""
@@ -36,15 +38,20 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: Sequence[Column]
-    rows: Sequence[Sequence[Entry]]
+class ReportTable:
+    columns: Sequence[Header]
+    rows: Sequence[Sequence[TableEntry]]
 
     @classmethod
-    def of(cls, columns: Sequence[str | Column], rows: Sequence[Sequence[str | Entry]]) -> "Table":
+    def of(
+        cls, columns: Sequence[str | Header], rows: Sequence[Sequence[str | TableEntry]]
+    ) -> Self:
         return cls(
-            [Column(column) if isinstance(column, str) else column for column in columns],
-            [[Entry(entry) if isinstance(entry, str) else entry for entry in row] for row in rows],
+            [Header(column) if isinstance(column, str) else column for column in columns],
+            [
+                [TableEntry(entry) if isinstance(entry, str) else entry for entry in row]
+                for row in rows
+            ],
         )
 
     def markdown(self) -> str:
@@ -74,10 +81,6 @@ class Table:
         return "\n".join(lines) + "\n"
 
 
-def markdown_table(columns: Sequence[str | Column], rows: Sequence[Sequence[str | Entry]]) -> str:
-    return Table.of(columns, rows).markdown()
-
-
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     """With ten significant digits, so that the last bits of a sum never show in a diff."""
     safe = frame.rename(columns=escape.csv_text)
@@ -86,13 +89,13 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     write_text(path, safe.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
 
 
-def _markdown_entry(entry: Entry) -> str:
+def _markdown_entry(entry: TableEntry) -> str:
     text = escape.markdown(entry.text)
     text = f"**{text}**" if entry.strong else text
     return f"{text} ({escape.markdown(entry.detail)})" if entry.detail else text
 
 
-def _latex_entry(entry: Entry) -> str:
+def _latex_entry(entry: TableEntry) -> str:
     text = escape.latex(entry.text)
     text = f"\\textbf{{{text}}}" if entry.strong else text
     # An opening parenthesis after a rule would be read as that rule's trimming.

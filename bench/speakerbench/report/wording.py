@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from speakerbench.report.tables import Entry
+from speakerbench.report.tables import TableEntry
 
 BLANK = "–"
 NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
@@ -41,22 +41,24 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 def rate_entry(
     rate: float, low: float = math.nan, high: float = math.nan, strong: bool = False
-) -> Entry:
+) -> TableEntry:
     if math.isnan(rate):
-        return Entry(BLANK)
+        return TableEntry(BLANK)
     interval = "" if math.isnan(low) else f"{100 * low:.1f}–{100 * high:.1f}"
-    return Entry(percent(rate), rate, interval, strong)
+    return TableEntry(percent(rate), rate, interval, strong)
 
 
-def difference_entry(difference: float, low: float, high: float, strong: bool = False) -> Entry:
-    return Entry(points(difference), difference, f"{points(low)} to {points(high)}", strong)
+def difference_entry(
+    difference: float, low: float, high: float, strong: bool = False
+) -> TableEntry:
+    return TableEntry(points(difference), difference, f"{points(low)} to {points(high)}", strong)
 
 
-def p_entry(p_value: float) -> Entry:
-    return Entry("<0.001" if p_value < 0.001 else f"{p_value:.3f}", p_value)
+def p_entry(p_value: float) -> TableEntry:
+    return TableEntry("<0.001" if p_value < 0.001 else f"{p_value:.3f}", p_value)
 
 
-def number_entry(value: float, style: str = ".3f") -> Entry:
+def number_entry(value: float, style: str = ".3f") -> TableEntry:
     if math.isinf(value):
-        return Entry("infinite")
-    return Entry(BLANK) if math.isnan(value) else Entry(format(value, style), value)
+        return TableEntry("infinite")
+    return TableEntry(BLANK) if math.isnan(value) else TableEntry(format(value, style), value)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from speakerbench.report.document import Block, Listing, Paragraph
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import (
     BLANK,
     counted,
@@ -89,40 +89,40 @@ def _standing(one: Judged, difference: Interval) -> str:
     return f"is {100 * abs(difference.value):.1f} points {side} {one.claim.headline}"
 
 
-def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> Table:
+def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> ReportTable:
     with_paper = bool(judged[0].claim.paper)
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         "Claim",
         *["Corpus"] * with_corpus,
-        *[Column("Paper", True)] * with_paper,
-        Column("Ours", True),
-        Column("p (Holm)", True),
+        *[Header("Paper", True)] * with_paper,
+        Header("Ours", True),
+        Header("p (Holm)", True),
         "Verdict",
     ]
-    rows: list[list[str | Entry]] = [
+    rows: list[list[str | TableEntry]] = [
         [
             one.claim.text,
             *[one.part.source.title] * with_corpus,
             *[_paper_entry(one)] * with_paper,
             _difference(one.difference) if one.difference else BLANK,
             p_entry(one.p_holm) if one.difference else BLANK,
-            Entry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
+            TableEntry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
         ]
         for one in judged
     ]
-    return Table.of(columns, rows)
+    return ReportTable.of(columns, rows)
 
 
-def _difference(found: Interval) -> Entry:
+def _difference(found: Interval) -> TableEntry:
     return difference_entry(found.value, found.low, found.high)
 
 
-def _paper_entry(one: Judged) -> Entry:
+def _paper_entry(one: Judged) -> TableEntry:
     paper, ours = one.claim.paper, one.difference
     if isinstance(paper, str):
-        return Entry(paper)
+        return TableEntry(paper)
     is_outside = ours is not None and not ours.low <= paper / 100 <= ours.high
-    return Entry(points(paper / 100) + " †" * is_outside)
+    return TableEntry(points(paper / 100) + " †" * is_outside)
 
 
 def table_section(table: Tabulation, part: Part) -> Topic:
@@ -133,14 +133,14 @@ def table_section(table: Tabulation, part: Part) -> Topic:
     keys = {heading: column for heading, column in table.rows.items() if column in every}
     if every.groupby(["dataset", *keys.values()])["protocol"].nunique().max() > 1:
         keys["Protocol"] = "protocol"
-    columns: list[str | Column] = list(keys)
+    columns: list[str | Header] = list(keys)
     for heading in chosen:
-        columns += [Column(f"{heading}, paper", True)] * (heading in table.paper)
-        columns.append(Column(f"{heading}, ours" if heading in table.paper else heading, True))
+        columns += [Header(f"{heading}, paper", True)] * (heading in table.paper)
+        columns.append(Header(f"{heading}, ours" if heading in table.paper else heading, True))
     rows = []
     for values, group in every.groupby(list(keys.values()), sort=False):
         labels = [value if isinstance(value, str) else f"{value:g}" for value in values]
-        row: list[str | Entry] = [*labels]
+        row: list[str | TableEntry] = [*labels]
         for heading, cells in chosen.items():
             if heading in table.paper:
                 figure = table.paper[heading].get(", ".join(labels))
@@ -152,4 +152,4 @@ def table_section(table: Tabulation, part: Part) -> Topic:
             mean = part.analysis.mean(own["protocol"].iloc[0], pairs(own))
             row.append(rate_entry(mean.value, mean.low if table.intervals else math.nan, mean.high))
         rows.append(row)
-    return Topic(table.title, [Listing(Table.of(columns, rows), caption=table.caption)])
+    return Topic(table.title, [Listing(ReportTable.of(columns, rows), caption=table.caption)])

@@ -14,7 +14,7 @@ from speakerbench.report.content.conditions import heat_chart
 from speakerbench.report.content.diagnosis import stage_effects
 from speakerbench.report.content.view import NARROW_BAND, STAGE_NAMES, ProtocolView
 from speakerbench.report.document import Figure, Listing, Paragraph
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, capitalised, listed, percent, points, rate_entry
 from speakerbench.stats.grid import CLEAN, has_met
 from speakerbench.stats.identification import Identifier
@@ -45,7 +45,7 @@ def standings(part: Part, showing: Showing) -> Topic:
         f"{'; '.join(map(_plain, unseen)) or 'none'}. Cost is processor seconds for an hour of "
         "test audio. It and the training time vary with the machine and its load."
     )
-    methods = Table.of(
+    methods = ReportTable.of(
         ["System", *map(capitalised, STAGE_NAMES.values())],
         [[row[key] for key in ("system", *STAGE_NAMES)] for row in view.board],
     )
@@ -60,11 +60,11 @@ def standings(part: Part, showing: Showing) -> Topic:
 def ablation(part: Part, _: Showing) -> Topic:
     view, whole = _view(part), part.analysis.record.baseline["system"]
     tests = leaderboard.baseline_tests(view)
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         "System",
-        *(Column(_plain(view.heading(one)), True) for one in view.pooled),
+        *(Header(_plain(view.heading(one)), True) for one in view.pooled),
     ]
-    rows: list[list[str | Entry]] = [
+    rows: list[list[str | TableEntry]] = [
         [
             name,
             *(percent(_accuracy(part, name, label)) for label in view.pooled),
@@ -76,7 +76,7 @@ def ablation(part: Part, _: Showing) -> Topic:
         f"Accuracy in percent. Each row changes one thing of {whole}, and its mean is tested "
         "against it. Training is random, and each row is one training."
     )
-    table = Table.of([*columns, *leaderboard.paired_test_columns(view)], rows)
+    table = ReportTable.of([*columns, *leaderboard.paired_test_columns(view)], rows)
     return Topic(f"What each ingredient of {whole} adds", [Listing(table, caption=caption)])
 
 
@@ -102,7 +102,7 @@ def snr_curves(part: Part, showing: Showing) -> Topic:
         ]
         plots.append(kinds.Plot(_plain(_view(part).heading(family)), series))
     chart = kinds.LineChart(kinds.Axis("SNR (dB)"), kinds.Axis("Accuracy (%)", "percent"), plots)
-    columns: list[str | Column] = ["Features", *(Column(plot.title, True) for plot in plots)]
+    columns: list[str | Header] = ["Features", *(Header(plot.title, True) for plot in plots)]
     rows = [
         [name, *(_largest_gain(plot.series[at], plot.series[0]) for plot in plots)]
         for at, name in enumerate(systems)
@@ -113,7 +113,7 @@ def snr_curves(part: Part, showing: Showing) -> Topic:
         f"{next(iter(systems))}, in points, each at its best SNR. A largest value is "
         "optimistically biased, so the claims test the mean."
     )
-    gains = Listing(Table.of(columns, rows), caption=caption)
+    gains = Listing(ReportTable.of(columns, rows), caption=caption)
     return Topic("In noise", [Figure(chart, "claims-in-noise", ""), gains])
 
 
@@ -143,7 +143,7 @@ def mixture_curves(part: Part, _: Showing) -> Topic:
 
 def training_accuracy(part: Part, showing: Showing) -> Topic:
     protocol = _protocol(part)
-    rows: list[list[str | Entry]] = []
+    rows: list[list[str | TableEntry]] = []
     for name in part.analysis.grids[protocol].ranked:
         right, samples = _training_counts(part, name)
         held_out = part.analysis.mean(protocol, [(name, CLEAN)])
@@ -151,15 +151,15 @@ def training_accuracy(part: Part, showing: Showing) -> Topic:
             [
                 name,
                 f"{showing.paper[name]:g}" if name in showing.paper else BLANK,
-                Entry(percent(right / samples), detail=f"{right} of {samples}")
+                TableEntry(percent(right / samples), detail=f"{right} of {samples}")
                 if samples
                 else BLANK,
                 rate_entry(held_out.value, held_out.low, held_out.high),
             ]
         )
-    columns: list[str | Column] = [
-        "System", Column("Paper", True), Column("On the training samples, not held out", True),
-        Column("Held out", True),
+    columns: list[str | Header] = [
+        "System", Header("Paper", True), Header("On the training samples, not held out", True),
+        Header("Held out", True),
     ]  # fmt: skip
     caption = (
         "Accuracy in percent, over all texts, with 95% intervals. The classifier counts how many "
@@ -167,7 +167,7 @@ def training_accuracy(part: Part, showing: Showing) -> Topic:
         "count. No ranking or test uses that figure. The paper's figures may belong with the "
         "pruned rows. The full report's notes give the coefficients that the stepwise choice kept."
     )
-    table = Listing(Table.of(columns, rows), caption=caption)
+    table = Listing(ReportTable.of(columns, rows), caption=caption)
     return Topic("Training samples and held-out speech", [table], _pruning(part, *showing.systems))
 
 

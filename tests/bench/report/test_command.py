@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -37,6 +40,13 @@ def test_one_run_is_rebuilt_in_its_own_folder(report):
     assert str(Path("gmm/report.html")) in printed
     assert classifiers_in("gmm") == {"gmm"}
     assert Path("gmm/run.json").read_bytes() == record
+
+
+def test_a_notebooks_backend_does_not_stop_the_figures():
+    environment = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    command = [sys.executable, "-m", "speakerbench", "report", "gmm"]
+    subprocess.run(command, env=environment, check=True)
+    assert Path("gmm/figures/det.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_runs_merge_into_a_folder_that_is_fit_to_publish(report, tmp_path):

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from speakerbench.report import escape
 from speakerbench.report.notebook import notebook_html
-from speakerbench.report.tables import markdown_table
+from speakerbench.report.tables import ReportTable
 from speakerbench.report.terminal import print_ranking
 from speakerbench.stats import analyse
 from tests.bench.report.hostile import FORMULA, LINK, SCRIPT, SPEAKERS, TEX, hostile_run
@@ -38,7 +38,7 @@ def test_markdown_renders_as_the_text_itself(text):
     expected = escape.printable(text).strip()
     opening, inline, _ = MARKDOWN.parse(escape.markdown(text))
     assert (opening.type, plain_text(inline)) == ("paragraph_open", expected)
-    tokens = MARKDOWN.parse(markdown_table(["a", "b"], [[text, "c"]]))
+    tokens = MARKDOWN.parse(ReportTable.of(["a", "b"], [[text, "c"]]).markdown())
     assert [plain_text(t) for t in tokens if t.type == "inline"] == ["a", "b", expected, "c"]
 
 

@@ -4,40 +4,39 @@ import statistics
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from tabulate import tabulate
-
 from speakerbench.commands.compare.judging import LARGE_DROP
 from speakerbench.commands.compare.verdict import GateCheck, GateVerdict
 from speakerbench.report import escape
-from speakerbench.report.tables import Column, markdown_table
+from speakerbench.report.document import Bullets, Listing, Paragraph
+from speakerbench.report.markdown import markdown_blocks
+from speakerbench.report.plain_text import plain_text
+from speakerbench.report.tables import Header, ReportTable
 from speakerbench.report.wording import counted
 
 # Code hosts cut a comment off at about 65,000 characters.
 _MOST_FAILURES = 50
 _MOST_PASSES = 10
+_LOG_WIDTH = 1000  # A remark stays on one line, where a search of the log finds it.
 _COLUMNS = (
-    Column("Outcome"),
-    Column("System"),
-    Column("Condition"),
-    Column("Metric"),
-    Column("Base", numeric=True),
-    Column("New", numeric=True),
-    Column("Worse by (95%)", numeric=True),
-    Column("p (Holm)", numeric=True),
-    Column("Detectable", numeric=True),
+    Header("Outcome"),
+    Header("System"),
+    Header("Condition"),
+    Header("Metric"),
+    Header("Base", numeric=True),
+    Header("New", numeric=True),
+    Header("Worse by (95%)", numeric=True),
+    Header("p (Holm)", numeric=True),
+    Header("Detectable", numeric=True),
 )
 
 
 def as_text(verdict: GateVerdict) -> str:
-    rows = [[escape.printable(entry) for entry in row] for row in _rows(verdict)]
-    table = tabulate(rows, [column.heading for column in _COLUMNS], disable_numparse=True)
-    remarks = "\n".join(map(escape.printable, _remarks(verdict)))
-    return f"{_headline(verdict)}\n\n{table}\n\n{remarks}"
+    return plain_text([Paragraph(_headline(verdict)), *_body(verdict)], _LOG_WIDTH)
 
 
 def as_markdown(verdict: GateVerdict) -> str:
-    remarks = "\n".join(f"- {escape.markdown(remark)}" for remark in _remarks(verdict))
-    return f"### {_headline(verdict)}\n\n{markdown_table(_COLUMNS, _rows(verdict))}\n\n{remarks}\n"
+    body = "\n\n".join(filter(None, markdown_blocks(_body(verdict))))
+    return f"### {_headline(verdict)}\n\n{body}\n"
 
 
 def as_junit(verdict: GateVerdict) -> str:
@@ -68,6 +67,10 @@ def as_junit(verdict: GateVerdict) -> str:
         ElementTree.SubElement(suite, "system-out").text = said
     ElementTree.indent(suites)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
+
+
+def _body(verdict: GateVerdict) -> tuple[Listing, Bullets]:
+    return Listing(ReportTable.of(_COLUMNS, _rows(verdict))), Bullets(_remarks(verdict))
 
 
 def _headline(verdict: GateVerdict) -> str:

@@ -28,7 +28,7 @@ from speakerbench.report.document import (
     Section,
 )
 from speakerbench.report.plain_text import plain_text
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import (
     NO_SCORES,
     counted,
@@ -107,45 +107,45 @@ def _failures(scores: DetectorScores) -> Iterator[Block]:
         yield Code(fault.traceback)
 
 
-def _entry(row: Row, metric: str, strong: bool = False) -> Entry:
+def _entry(row: Row, metric: str, strong: bool = False) -> TableEntry:
     if row["status"] != "ok":
-        return Entry(NO_SCORES[row["status"]])
+        return TableEntry(NO_SCORES[row["status"]])
     value, high = row[metric], row[f"{metric}_high"]
     entry = rate_entry(value, row[f"{metric}_low"], high, strong)
     if metric != "detection_error" or math.isnan(value):
         return entry
     # It is no share, so 99.96 may round to 100; and with one speaker nothing bounds it.
     text = f"{100 * value:.1f}" if value > 0.5 else entry.text
-    return Entry(text, value, "unbounded" if high > 1e3 else entry.detail)
+    return TableEntry(text, value, "unbounded" if high > 1e3 else entry.detail)
 
 
 def _overview(table: pd.DataFrame) -> Listing:
     vads = list(dict.fromkeys(table["vad"]))
-    rows: list[list[str | Entry]] = []
+    rows: list[list[str | TableEntry]] = []
     for condition, group in table.groupby("condition", sort=False):
         best = group[_BALANCED].max() if len(vads) > 1 else None
         entries = (
             _entry(row, _BALANCED, row[_BALANCED] == best) for row in group.to_dict("records")
         )
         rows.append([str(condition), *entries])
-    columns = [Column("Condition"), *(Column(vad, numeric=True, descending=True) for vad in vads)]
+    columns = [Header("Condition"), *(Header(vad, numeric=True, descending=True) for vad in vads)]
     caption = "In percent, with 95% intervals. The highest in each row is bold."
-    return Listing(Table.of(columns, rows), "vad-balanced-accuracy", caption)
+    return Listing(ReportTable.of(columns, rows), "vad-balanced-accuracy", caption)
 
 
-def _every_metric(table: pd.DataFrame, with_intervals: Sequence[str] = METRICS) -> Table:
-    def entry(row: Row, metric: str) -> Entry:
+def _every_metric(table: pd.DataFrame, with_intervals: Sequence[str] = METRICS) -> ReportTable:
+    def entry(row: Row, metric: str) -> TableEntry:
         whole = _entry(row, metric)
-        return whole if metric in with_intervals else Entry(whole.text)
+        return whole if metric in with_intervals else TableEntry(whole.text)
 
-    columns = [Column("Condition"), Column("Detector")]
-    columns += [Column(text, True, descending=key == _BALANCED) for key, text in _HEADINGS.items()]
+    columns = [Header("Condition"), Header("Detector")]
+    columns += [Header(text, True, descending=key == _BALANCED) for key, text in _HEADINGS.items()]
     rows = [
         [row["condition"], row["vad"], *(entry(row, name) for name in METRICS)]
         for _, group in table.groupby("condition", sort=False)
         for row in group.to_dict("records")
     ]
-    return Table.of(columns, rows)
+    return ReportTable.of(columns, rows)
 
 
 def _comparisons(tests: pd.DataFrame) -> list[Block]:
@@ -162,13 +162,13 @@ def _comparisons(tests: pd.DataFrame) -> list[Block]:
         ]
         for row in tests.to_dict("records")
     ]
-    columns = [Column("Detector"), Column("Condition")]
-    columns += [Column("Difference", True, descending=True), Column("p (Holm)", True)]
+    columns = [Header("Detector"), Header("Condition")]
+    columns += [Header("Difference", True, descending=True), Header("p (Holm)", True)]
     caption = (
         f"Balanced accuracy minus that of {tests['reference'].iloc[0]}, in points, on the same "
         "audio and noise. Bold is significant after Holm's correction; intervals are uncorrected."
     )
-    return [Listing(Table.of(columns, rows), "vad-comparisons", caption)]
+    return [Listing(ReportTable.of(columns, rows), "vad-comparisons", caption)]
 
 
 def _figures(scores: DetectorScores) -> Iterator[Figure]:

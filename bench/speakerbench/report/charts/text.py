@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
-from fontTools import subset  # type: ignore[import-untyped]
+from fontTools import subset
 from matplotlib import get_cachedir, get_data_path, rcParams
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font

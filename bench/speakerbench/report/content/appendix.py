@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from speakerbench.report.document import Block, Bullets, Code, Either, Folded, Listing, Paragraph
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import counted, listed
 from speakerbench.results.record import Cell, Fault, RunRecord
 from speakerbench.stats import Analysis
@@ -138,12 +138,12 @@ def _unscored_probes(analysis: Analysis) -> list[Block]:
     if partial.empty:
         return []
     named = ["system", "condition", *(["protocol"] if len(analysis.record.protocols) > 1 else [])]
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         *map(str.capitalize, named),
-        Column("No score", True, descending=True),
+        Header("No score", True, descending=True),
     ]
     rows = [
-        [*(row[name] for name in named), Entry(f"{row['failed']:,}", row["failed"])]
+        [*(row[name] for name in named), TableEntry(f"{row['failed']:,}", row["failed"])]
         for row in partial.head(_OPEN_ITEMS).to_dict("records")
     ]
     caption = (
@@ -154,7 +154,7 @@ def _unscored_probes(analysis: Analysis) -> list[Block]:
         caption += " These have the most; the rest are in the failed column of results.csv."
     return [
         Paragraph("Trials without a score", "heading"),
-        Listing(Table.of(columns, rows), "", caption),
+        Listing(ReportTable.of(columns, rows), "", caption),
     ]
 
 

@@ -11,25 +11,25 @@ from speakerbench.report.charts.palette import shade
 from speakerbench.report.content.leaderboard import long_table, rest_are_in, search_text
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, NO_SCORES, number_entry, rate_entry
 from speakerbench.results.record import ConditionRecord
 
 _MOST_CURVES = 12
 _COLUMNS_A_TABLE = 8
 _RATES = {
-    "accuracy": Column("Accuracy (%)", True, "", True),
-    "top5": Column("Top 5", True, "The true speaker is among the best five", True),
-    "speaker_accuracy": Column("By speaker", True, "The mean of the speakers' accuracies", True),
-    "dir_0.01": Column("DIR 1%", True, "Detected and identified, at 1% false alarms", True),
-    "dir_0.1": Column("DIR 10%", True, "Detected and identified, at 10% false alarms", True),
-    "eer": Column("EER (%)", True),
+    "accuracy": Header("Accuracy (%)", True, "", True),
+    "top5": Header("Top 5", True, "The true speaker is among the best five", True),
+    "speaker_accuracy": Header("By speaker", True, "The mean of the speakers' accuracies", True),
+    "dir_0.01": Header("DIR 1%", True, "Detected and identified, at 1% false alarms", True),
+    "dir_0.1": Header("DIR 10%", True, "Detected and identified, at 10% false alarms", True),
+    "eer": Header("EER (%)", True),
 }
 _COSTS = {
-    "min_dcf_0.01": Column("minDCF 0.01", True),
-    "min_dcf_0.05": Column("minDCF 0.05", True),
-    "min_cllr": Column("minCllr", True),
-    "cllr": Column("Cllr", True),
+    "min_dcf_0.01": Header("minDCF 0.01", True),
+    "min_dcf_0.05": Header("minDCF 0.05", True),
+    "min_cllr": Header("minCllr", True),
+    "cllr": Header("Cllr", True),
 }
 
 
@@ -111,7 +111,7 @@ def every_metric(view: ProtocolView) -> list[Block]:
         [name for name in names if not all(math.isnan(cell[name]) for cell in cells)]
         for names in (_RATES, _COSTS)
     )
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         "System",
         "Condition",
         *map(_RATES.__getitem__, rates),
@@ -127,7 +127,7 @@ def every_metric(view: ProtocolView) -> list[Block]:
         for cell in cells
     ]
     caption = "Rates are percentages. For EER, minDCF (at that prior) and Cllr, lower is better."
-    blocks = long_table(view, Table.of(columns, rows), "metrics", caption, "results.csv")
+    blocks = long_table(view, ReportTable.of(columns, rows), "metrics", caption, "results.csv")
     return [Folded(f"{len(rows):,} scored cells", blocks)] if len(rows) > 12 else blocks
 
 
@@ -136,10 +136,10 @@ def _by_condition(
     rows: Sequence[Row],
     labels: Sequence[str],
     limits: tuple[float, float] | None = None,
-) -> Table:
-    def entry(cell: Row | None) -> Entry:
+) -> ReportTable:
+    def entry(cell: Row | None) -> TableEntry:
         if cell is None or cell["status"] != "ok":
-            return Entry(NO_SCORES[cell["status"]] if cell else BLANK)
+            return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)
         value, low, high = view.estimate(cell)
         if limits is None or math.isnan(value):
             return rate_entry(value, strong=view.is_best(cell))
@@ -147,14 +147,14 @@ def _by_condition(
             rate_entry(value, low, high, view.is_best(cell)), colours=shade(value, limits)
         )
 
-    return Table.of(
+    return ReportTable.of(
         [
             "System",
-            *(Column(view.heading(label), True, "", view.higher_is_better) for label in labels),
+            *(Header(view.heading(label), True, "", view.higher_is_better) for label in labels),
         ],
         [
             [
-                Entry(row["system"], detail=view.bias(row)),
+                TableEntry(row["system"], detail=view.bias(row)),
                 *(entry(view.cells.get((row["system"], label))) for label in labels),
             ]
             for row in rows
@@ -181,7 +181,9 @@ def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:
         for row in view.ranked
         if shown
     ]
-    table = Table.of(["System", *(Column(view.heading(family), True) for family in shown)], rows)
+    table = ReportTable.of(
+        ["System", *(Header(view.heading(family), True) for family in shown)], rows
+    )
     caption = (
         "The SNR in dB at which a system has lost half its clean accuracy: lower is more robust. "
         "A sign shows that it lies beyond the range tested."
@@ -189,9 +191,9 @@ def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:
     return long_table(view, table, "robustness", caption, "tables/robustness.csv")
 
 
-def _half_snr(row: Row) -> Entry:
+def _half_snr(row: Row) -> TableEntry:
     if not row["half_snr_is"]:
-        return Entry(BLANK)
+        return TableEntry(BLANK)
     sign, nudge = {"at": ("", 0), "below": ("< ", -1e-3), "above": ("> ", 1e-3)}[row["half_snr_is"]]
     text = f"{sign}{row['half_snr']:.1f}".replace("-", "−")
-    return Entry(text, row["half_snr"] + nudge, "seen in training" if row["met"] else "")
+    return TableEntry(text, row["half_snr"] + nudge, "seen in training" if row["met"] else "")

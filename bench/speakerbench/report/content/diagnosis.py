@@ -12,7 +12,7 @@ from speakerbench.report.charts.kinds import (
 )
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import capitalised, difference_entry, percent, points, rate_entry
 from speakerbench.stats.metrics import EER
 
@@ -38,15 +38,17 @@ def stage_effects(view: ProtocolView) -> list[Block]:
         if methods:
             groups.append((title, [_effect(row) for row in methods[:_MOST_METHODS]]))
     chart = IntervalChart(Axis(f"Effect on {view.metric.title} (points)", "percent"), groups, 0.0)
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         "Stage",
         "Method",
-        Column(view.metric_heading, True),
-        Column("Effect (points)", True),
+        Header(view.metric_heading, True),
+        Header("Effect (points)", True),
     ]
     return [
         Figure(chart, view.file_name("stage-effects"), caption),
-        Folded("As a table", [Listing(Table.of(columns, rows), view.file_name("stage-effects"))]),
+        Folded(
+            "As a table", [Listing(ReportTable.of(columns, rows), view.file_name("stage-effects"))]
+        ),
     ]
 
 
@@ -105,18 +107,18 @@ def confusions(view: ProtocolView) -> list[Block]:
     pairs = view.analysis.confusions(view.protocol.label, leader, most=_MOST_CONFUSIONS)
     if pairs.empty:
         return [Paragraph(f"No speaker was taken for another by {leader}.")]
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         "Speaker",
         "Taken for",
-        Column("Times", True, descending=True),
-        Column("Share of their probes (%)", True, descending=True),
+        Header("Times", True, descending=True),
+        Header("Share of their probes (%)", True, descending=True),
     ]
     rows = [
-        [speaker, taken_for, Entry(f"{count:,}", count), rate_entry(share)]
+        [speaker, taken_for, TableEntry(f"{count:,}", count), rate_entry(share)]
         for speaker, taken_for, count, share in pairs.itertuples(index=False)
     ]
     caption = f"The commonest mistakes of {leader}, over all its conditions."
-    return [Listing(Table.of(columns, rows), view.file_name("confusions"), caption)]
+    return [Listing(ReportTable.of(columns, rows), view.file_name("confusions"), caption)]
 
 
 def _effect(row: Row) -> IntervalRow:
@@ -124,7 +126,7 @@ def _effect(row: Row) -> IntervalRow:
     return IntervalRow(row["method"], row["effect"], row["effect_low"], row["effect_high"], text)
 
 
-def _effect_entries(row: Row) -> list[str | Entry]:
+def _effect_entries(row: Row) -> list[str | TableEntry]:
     return [
         row["method"],
         rate_entry(row["mean"], row["mean_low"], row["mean_high"]),

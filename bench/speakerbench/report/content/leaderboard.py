@@ -8,7 +8,7 @@ import pandas as pd
 from speakerbench.report.content.answer import RANKED_APART
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Listing, Paragraph
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import (
     BLANK,
     counted,
@@ -23,7 +23,7 @@ from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
 from speakerbench.stats.metrics import EER, GROUPS, INDEPENDENT
 
-_Field = tuple[Column, Callable[[Row], Entry]]
+_Field = tuple[Header, Callable[[Row], TableEntry]]
 
 
 def leaderboard(view: ProtocolView) -> list[Block]:
@@ -60,23 +60,23 @@ def baseline_tests(view: ProtocolView) -> dict[str, Row]:
     return {row["system"]: row for row in rows}
 
 
-def paired_test_columns(view: ProtocolView) -> list[Column]:
-    difference = Column("Difference (points)", True, descending=view.higher_is_better)
-    return [difference, Column("p (Holm)", True), Column("Verdict")]
+def paired_test_columns(view: ProtocolView) -> list[Header]:
+    difference = Header("Difference (points)", True, descending=view.higher_is_better)
+    return [difference, Header("p (Holm)", True), Header("Verdict")]
 
 
-def paired_test_entries(test: Row) -> list[Entry]:
+def paired_test_entries(test: Row) -> list[TableEntry]:
     is_clear = test["verdict"] != "tied"
     return [
         difference_entry(test["difference"], test["difference_low"], test["difference_high"]),
         p_entry(test["p_holm"]),
-        Entry(test["verdict"] if is_clear else "not significantly different", strong=is_clear),
+        TableEntry(test["verdict"] if is_clear else "not significantly different", strong=is_clear),
     ]
 
 
 def against_baseline(view: ProtocolView) -> list[Block]:
     tests = baseline_tests(view)
-    columns: list[str | Column] = ["System", "Baseline", *paired_test_columns(view)]
+    columns: list[str | Header] = ["System", "Baseline", *paired_test_columns(view)]
     rows = [
         [test["system"], test["reference"], *paired_test_entries(test)]
         for row in view.ranked
@@ -86,17 +86,19 @@ def against_baseline(view: ProtocolView) -> list[Block]:
         f"Each system's {view.metric.title} minus its baseline's, {view.scope}. The verdict is "
         "corrected for the number of tests; the 95% interval is not."
     )
-    return long_table(view, Table.of(columns, rows), "baseline", caption, "comparisons.csv")
+    return long_table(view, ReportTable.of(columns, rows), "baseline", caption, "comparisons.csv")
 
 
 def long_table(
-    view: ProtocolView, table: Table, stem: str, caption: str, whole: str
+    view: ProtocolView, table: ReportTable, stem: str, caption: str, whole: str
 ) -> list[Block]:
     """All of it on the page, and its first rows elsewhere. `whole` is a CSV file that has all."""
     if not table.rows:
         return []
     searched = [f"{row[0].text} {row[1].text}" for row in table.rows if len(table.rows) > 12]
-    short = Listing(Table(table.columns, table.rows[:MOST_ROWS]), view.file_name(stem), caption)
+    short = Listing(
+        ReportTable(table.columns, table.rows[:MOST_ROWS]), view.file_name(stem), caption
+    )
     page = Listing(table, caption=caption, filter_by=searched)
     return [Either([page], [short, *rest_are_in(whole, len(table.rows))])]
 
@@ -112,61 +114,67 @@ def search_text(row: Row) -> str:
     return " ".join([row["system"], *(one for one in methods if one not in row["system"])])
 
 
-def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> Table:
+def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> ReportTable:
     places = {row["system"]: at for at, row in enumerate(view.ranked)}
     upward = view.higher_is_better
     fields: list[_Field] = [
-        (Column("Rank", True), lambda row: _rank(row, places)),
-        (Column("System"), lambda row: Entry(row["system"])),
+        (Header("Rank", True), lambda row: _rank(row, places)),
+        (Header("System"), lambda row: TableEntry(row["system"])),
         (
-            Column(view.metric_heading, True, descending=upward),
+            Header(view.metric_heading, True, descending=upward),
             lambda row: rate_entry(*view.estimate(row), strong=view.is_best(row)),
         ),
     ]
     leader = view.ranked[0]
     if not math.isnan(leader["clean"] + leader["noisy"]):
         fields += [
-            (Column("Clean", True, "", upward), lambda row: _clean(view, row)),
+            (Header("Clean", True, "", upward), lambda row: _clean(view, row)),
             (
-                Column("Noisy", True, "The mean over every other condition", upward),
+                Header("Noisy", True, "The mean over every other condition", upward),
                 lambda row: rate_entry(row["noisy"]),
             ),
         ]
     if not math.isnan(leader["unmet"]) and any(cell["met"] for cell in view.cells.values()):
         hint = "The mean over noise that no system saw in training"
         fields.append(
-            (Column("Unseen noise", True, hint, upward), lambda r: rate_entry(r["unmet"]))
+            (Header("Unseen noise", True, hint, upward), lambda r: rate_entry(r["unmet"]))
         )
     if view.metric != EER and not math.isnan(leader[EER.name]):
         first = min((row["eer_group"] for row in view.ranked), key=GROUPS.index)
-        column = Column("EER (%)", True, "Equal error rate: lower is better")
+        column = Header("EER (%)", True, "Equal error rate: lower is better")
         fields.append((column, lambda row: _eer(row, first)))
     if with_cost and view.costs:
         hint = "Processor seconds for an hour of test audio"
         fields += [
-            (Column("Cost (s/h)", True, hint), lambda r: _cost(view, r, "seconds_per_hour")),
-            (Column("Training (s)", True), lambda r: _cost(view, r, "training_seconds")),
+            (Header("Cost (s/h)", True, hint), lambda r: _cost(view, r, "seconds_per_hour")),
+            (Header("Training (s)", True), lambda r: _cost(view, r, "training_seconds")),
         ]
     if any(_remarks(view, row) for row in rows):
-        fields.append((Column("Notes"), lambda row: Entry(_remarks(view, row))))
-    return Table([column for column, _ in fields], [[of(row) for _, of in fields] for row in rows])
+        fields.append((Header("Notes"), lambda row: TableEntry(_remarks(view, row))))
+    return ReportTable(
+        [column for column, _ in fields], [[of(row) for _, of in fields] for row in rows]
+    )
 
 
-def _rank(row: Row, places: dict[str, int]) -> Entry:
-    return Entry(BLANK) if pd.isna(row["rank"]) else Entry(str(row["rank"]), places[row["system"]])
+def _rank(row: Row, places: dict[str, int]) -> TableEntry:
+    return (
+        TableEntry(BLANK)
+        if pd.isna(row["rank"])
+        else TableEntry(str(row["rank"]), places[row["system"]])
+    )
 
 
-def _clean(view: ProtocolView, row: Row) -> Entry:
+def _clean(view: ProtocolView, row: Row) -> TableEntry:
     failed = view.cells.get((row["system"], CLEAN), {}).get("status") == "failed"
-    return Entry("failed") if failed else rate_entry(row["clean"])
+    return TableEntry("failed") if failed else rate_entry(row["clean"])
 
 
-def _eer(row: Row, first_group: str) -> Entry:
+def _eer(row: Row, first_group: str) -> TableEntry:
     strong = row["eer_group"] == first_group and pd.notna(row["eer_rank"]) and row["eer_rank"] == 1
     return rate_entry(row["eer"], row["eer_low"], row["eer_high"], strong)
 
 
-def _cost(view: ProtocolView, row: Row, kind: str) -> Entry:
+def _cost(view: ProtocolView, row: Row, kind: str) -> TableEntry:
     cost = view.costs.get(row["system"])
     seconds = getattr(cost, kind) if cost and pd.notna(row["rank"]) else math.nan
     return number_entry(seconds, ",.0f" if seconds >= 100 else "#.3g" if seconds >= 1 else ".2f")

@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from speakerbench.report.charts.kinds import Axis, LineChart, Plot, Series
 from speakerbench.report.content.view import ProtocolView
 from speakerbench.report.document import Block, Figure, Listing
-from speakerbench.report.tables import Column, Entry, Table
+from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, rate_entry
 
 
 def protocol_table(views: Sequence[ProtocolView]) -> Listing:
     headings = " or ".join(dict.fromkeys(view.metric_heading for view in views))
-    columns: list[str | Column] = [
+    columns: list[str | Header] = [
         "Protocol",
         "First",
-        Column(headings, True),
-        Column("Not significantly different", True),
+        Header(headings, True),
+        Header("Not significantly different", True),
     ]
-    rows: list[list[str | Entry]] = []
+    rows: list[list[str | TableEntry]] = []
     for view in views:
         if view.ranked:
             leader, ties = view.ranked[0], sum(row["tied"] for row in view.rivals[1:])
-            figures = [rate_entry(*view.estimate(leader)), Entry(str(ties), ties)]
+            figures = [rate_entry(*view.estimate(leader)), TableEntry(str(ties), ties)]
             rows.append([view.protocol.label, leader["system"], *figures])
         else:
             rows.append([view.protocol.label, BLANK, BLANK, BLANK])
-    return Listing(Table.of(columns, rows), "protocols")
+    return Listing(ReportTable.of(columns, rows), "protocols")
 
 
 def sweep(views: Sequence[ProtocolView]) -> list[Block]:
