@@ -140,3 +140,14 @@ def test_a_study_of_detectors_holds_their_report(inside):
     assert "## Balanced accuracy" in Path("two/README.md").read_text("utf-8")
     assert load_experiment("two/experiment.toml").vads == load_experiment("two.toml").vads
     assert "50.0% for none" in Path("two/summary.json").read_text("utf-8")
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_users_files_in_a_studys_folder_stay(inside, tmp_path, is_listed):
+    unlisted = None if is_listed else shutil.ignore_patterns("speakerbench-files.json")
+    out = shutil.copytree("reports", tmp_path / "reports", ignore=unlisted)
+    mine = out / "study-c/figures/mine.svg", out / "study-c/tables/mine.csv"
+    for path in mine:
+        path.write_text("Mine")
+    assert study(*ARGUMENTS, "--from-runs", "--out", str(out)) == 0
+    assert [path.read_text() for path in mine] == ["Mine", "Mine"]
