@@ -59,7 +59,8 @@ def clean_against_noisy(results, base=None):
 
 
 def test_identical_rounds_change_nothing(once, repeated):
-    pd.testing.assert_frame_equal(once.table[:1], repeated.table[:1].drop(columns="repeats"))
+    columns = once.table.columns.drop("protocol")
+    pd.testing.assert_frame_equal(once.table[columns][:1], repeated.table[columns][:1])
     assert repeated.run.record.protocols[0].probes == 18
     assert "18 probes" in repr(repeated)
 
