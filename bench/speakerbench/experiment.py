@@ -95,6 +95,7 @@ class Experiment(_Table):
     seed: int = 0
     sample_rate: int = Field(HIGHEST_DEFAULT_RATE_HZ, ge=LOWEST_RATE_HZ, le=192000)
     """Where it is not given, `at_corpus_rate` lowers it to the corpus's."""
+    allow_leaks: bool = False
     vads: Sweep[Spec] | None = None
     features: Sweep[Spec] | None = None
     classifiers: Sweep[Spec] | None = None
@@ -135,7 +136,8 @@ def load_experiment(
 ) -> Experiment:
     """Read a file or a study by name, and lay other keys over it. With no grid at all, the demo."""
     given = {key: value for key, value in (overrides or {}).items() if value is not None}
-    if source is None and not given.keys() - {"name", "seed", "sample_rate", "protocol"}:
+    settings = {"name", "seed", "sample_rate", "allow_leaks", "protocol"}
+    if source is None and given.keys() <= settings:
         source = "demo"
     keys, folder = _read(Path(source)) if source is not None else ({}, Path.cwd())
     overridden = [key for key in given if key != "protocol"]

@@ -27,6 +27,7 @@ def command(
     plugins: flags.Plugins = None,
     timeout: flags.Timeout = None,
     skip_bad_files: flags.SkipBadFiles = False,
+    allow_leaks: flags.AllowLeaks = None,
 ) -> None:
     """Write a run's noisy audio and trial lists, for a system that runs elsewhere.
 
@@ -49,12 +50,14 @@ def command(
     keys = {
         "dataset": dataset[0] if dataset else None, "conditions": conditions,
         "enrol_conditions": enrol_conditions, "seed": seed, "sample_rate": sample_rate,
-        "protocol": flags.protocol_keys(protocol),
+        "protocol": flags.protocol_keys(protocol), "allow_leaks": allow_leaks,
     }  # fmt: skip
     registry = flags.load_plugins(options.plugins)
     folder, record = export(load_experiment(experiment, keys), registry, options)
     run, trials = record.run, sum(part.pairs for part in record.parts)
+    caveats = *run.caveats, *(caveat for each in run.protocols for caveat in each.caveats)
     lines = [
+        *(f"Caution: {caveat}" for caveat in dict.fromkeys(caveats)),
         *(f"Skipped: {file}" for file in run.skipped_files),
         f"Wrote {counted(record.files, 'file')}, {record.seconds / 60:,.1f} minutes at "
         f"{run.sample_rate} Hz, and {counted(trials, 'trial')} under "

@@ -55,6 +55,10 @@ Overwrite: TypeAlias = Annotated[
 SkipBadFiles: TypeAlias = Annotated[
     bool, typer.Option("--skip-bad-files", help="Go on without unreadable audio, and list it.")
 ]
+AllowLeaks: TypeAlias = Annotated[
+    bool | None,
+    typer.Option("--allow-leaks", help="Go on though speech is shared, and mark the run."),
+]
 
 
 def cache_choice(cache: Path | None, no_cache: bool) -> Path | bool:

@@ -33,6 +33,7 @@ def command(
     timeout: flags.Timeout = None,
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
     skip_bad_files: flags.SkipBadFiles = False,
+    allow_leaks: flags.AllowLeaks = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print cells, memory, disk.")] = False,
 ) -> None:
     """Score every combination of methods. Bare, it runs the offline demo.
@@ -53,6 +54,7 @@ def command(
         "name": name, "vads": vads, "features": features, "classifiers": classifiers,
         "conditions": conditions, "enrol_conditions": enrol_conditions, "seed": seed,
         "sample_rate": sample_rate, "protocol": flags.protocol_keys(protocol),
+        "allow_leaks": allow_leaks,
     }  # fmt: skip
     registry = flags.load_plugins(options.plugins)
     datasets: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]

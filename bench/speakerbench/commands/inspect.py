@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from speakerbench.engine.cautions import audio_cautions, sources_read
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.session import Options, open_session
 from speakerbench.errors import some_of
@@ -32,7 +33,10 @@ def inspect(grid: Grid, options: Options) -> tuple[Grid, Plan]:
 def describe_corpus(grid: Grid, plan: Plan) -> str:
     rate, takes = grid.experiment.sample_rate, list(plan.survey.takes.values())
     lines = [f"Dataset: {grid.dataset.label}", *filter(None, [plan.corpus.credit])]
-    lines += [f"Sample rate: {rate:,} Hz", *plan.corpus.caveats]
+    lines += [
+        *sources_read(grid, plan.corpus),
+        *audio_cautions(grid, plan.corpus, plan.survey).sentences,
+    ]
     if takes:
         seconds = np.array([take.clip.samples for take in takes]) / rate
         lines.append(

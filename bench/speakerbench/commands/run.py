@@ -1,5 +1,6 @@
 """A whole run, from a grid to its folder."""
 
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from speakerbench.commands.saving import (
     require_room_for,
     save_run,
 )
+from speakerbench.engine.cautions import audio_cautions, sources_read
 from speakerbench.engine.outcome import Outcome, protocol_noise
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.runner import Runner
@@ -22,6 +24,7 @@ from speakerbench.engine.score_store import Ledger
 from speakerbench.engine.session import Options, open_session
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.fingerprint import Fingerprints
+from speakerbench.report.escape import printable
 from speakerbench.results.folder import RECORD_FILE
 from speakerbench.results.output_folder import output_folder
 from speakerbench.results.record import RunRecord
@@ -47,6 +50,8 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
     """With `replace_run`, another experiment in the folder gives way, but no file of a user's."""
     fingerprints = Fingerprints()
     grid, corpus = open_corpus(grid)
+    if options.progress:
+        print(*map(printable, sources_read(grid, corpus)), sep="\n", file=sys.stderr)
     record = describe(grid, fingerprints, options.plugins, options.skip_bad_files)
     folder = options.out or default_run_folder(record)
     inputs = inputs_of(grid, corpus, options.plugins)
@@ -61,7 +66,7 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
         with open_session(grid, options, output.work, fingerprints) as session:
             plan = session.plan(corpus)
             plan.require_sound(options.skip_bad_files)
-            record = with_plan(record, plan)
+            record = with_plan(record, plan, grid)
             require_room_for(record, output, replace_run)
             mark_begun(record, output)
             session.graph.add(plan.protocols)
@@ -72,10 +77,16 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
         return Finished(folder, save_run(_assembled(record, plan, runner), output))
 
 
-def with_plan(record: RunRecord, plan: Plan) -> RunRecord:
+def with_plan(record: RunRecord, plan: Plan, grid: Grid) -> RunRecord:
+    cautions = audio_cautions(grid, plan.corpus, plan.survey)
     known = {
         "credit": f"{plan.corpus.credit} {record.credit}".strip(),
-        "caveats": tuple(plan.corpus.caveats),
+        "caveats": cautions.sentences,
+        "notes": (*record.notes, *(f"The corpus was read from {x}." for x in plan.corpus.used)),
+        "conditions": tuple(
+            each.model_copy(update={"narrow_band": each.label in cautions.narrow_band})
+            for each in record.conditions
+        ),
         "skipped_files": tuple(plan.survey.bad_files),
         "protocols": tuple(protocol.record() for protocol in plan.protocols),
     }

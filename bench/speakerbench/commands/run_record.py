@@ -49,6 +49,7 @@ def describe(
         )  # fmt: skip
     flags = [word for path in plugins for word in ("--plugin", str(path))]
     flags += ["--skip-bad-files"] if skip_bad_files else []
+    flags += ["--allow-leaks"] if experiment.allow_leaks else []
     return RunRecord(
         name=experiment.name,
         dataset=grid.dataset.label,
@@ -87,6 +88,7 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
         "dataset": grid.dataset.label,
         "seed": experiment.seed,
         "sample_rate": experiment.sample_rate,
+        **({"allow_leaks": True} if experiment.allow_leaks else {}),
         **{key: stage_labels(kind) for kind, key in STAGE_KEYS.items()},
         "conditions": labels(grid.conditions),
         "enrol_conditions": labels(grid.enrol_conditions),
@@ -111,7 +113,7 @@ def _arguments(grid: Grid, keys: dict[str, Any]) -> list[str]:
         elif key in _FLAGS:
             values = keys[key] if isinstance(keys[key], list) else [keys[key]]
             words += [word for value in values for word in (_FLAGS[key], str(value))]
-        else:
+        elif key != "allow_leaks":
             return ["run.json"]
     return words
 

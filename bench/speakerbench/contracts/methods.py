@@ -15,6 +15,8 @@ or folder, whose content joins the cache key. These members are optional:
     Files that it reads and no parameter names. Their content joins the cache key.
 `for_enrolment(self) -> Corruptor`
     A corruptor that draws on recordings gives enrolment other samples than it gives probes.
+`draws_on: Sequence[Path] | Literal["background"]`
+    The recordings that a corruptor uses. If they are narrower than the speech, it is labelled so.
 `panels(self, audio: Audio, speech: Segments) -> Sequence[Panel]`
     More pictures for `speakerbench show`.
 `scores: ClassVar[ScoreKind]`

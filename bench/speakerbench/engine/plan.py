@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from speakerbench.contracts.corpus import Corpus, TrialList, Utterance
 from speakerbench.engine.sample_rate import at_corpus_rate
@@ -11,9 +14,13 @@ from speakerbench.errors import InputError
 from speakerbench.locations import locate
 from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.identification import identification
-from speakerbench.protocol.leaks import leaks
+from speakerbench.protocol.leaks import leaks_of, marked
 from speakerbench.protocol.protocol import Protocol
 from speakerbench.protocol.verification import listed_utterances, verification
+
+_HOW_TO_ALLOW = " (--allow-leaks goes on, and marks the run)"
+_ALLOWED = "The run went on by --allow-leaks, so its scores are optimistically biased."
+_AS_PUBLISHED = "The list is the corpus's own, so it was run as it is."
 
 
 @dataclass(frozen=True)
@@ -82,8 +89,28 @@ def make_plan(
         except InputError as error:
             # What is lacking may be lacking only because of a bad file.
             faults += error.args if skip_bad_files or not survey.bad_files else ()
-    faults += leaks(protocols, experiment.sample_rate)
+    refused = set[str]()
+    for at, protocol in enumerate(protocols):
+        leaks, affected = leaks_of(protocol, survey.copies)
+        is_published = bool(leaks) and trials is not None and _is_published(trials, corpus)
+        own = {leak.message for leak in leaks if not (is_published and leak.is_of_the_audio)}
+        if own and not experiment.allow_leaks:
+            refused |= own
+        elif leaks:
+            protocols[at] = marked(protocol, leaks, affected, _ALLOWED if own else _AS_PUBLISHED)
+    faults += (leak + _HOW_TO_ALLOW * (not at) for at, leak in enumerate(sorted(refused)))
     return Plan(corpus, survey, protocols, list(dict.fromkeys(faults)))
+
+
+def _is_published(trials: TrialList, corpus: Corpus) -> bool:
+    from speakerbench.io.trial_lists import read_trial_list
+
+    published = chain(filter(None, [corpus.trials]), map(read_trial_list, corpus.published_lists))
+    return any(
+        np.array_equal(trials.names, own.names)
+        and np.array_equal((trials.enrol, trials.test), (own.enrol, own.test))
+        for own in published
+    )
 
 
 def _trial_list(grid: Grid, corpus: Corpus) -> TrialList | None:

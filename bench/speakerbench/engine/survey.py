@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +14,21 @@ from speakerbench.contracts.corpus import Utterance
 from speakerbench.engine.dispatch import Dispatcher, Task
 from speakerbench.engine.progress import Phase
 from speakerbench.errors import InputError
-from speakerbench.protocol.audio_signature import sketch
-from speakerbench.protocol.clips import Clip, Source, Take, bucket_count, bucket_of, decode
+from speakerbench.protocol.bandwidth import effective_rate
+from speakerbench.protocol.clips import Clip, Source, Take, bucket_count, bucket_of, prepared
+from speakerbench.protocol.copies import find_copies
+from speakerbench.protocol.landmarks import landmarks
+from speakerbench.protocol.leaks import Copies
 from speakerbench.protocol.names import name_of, side
 
-SKETCH_SIZE = 64
 MOST_DECODED_BYTES = 2 * 10**9
 
 _UTTERANCES_A_TASK = 100
 _MOST_HEADERS = 2000
 _LARGE_FILE_BYTES = 10**7
 
-Finding = tuple[Key, int, bool, bytes]
-"""An utterance's content key, its length in samples, whether it is silent, and its sketch."""
+Finding = tuple[Key, int, bool, int, bool]
+"""The fields of a `Source`, from `content` to `channels_differ`."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,14 @@ class Survey:
     takes: dict[int, Take]
     """By the position of each utterance that could be read."""
     bad_files: list[str]
+    copies: Copies = ()
 
 
 @dataclass(frozen=True)
 class _Findings:
     key: Key
-    findings: list[Finding | str]
+    findings: list[tuple[Finding, bytes] | str]
+    """For each utterance, what was found and its landmarks, or else its fault."""
     decoded: str | None = None
 
 
@@ -51,18 +55,21 @@ class _Decode(Task[_Findings]):
     room_bytes: int
 
     def __call__(self) -> _Findings:
-        findings: list[Finding | str] = []
+        from speakerbench.io.audio import read_and_compare_channels
+
+        findings: list[tuple[Finding, bytes] | str] = []
         copy = self.workspace.scratch / f"{self.key}.audio"
         with copy.open("wb") as file:
             for path, start, end, channel in self.parts:
                 try:
-                    audio, content = decode(path, start, end, self.workspace.sample_rate, channel)
+                    stored, differ = read_and_compare_channels(Path(path), start, end, channel)
                 except InputError as error:
                     findings.append(str(error))
                     continue
-                samples = audio.samples
-                projections = sketch(samples, SKETCH_SIZE).tobytes()
-                findings.append((content, len(samples), not samples.any(), projections))
+                audio, content = prepared(stored, self.workspace.sample_rate)
+                samples, rate = audio.samples, min(stored.sample_rate, effective_rate(audio))
+                finding = content, len(samples), not samples.any(), rate, differ
+                findings.append((finding, landmarks(audio)))
                 if file.tell() <= self.room_bytes:
                     file.write(samples.data)
             is_whole = file.tell() <= self.room_bytes
@@ -98,17 +105,25 @@ def survey(
             parts = tuple((str(each.path), each.start, each.end, each.channel) for each in listed)
             tasks.append(_Decode(workspace, key, parts, MOST_DECODED_BYTES // count))
     results += dispatcher.run(Phase.SURVEY, tasks, len(tasks))
-    takes = {}
+    takes, landmarks_of = {}, {}
     for result in results:
         position = 0
-        for u, finding in zip(members[result.key], result.findings, strict=True):
-            if isinstance(finding, str):
-                faults[u] = finding
+        for u, found in zip(members[result.key], result.findings, strict=True):
+            if isinstance(found, str):
+                faults[u] = found
                 continue
+            finding, packed = found
+            landmarks_of[finding[0]] = packed
             decoded = (result.decoded, position) if result.decoded else None
             takes[u] = _take(utterances[u], files[utterances[u].path], finding, decoded)
             position += finding[1]
-    return _summary(utterances, takes, faults)
+    key = key_of(root, "copies", *sorted(landmarks_of))
+    if (copies := workspace.fetch(key)) is None:
+        sources = {take.source.content: take.source for take in takes.values()}
+        in_order = [sources[content] for content in sorted(sources)]
+        copies = find_copies(in_order, landmarks_of, workspace.sample_rate)
+        workspace.keep(key, copies)
+    return replace(_summary(utterances, takes, faults), copies=copies)
 
 
 def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
@@ -128,7 +143,7 @@ def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
     for u in (u for u in readable if u not in faults):
         utterance = utterances[u]
         length = (utterance.end or seconds.get(u, usual)) - utterance.start
-        finding = key_of(u), max(0, round(length * sample_rate)), False, b""
+        finding = key_of(u), max(0, round(length * sample_rate)), False, sample_rate, False
         takes[u] = _take(utterance, str(utterance.path), finding, None)
     return _summary(utterances, takes, faults)
 

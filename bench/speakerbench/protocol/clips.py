@@ -32,8 +32,10 @@ class Source:
     samples: int
     """At the run's rate."""
     silent: bool = False
-    sketch: bytes = b""
-    """Float32 projections of the waveform, which a lossy copy shares."""
+    effective_rate: int = 0
+    """As stored, or lower if it was upsampled before that."""
+    channels_differ: bool = False
+    """Whether unrelated sounds were mixed down to make it."""
     decoded: tuple[str, int] | None = None
     """A scratch file of float32 samples that holds it, and the position there."""
     channel: int | None = None
@@ -86,9 +88,14 @@ class Take:
     role: Role | None
     clip: Clip
 
+    @property
+    def source(self) -> Source:
+        """Of a take that is from one utterance."""
+        return self.clip.pieces[0].source
+
     def part(self, first: int, last: int) -> "Take":
         """Of a take that is one whole utterance."""
-        return replace(self, clip=Clip.of([Piece(self.clip.pieces[0].source, first, last)]))
+        return replace(self, clip=Clip.of([Piece(self.source, first, last)]))
 
 
 @dataclass(frozen=True)
@@ -122,10 +129,14 @@ def bucket_of(key: Key, count: int) -> int:
 def decode(
     path: str, start: Seconds, end: Seconds | None, sample_rate: int, channel: int | None = None
 ) -> tuple[Audio, Key]:
-    """An utterance without its DC offset, and a key for its samples whatever their container."""
+    """An utterance as a run hears it, and a key for its samples whatever their container."""
     from speakerbench.io.audio import read_audio
 
-    stored = read_audio(Path(path), start, end, channel=channel)
+    return prepared(read_audio(Path(path), start, end, channel=channel), sample_rate)
+
+
+def prepared(stored: Audio, sample_rate: int) -> tuple[Audio, Key]:
+    """The audio without its DC offset and at that rate, and the key of what was stored."""
     content = key_of(array_key(stored.samples + np.float32(0)), stored.sample_rate)  # -0 is 0
     offset = np.float32(stored.samples.mean(dtype=np.float64))
     return stored.with_samples(stored.samples - offset).resampled(sample_rate), content

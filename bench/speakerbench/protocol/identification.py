@@ -127,7 +127,7 @@ def _known_probes(each: Round) -> bool:
 
 def _check_roles(takes: list[Take], setting: Setting) -> None:
     def first_of(faulty: list[Take]) -> str:
-        return some_of([take.clip.pieces[0].source.described for take in faulty], 3)
+        return some_of([take.source.described for take in faulty], 3)
 
     faults = []
     if not takes:
@@ -163,7 +163,7 @@ def _caveats(rounds: list[Round]) -> tuple[str, ...]:
     tested, shared, unlabelled, cut = (set[str]() for _ in range(4))
     for each in rounds:
         sessions = {(take.speaker, take.session) for take in each.enrolment}
-        files = {(t.speaker, t.clip.pieces[0].source.file) for t in each.enrolment}
+        files = {(t.speaker, t.source.file) for t in each.enrolment}
         enrolled = {model.speaker for model in each.models}
         for probe in (probe for probe in each.probes if probe.speaker in enrolled):
             tested.add(probe.speaker)

@@ -1,146 +1,169 @@
-"""Finds the same audio on both sides of a trial."""
+"""Finds the same speech on both sides of a trial, or under two speakers."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
-from speakerbench.contracts.arrays import Float32
-from speakerbench.protocol.clips import Clip, Source, Take
+from speakerbench.cache.keys import Key
+from speakerbench.errors import some_of
+from speakerbench.protocol.clips import Source, Take
 from speakerbench.protocol.protocol import Protocol, Round
 
-# A lossy or resampled copy correlates above this, and two recordings of speech never do.
-_COPY_CORRELATION = 0.98
-# Lossy copies of speech agree by 0.6 or more. Tones in separate draws of noise agree by far less.
-_COPY_PHASE_AGREEMENT = 0.45
-_SPEECH_BAND_HZ = 3400
-_PADDING_SECONDS = 0.25
+Copies: TypeAlias = Sequence[tuple[Key, Key]]
+"""Pairs of contents that differ, and share speech."""
+_Shared: TypeAlias = dict[tuple[Source, Source], str]
+
 _TOUCHING_SECONDS = 1e-3
-_BLOCK = 1024
-_HELD_WAVEFORMS = 64
 
 
-def leaks(protocols: Iterable[Protocol], sample_rate: int) -> list[str]:
-    """One sentence for each pair of files."""
-    rounds = [each for protocol in protocols for each in protocol.rounds]
-    twins = same_audio(
+@dataclass(frozen=True, order=True)
+class Leak:
+    message: str
+    """Names the files, and says what to do."""
+    names: str
+    """For a report, which is passed around: the corpus's own names, and no folder."""
+    is_of_the_audio: bool = True
+    """A published list answers for such a leak. It does not for roles, or for a wrong listing."""
+
+
+def leaks_of(protocol: Protocol, copies: Copies) -> tuple[list[Leak], int]:
+    """One leak for each pair of files, and the number of trials that have shared speech."""
+    rounds = protocol.rounds
+    shared = same_audio(
         (take for each in rounds for take in (*each.enrolment, *each.background)),
         (take for each in rounds for take in each.probes),
-        sample_rate,
+        copies,
     )
-    return sorted({fault for each in rounds for fault in _within(each, twins)})
+    # A take that is joined from several utterances bears the name of its last.
+    takes = {piece.source: take for take in protocol.takes() for piece in take.clip.pieces}
+    found, trials = dict[frozenset[Source], Leak](), 0
+    for each in rounds:
+        background = set(_sources(each.background))
+        in_trials, count = _in_trials(each, shared)
+        trials += count
+        tested = set(_sources(each.probes))
+        for (one, other), why in shared.items():
+            side = "background" if one in background and other in tested else "enrolment"
+            if side == "background" or (one, other) in in_trials:
+                message = f"{one.described} in {side} and {other.described} in test {why}"
+                names = f"{takes[one].name} and {takes[other].name}"
+                leak = Leak(f"leak: {message}: drop one", names, side == "enrolment")
+                found.setdefault(frozenset((one, other)), leak)
+    for pair, leak in _under_two_speakers(takes, copies):
+        if pair not in found or not leak.is_of_the_audio:
+            found[pair] = leak
+    twice = {who for r in rounds for who in r.speakers & {take.speaker for take in r.background}}
+    roles = (
+        Leak(
+            f"leak: the background speaker {who} is also enrolled or tested: drop one role",
+            f"the background speaker {who}",
+            is_of_the_audio=False,
+        )
+        for who in twice
+    )
+    return sorted({*found.values(), *roles}), trials
 
 
-def same_audio(
-    learnt_from: Iterable[Take], probes: Iterable[Take], sample_rate: int
-) -> dict[tuple[Source, Source], str]:
+def marked(protocol: Protocol, leaks: Sequence[Leak], trials: int, why: str) -> Protocol:
+    """The protocol, with a caveat that counts the leaks that it runs with."""
+    caveat = (
+        f"Leaks: {len(leaks):,} ({some_of(sorted(leak.names for leak in leaks), 3)}). In "
+        f"{trials:,} of {protocol.pair_count:,} trials, enrolment and test share speech. {why}"
+    )
+    return replace(protocol, caveats=(caveat, *protocol.caveats), leaks=len(leaks))
+
+
+def same_audio(learnt_from: Iterable[Take], probes: Iterable[Take], copies: Copies) -> _Shared:
     """The pairs that share audio, one from each side, and how they do."""
     taught, tested = _sources(learnt_from), _sources(probes)
+    ours, theirs = _by_content(taught), _by_content(tested)
+    both_ways = (*copies, *(pair[::-1] for pair in copies))
+    copied = (pair for a, b in both_ways for pair in product(ours.get(a, ()), theirs.get(b, ())))
+    identical = (pair for key in ours for pair in product(ours[key], theirs.get(key, ())))
     return {
-        (one, other): why
+        pair: why
         for why, found in (
-            ("hold copies of the same audio", _copies(taught, tested, sample_rate)),
+            ("hold copies of the same speech", (p for p in copied if not _simultaneous(*p))),
             ("are overlapping parts of the same audio file", _overlaps(taught, tested)),
-            ("hold the same audio", _identical(taught, tested)),
+            ("hold the same audio", identical),
         )
-        for one, other in found
+        for pair in found
     }
 
 
-def _within(each: Round, twins: dict[tuple[Source, Source], str]) -> Iterator[str]:
-    background = set(_sources(each.background))
-    models: dict[Source, list[int]] = {}
-    for position, model in enumerate(each.models):
-        for source in _sources(model.takes):
-            models.setdefault(source, []).append(position)
-    probes: dict[Source, list[int]] = {}  # a trial list may spell one utterance in two ways
-    for position, probe in enumerate(each.probes):
-        for piece in probe.clip.pieces:
-            probes.setdefault(piece.source, []).append(position)
-    for (one, other), why in twins.items():
-        if other not in probes:
-            continue
+def _in_trials(each: Round, shared: _Shared) -> tuple[set[tuple[Source, Source]], int]:
+    """Those of the pairs that meet in a trial of this round, and the number of such trials."""
+    models = _positions(model.takes for model in each.models)
+    probes = _positions((probe,) for probe in each.probes)
+    pairs, trials = set(), set()
+    for one, other in shared:
         # Outside a trial list, one utterance is on both sides only where it was cut, with a gap.
-        paired = one is not other
-        if each.pairs:
-            met = (each.pairs.model[each.starts[n] : each.starts[n + 1]] for n in probes[other])
-            paired = any(np.isin(models.get(one, []), listed).any() for listed in met)
-        if one in background or (one in models and paired):
-            side = "background" if one in background else "enrolment"
-            yield f"leak: {one.described} in {side} and {other.described} in test {why}: drop one"
-    for speaker in each.speakers & {take.speaker for take in each.background}:
-        yield f"leak: the background speaker {speaker} is also enrolled or tested: drop one role"
+        if one is other and not each.pairs:
+            continue
+        for model, probe in product(models.get(one, ()), probes.get(other, ())):
+            listed = each.models_of(probe)
+            if listed is None or model in listed:
+                pairs.add((one, other))
+                trials.add((model, probe))
+    return pairs, len(trials)
+
+
+def _under_two_speakers(
+    takes: dict[Source, Take], copies: Copies
+) -> Iterator[tuple[frozenset[Source], Leak]]:
+    groups = _by_content(source for source in takes if not source.silent)
+    pairs = [(first, other) for first, *others in groups.values() for other in others]
+    copied = (pair for a, b in copies for pair in product(groups.get(a, ()), groups.get(b, ())))
+    # People who talk at once are each given the same stretch of a meeting.
+    for one, other in (*pairs, *(pair for pair in copied if not _simultaneous(*pair))):
+        first, second = takes[one], takes[other]
+        if first.speaker != second.speaker:
+            message = (
+                f"leak: {one.described} of speaker {first.speaker} and {other.described} of "
+                f"speaker {second.speaker} hold the same speech: correct a speaker, name each "
+                "one's channel, or drop one"
+            )
+            names = f"{first.name} and {second.name}"
+            yield frozenset((one, other)), Leak(message, names, one.path != other.path)
 
 
 def _sources(takes: Iterable[Take]) -> list[Source]:
     """Silence is like all other silence, and gives no speaker away."""
-    found = {id(piece.source): piece.source for take in takes for piece in take.clip.pieces}
-    return [source for source in found.values() if not source.silent]
+    found = dict.fromkeys(piece.source for take in takes for piece in take.clip.pieces)
+    return [source for source in found if not source.silent]
 
 
-def _identical(taught: list[Source], tested: list[Source]) -> Iterator[tuple[Source, Source]]:
-    by_content: dict[str, list[Source]] = {}
-    for source in taught:
-        by_content.setdefault(source.content, []).append(source)
-    return ((one, other) for other in tested for one in by_content.get(other.content, ()))
+def _positions(groups: Iterable[Iterable[Take]]) -> dict[Source, list[int]]:
+    """A trial list may spell one utterance in two ways, and so give it several."""
+    positions: dict[Source, list[int]] = {}
+    for position, takes in enumerate(groups):
+        for source in _sources(takes):
+            positions.setdefault(source, []).append(position)
+    return positions
+
+
+def _by_content(sources: Iterable[Source]) -> dict[Key, list[Source]]:
+    groups: dict[Key, list[Source]] = {}
+    for source in sources:
+        groups.setdefault(source.content, []).append(source)
+    return groups
+
+
+def _simultaneous(one: Source, other: Source) -> bool:
+    end = min(one.end or np.inf, other.end or np.inf)
+    return one.file == other.file and end - max(one.start, other.start) > _TOUCHING_SECONDS
 
 
 def _overlaps(taught: list[Source], tested: list[Source]) -> Iterator[tuple[Source, Source]]:
-    by_file: dict[str, list[Source]] = {}
-    for source in taught:
-        by_file.setdefault(source.file, []).append(source)
-    for other in tested:
-        for one in by_file.get(other.file, ()):
-            end = min(one.end or np.inf, other.end or np.inf)
-            sides_differ = len({one.channel, other.channel} - {None}) == 2
-            if end - max(one.start, other.start) > _TOUCHING_SECONDS and not sides_differ:
-                yield one, other
-
-
-def _copies(
-    taught: list[Source], tested: list[Source], sample_rate: int
-) -> Iterator[tuple[Source, Source]]:
-    """The same waveform at another level or rate, or through a lossy codec."""
-    taught, tested = (
-        sorted((source for source in side if source.sketch), key=lambda source: source.samples)
-        for side in (taught, tested)
-    )
-    if not taught or not tested:
-        return
-    lengths, known = np.array([source.samples for source in taught]), _directions(taught)
-    slack = _PADDING_SECONDS * sample_rate
-    load = lru_cache(_HELD_WAVEFORMS)(lambda source: Clip.whole(source).load(sample_rate).samples)
-    is_tone = cache(lambda source: _is_steady_tone(load(source), sample_rate))
-    for start in range(0, len(tested), _BLOCK):
-        block = tested[start : start + _BLOCK]
-        low, high = lengths.searchsorted([block[0].samples - slack, block[-1].samples + slack])
-        alike = np.abs(_directions(block) @ known[low:high].T) > _COPY_CORRELATION
-        for row, column in zip(*alike.nonzero(), strict=True):
-            one, other = taught[low + column], block[row]
-            near = abs(one.samples - other.samples) <= slack
-            if not near or one.content == other.content or is_tone(other):
-                continue
-            if _phase_agreement(load(one), load(other), sample_rate) > _COPY_PHASE_AGREEMENT:
-                yield one, other
-
-
-def _directions(sources: list[Source]) -> Float32:
-    sketches = np.frombuffer(b"".join(source.sketch for source in sources), np.float32)
-    rows = sketches.reshape(len(sources), -1)
-    directions: Float32 = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
-    return directions
-
-
-def _is_steady_tone(samples: Float32, sample_rate: int) -> bool:
-    """Hum and test tones correlate without being copies. Their power is in a few lines."""
-    power = np.sort(np.abs(np.fft.rfft(samples * np.hanning(len(samples)))) ** 2)[::-1]
-    lines = min(100, 100 * len(samples) // sample_rate)  # in a short word each line is wide
-    return bool(power[:lines].sum() > 0.97 * power.sum())
-
-
-def _phase_agreement(one: Float32, other: Float32, sample_rate: int) -> float:
-    """From 0 to 1. Every frequency counts alike, so the weak ones must be shared too."""
-    length = min(len(one), len(other))
-    first, second = (np.fft.rfft(x[:length] * np.hanning(length)) for x in (one, other))
-    cross = (first * second.conj())[: length * _SPEECH_BAND_HZ // sample_rate + 1]
-    return float(abs(np.cos(np.angle(cross)).mean()))
+    """Two channels of one file are separate recordings, but their mix holds both."""
+    parts = [(source, side) for side, sources in enumerate((taught, tested)) for source in sources]
+    running: list[tuple[Source, int]] = []
+    for source, side in sorted(parts, key=lambda part: (part[0].file, part[0].start)):
+        running = [part for part in running if _simultaneous(part[0], source)]
+        for earlier, its_side in running:
+            if its_side != side and len({earlier.channel, source.channel} - {None}) < 2:
+                yield (earlier, source) if side else (source, earlier)
+        running.append((source, side))

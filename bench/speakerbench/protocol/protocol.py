@@ -68,6 +68,7 @@ class Protocol:
     rounds: tuple[Round, ...]
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
+    leaks: int = 0
 
     @property
     def pair_count(self) -> int:
@@ -135,6 +136,7 @@ class Protocol:
             trials_fingerprint=key_of(*map(_content, self.rounds)),
             notes=self.notes,
             caveats=self.caveats,
+            leaks=self.leaks,
         )
 
 

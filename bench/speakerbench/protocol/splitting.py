@@ -35,7 +35,7 @@ def in_order(takes: list[Take]) -> list[Take]:
         takes,
         key=lambda take: (
             natural(f"{take.session}\0{take.name}"),
-            take.clip.pieces[0].source.start,
+            take.source.start,
             take.clip.key,
         ),
     )

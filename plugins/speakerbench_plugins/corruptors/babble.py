@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -91,6 +91,10 @@ class Babble(DrawsOnRecordings, Bounded):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_source()
+
+    @property
+    def draws_on(self) -> Sequence[Path] | Literal["background"]:
+        return super().draws_on or "background"
 
     def fit(self, material: sb.Material) -> Crowd:
         rate = material.sample_rate

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Literal, TypeVar
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class DrawsOnRecordings:
     @property
     def credit(self) -> str:
         return noise_sets.credit(self.set) if self.set else ""
+
+    @property
+    def draws_on(self) -> Sequence[Path] | Literal["background"]:
+        return [file.path for file in self._files] if self._source else ()
 
     def check(self) -> None:
         # One object may serve several runs, between which its files may change.

@@ -75,7 +75,7 @@ def export(
         with open_session(grid, options, output.work, fingerprints) as session:
             plan = session.plan(corpus)
             plan.require_sound(options.skip_bad_files)
-            run = with_plan(run, plan)
+            run = with_plan(run, plan, grid)
             output.require_same(_other_export(folder, run))
             if not (folder / EXPORT_FILE).exists():
                 write_json(output.stage() / EXPORT_FILE, ExportRecord(run=run))

@@ -13,6 +13,7 @@ from speakerbench.commands.vad.folder import SCORING, SCORING_FILES, other_scori
 from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
 from speakerbench.commands.vad.listening import listen
 from speakerbench.commands.vad.scenes import PAUSE_SECONDS, Scene, folds
+from speakerbench.engine.cautions import audio_cautions
 from speakerbench.engine.plan import Plan
 from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.session import Options, open_session
@@ -104,7 +105,11 @@ def score_grid(
             table=score_table(grid, outcomes),
             comparisons=comparison_table(outcomes),
             faults=tuple({(each.method, each.message): each for each in faults}.values()),
-            cautions=(*_cautions(labelled, scenes, len(skipped)), *grid.notes),
+            cautions=(
+                *audio_cautions(grid, labelled.corpus, seen).sentences,
+                *_cautions(labelled, scenes, len(skipped)),
+                *grid.notes,
+            ),
             remarks=(*_remarks(grid, labelled), *outcomes.notes, *skipped),
             families={each.label: each.family for each in grid.conditions if each.snr is not None},
             command=_command(keys, options),
@@ -152,7 +157,6 @@ def _facts(grid: Grid, labelled: Labelled, scenes: Sequence[Scene]) -> str:
 
 
 def _cautions(labelled: Labelled, scenes: Sequence[Scene], skipped: int) -> Iterator[str]:
-    yield from labelled.corpus.caveats
     if labelled.source is None:
         yield (
             "The corpus has no speech labels, so each speaker's utterances were joined with seeded "

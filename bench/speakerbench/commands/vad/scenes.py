@@ -15,7 +15,7 @@ from speakerbench.engine.survey import Survey
 from speakerbench.engine.training_set import Lesson, Member
 from speakerbench.errors import InputError
 from speakerbench.protocol.clips import Clip, Take
-from speakerbench.protocol.leaks import same_audio
+from speakerbench.protocol.leaks import Copies, same_audio
 
 PAUSE_SECONDS = 0.2, 0.8
 _MOST_JOINED, _MOST_JOINED_SECONDS = 10, 20.0
@@ -66,7 +66,7 @@ def folds(labelled: Labelled, survey: Survey, sample_rate: int, seed: int) -> li
     scored = [take for take in takes if take.role != "background"]
     if not scored:
         raise InputError(*survey.bad_files, "there is no audio to score, but for background speech")
-    _require_apart(background, scored, sample_rate)
+    _require_apart(background, scored, survey.copies)
     if labelled.source is None:
         scenes = list(_joined(scored, sample_rate, seed))
     else:
@@ -76,7 +76,7 @@ def folds(labelled: Labelled, survey: Survey, sample_rate: int, seed: int) -> li
     return [
         Fold(
             [scene for scene in scenes if scene.unit in half],
-            _lesson(half, scored, background, sample_rate),
+            _lesson(half, scored, background, survey.copies),
         )
         for half in (set(units[::2]), set(units[1::2]))
         if half
@@ -126,25 +126,25 @@ def _with_pauses(takes: Sequence[Take], sample_rate: int, seed: int) -> Scene:
     return Scene(name, takes[0].speaker, clip, Segments(bounds / sample_rate), (*pauses.tolist(),))
 
 
-def _require_apart(background: Sequence[Take], scored: Sequence[Take], sample_rate: int) -> None:
+def _require_apart(background: Sequence[Take], scored: Sequence[Take], copies: Copies) -> None:
     shared = {take.speaker for take in background} & {take.speaker for take in scored}
     faults = [f"leak: the background speaker {speaker} is also scored" for speaker in shared]
     faults += [
         f"leak: {one.described} in background and the scored {other.described} {why}"
-        for (one, other), why in same_audio(background, scored, sample_rate).items()
+        for (one, other), why in same_audio(background, scored, copies).items()
     ]
     if faults:
         raise InputError(*sorted(faults))
 
 
 def _lesson(
-    half: set[str], scored: Sequence[Take], background: Sequence[Take], sample_rate: int
+    half: set[str], scored: Sequence[Take], background: Sequence[Take], copies: Copies
 ) -> Lesson:
     others = [take for take in scored if take.speaker not in half]
     own = (take for take in scored if take.speaker in half)
-    copies = {one for one, _ in same_audio(others, own, sample_rate)}
+    shared = {one for one, _ in same_audio(others, own, copies)}
     enrolment, apart = (
         tuple(Member.of(take, take.speaker) for take in sorted(side, key=lambda t: t.clip.key))
-        for side in ([t for t in others if t.clip.pieces[0].source not in copies], background)
+        for side in ([t for t in others if t.source not in shared], background)
     )
     return Lesson(tuple(sorted({member.model for member in enrolment})), enrolment, apart, 0, ())
