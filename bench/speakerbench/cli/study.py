@@ -35,12 +35,12 @@ def command(
 ) -> None:
     """Repeat the published studies, and say which of their claims hold."""
     from speakerbench.engine.session import Options
-    from speakerbench.studies.parts import Request
+    from speakerbench.studies.parts import StudyRequest
     from speakerbench.studies.publishing import publish_studies
 
     options = Options(overwrite=overwrite, jobs=jobs, plugins=tuple(plugins or ()))
     keys = flags.protocol_keys(protocol)
-    request = Request(runs, tuple(dataset or ()), noise, keys, from_runs, options)
+    request = StudyRequest(runs, tuple(dataset or ()), noise, keys, from_runs, options)
     is_sound = publish_studies(names or (), out, request, findings)
     print(f"Reports: {out / 'README.md'}")
     raise typer.Exit(0 if is_sound else 1)

@@ -16,10 +16,10 @@ from speakerbench.report.document import Document, Paragraph, shown_in
 from speakerbench.report.escape import printable, printable_lines
 
 
-def page_html(document: Document, svgs: Mapping[str, bytes]) -> str:
+def page_html(template: jinja2.Template, document: Document, svgs: Mapping[str, bytes]) -> str:
     """`svgs` holds each figure's file, by the figure's name."""
     script = _asset("page.js")
-    return _template().render(
+    return template.render(
         document=document,
         cut_up=lambda figure: cut_up(svgs[figure.name], figure.caption),
         version=speakerbench.__version__,
@@ -31,7 +31,7 @@ def page_html(document: Document, svgs: Mapping[str, bytes]) -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
+def page_template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from speakerbench.report.charts.rendering import Renderer
 from speakerbench.report.content.outline import run_report
-from speakerbench.report.tables import write_csv
 from speakerbench.report.writing import write_document
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis, analyse
@@ -17,10 +16,12 @@ def publish(run: Run, folder: Path, renderer: Renderer | None = None) -> Analysi
     `renderer` says where figures are drawn and kept: by default in this process, and nowhere.
     """
     analysis = analyse(run)
-    write_document(run_report(analysis), folder, renderer)
-    write_csv(analysis.table, folder / "results.csv")
-    write_csv(analysis.comparisons, folder / "comparisons.csv")
-    write_csv(analysis.leaderboard, folder / "tables/leaderboard.csv")
-    write_csv(analysis.effects, folder / "tables/stage-effects.csv")
-    write_csv(analysis.robustness, folder / "tables/robustness.csv")
+    frames = {
+        "results.csv": analysis.table,
+        "comparisons.csv": analysis.comparisons,
+        "tables/leaderboard.csv": analysis.leaderboard,
+        "tables/stage-effects.csv": analysis.effects,
+        "tables/robustness.csv": analysis.robustness,
+    }
+    write_document(run_report(analysis), folder, renderer, frames)
     return analysis

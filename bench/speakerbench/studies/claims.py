@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from speakerbench.stats.estimates import ALPHA, Difference, Estimate, difference, holm, mean_of
 from speakerbench.studies.declaration import Claim, Selection
-from speakerbench.studies.parts import Part, pairs, parts_of
+from speakerbench.studies.parts import StudyRun, pairs, parts_of
 
 Verdict: TypeAlias = Literal["holds", "does not hold", "too close to call", "not tested"]
 VERDICTS: tuple[Verdict, ...] = "holds", "does not hold", "too close to call", "not tested"
@@ -16,7 +16,7 @@ VERDICTS: tuple[Verdict, ...] = "holds", "does not hold", "too close to call", "
 @dataclass(frozen=True)
 class Judged:
     claim: Claim
-    part: Part
+    part: StudyRun
     difference: Difference | None
     """None where the run lacks the claim's cells."""
     p_holm: float = math.nan
@@ -30,7 +30,7 @@ class Judged:
         return "holds" if self.difference.value > 0 else "does not hold"
 
 
-def judge(claims: Sequence[Claim], parts: list[Part]) -> list[Judged]:
+def judge(claims: Sequence[Claim], parts: list[StudyRun]) -> list[Judged]:
     judged = [
         Judged(claim, part, _test(claim, part))
         for claim in claims
@@ -40,7 +40,7 @@ def judge(claims: Sequence[Claim], parts: list[Part]) -> list[Judged]:
     return [replace(one, p_holm=next(corrected)) if one.difference else one for one in judged]
 
 
-def _test(claim: Claim, part: Part) -> Difference | None:
+def _test(claim: Claim, part: StudyRun) -> Difference | None:
     here = _sides(claim, claim.where, part)
     if claim.more_than_where is None:
         return difference(*here) if here else None
@@ -58,7 +58,7 @@ def _test(claim: Claim, part: Part) -> Difference | None:
     )
 
 
-def _sides(claim: Claim, where: Selection, part: Part) -> tuple[Estimate, Estimate] | None:
+def _sides(claim: Claim, where: Selection, part: StudyRun) -> tuple[Estimate, Estimate] | None:
     higher, lower = part.cells(where, claim.higher), part.cells(where, claim.lower)
     protocols = {*higher["protocol"], *lower["protocol"]}
     # Trials pair up within one protocol only, and the sides must have the same conditions.

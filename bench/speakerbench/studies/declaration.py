@@ -25,7 +25,7 @@ class _Declared(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
-class Source(_Declared):
+class CorpusSource(_Declared):
     """A corpus, and where a reader gets it. Of a user's own, only the first three are known."""
 
     key: str
@@ -108,18 +108,21 @@ def load_study(name: str) -> Study:
     return Study.model_validate({"name": name} | _read(name))
 
 
-def published_sources() -> dict[str, Source]:
-    return {key: Source.model_validate({"key": key} | v) for key, v in _read("corpora").items()}
+def published_sources() -> dict[str, CorpusSource]:
+    return {
+        key: CorpusSource.model_validate({"key": key} | v) for key, v in _read("corpora").items()
+    }
 
 
-def sources_for(study: Study, datasets: list[str]) -> list[Source]:
+def sources_for(study: Study, datasets: list[str]) -> list[CorpusSource]:
     """The study's own corpora, unless others are given."""
     published = published_sources()
     if not datasets:
         return [published[key] for key in study.corpora]
     by_dataset = {source.dataset: source for source in published.values()}
     return [
-        by_dataset.get(dataset) or Source(key=_key(dataset, at), title=dataset, dataset=dataset)
+        by_dataset.get(dataset)
+        or CorpusSource(key=_key(dataset, at), title=dataset, dataset=dataset)
         for at, dataset in enumerate(dict.fromkeys(datasets), 1)
     ]
 

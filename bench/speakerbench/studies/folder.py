@@ -30,7 +30,7 @@ from speakerbench.results.record import FORMAT_VERSION, Record
 from speakerbench.studies import repeating
 from speakerbench.studies.claims import judge
 from speakerbench.studies.declaration import Study
-from speakerbench.studies.parts import Part, Request, parts_of
+from speakerbench.studies.parts import StudyRequest, StudyRun, parts_of
 from speakerbench.studies.sections import Topic, claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
 
@@ -40,7 +40,7 @@ SUMMARY_FILE = "summary.json"
 _REPORT_FILES = "report.md", "report.html", "*.csv", "figures/*.svg", "tables/*.csv"
 
 
-class Summary(Record):
+class StudySummary(Record):
     """What the index shows of a study, so that one can be rebuilt without the others."""
 
     format: int = FORMAT_VERSION
@@ -53,22 +53,15 @@ class Summary(Record):
     """The page's first, within the study's folder."""
 
 
-def write_study(study: Study, parts: list[Part], request: Request, folder: Path) -> None:
+def write_study(study: Study, parts: list[StudyRun], request: StudyRequest, folder: Path) -> None:
     judged = judge(study.claims, parts)
     claims = [claims_section(judged, study.subject)] if judged else []
     shown = list(_topics(study, parts))
     findings = [topic.finding for topic in (*shown, *claims) if topic.finding]
     noise_list = _noise_list(study, request)
-    page = study_page(
-        study,
-        [*findings, tally_text(tally(judged))],
-        [
-            *(Section(topic.title, topic.blocks) for topic in (*claims, *shown)),
-            _repeating(study, parts, request, noise_list is not None),
-        ],
-        list(_cautions(parts)),
-    )
-    write_readme(page, folder)
+    sections = [Section(topic.title, topic.blocks) for topic in (*claims, *shown)]
+    sections.append(_repeating(study, parts, request, noise_list is not None))
+    write_page(study, folder, findings, sections, [*_cautions(parts)], tally(judged))
     for part in parts:
         copy_report(part.run_folder, folder / part.place)
         keys = repeating.experiment_toml(part.analysis.record.experiment)
@@ -78,39 +71,41 @@ def write_study(study: Study, parts: list[Part], request: Request, folder: Path)
         write_text(folder / part.place / "utterances.csv", manifest)
     if noise_list:
         shutil.copyfile(noise_list, folder / "noise.csv")
+
+
+def write_page(
+    study: Study,
+    folder: Path,
+    findings: Sequence[str],
+    sections: Sequence[Section],
+    cautions: Sequence[Block] = (),
+    verdicts: dict[str, int] | None = None,
+) -> None:
+    """Write what the study asks and finds, then its `sections`; and its figures and summary."""
+    answers = [answer for answer in (*findings, tally_text(verdicts or {})) if answer]
+    asked = Section(study.question or "Findings", [*[Bullets(answers)] * bool(answers), *cautions])
+    closed = replace(sections[-1], blocks=[*sections[-1].blocks, Markdown(study.closing)])
+    opening = [Markdown(study.introduction)]
+    page = Document(study.title, "", opening, [asked, *sections[:-1], closed])
+    write_readme(page, folder)
     charts = {figure.path("svg"): figure.chart for figure in page.figures()}
     for path, (svg, _) in Renderer().start(charts):
         write_text(folder / path, svg.decode())
-    summary = Summary(
+    summary = StudySummary(
         title=study.title,
         question=study.question,
         finding=escape.markdown(next(iter(findings), "")),
-        verdicts=tally(judged),
+        verdicts=verdicts or {},
         figure=next(iter(charts), ""),
     )
     write_json(folder / SUMMARY_FILE, summary)
-
-
-def study_page(
-    study: Study, answers: list[str], sections: Sequence[Section], cautions: Sequence[Block] = ()
-) -> Document:
-    """What the study is, what it asks and what it found, and then its `sections`."""
-    found = [Bullets([answer for answer in answers if answer])] * any(answers)
-    asked = Section(study.question or "Findings", [*found, *cautions])
-    *middle, last = sections
-    closed = replace(last, blocks=[*last.blocks, Markdown(study.closing)])
-    return Document(study.title, "", [Markdown(study.introduction)], [asked, *middle, closed])
-
-
-def opening(study: Study, answers: list[str]) -> list[str]:
-    return [GENERATED, f"# {study.title}", study.introduction, f"## {study.question}", *answers]
 
 
 def write_readme(page: Document, folder: Path) -> None:
     write_text(folder / "README.md", f"{GENERATED}\n\n{markdown_text(page)}")
 
 
-def _cautions(parts: list[Part]) -> Iterator[Paragraph]:
+def _cautions(parts: list[StudyRun]) -> Iterator[Paragraph]:
     for part in parts_of(parts, ""):
         record = part.analysis.record
         caveats = dict.fromkeys([*record.caveats, *record.protocols[-1].caveats])
@@ -120,7 +115,7 @@ def _cautions(parts: list[Part]) -> Iterator[Paragraph]:
             yield Paragraph(f"{part.source.title}: {' '.join(caveats)}", "caveat")
 
 
-def _topics(study: Study, parts: list[Part]) -> Iterator[Topic]:
+def _topics(study: Study, parts: list[StudyRun]) -> Iterator[Topic]:
     made = [
         (table_section(table, part), part)
         for table in study.tables
@@ -139,7 +134,9 @@ def _topics(study: Study, parts: list[Part]) -> Iterator[Topic]:
         yield Topic(title, blocks, topic.finding)
 
 
-def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: bool) -> Section:
+def _repeating(
+    study: Study, parts: list[StudyRun], request: StudyRequest, lists_noise: bool
+) -> Section:
     reports = [
         f"- [`{part.experiment}`]({(part.place / 'report.md').as_posix()}) on "
         f"{escape.markdown(part.source.title)}: {size(part.analysis.record)}."
@@ -167,7 +164,7 @@ def _repeating(study: Study, parts: list[Part], request: Request, lists_noise: b
     return Section("Full reports, and how to repeat them", blocks)
 
 
-def _noise_text(request: Request, is_listed: bool) -> str:
+def _noise_text(request: StudyRequest, is_listed: bool) -> str:
     if not request.noise:
         return "No recorded noise was used. `--noise FOLDER` adds it as a condition."
     listing = "[noise.csv](noise.csv) lists the recordings, with their credit. " * is_listed
@@ -177,7 +174,7 @@ def _noise_text(request: Request, is_listed: bool) -> str:
     )
 
 
-def _noise_list(study: Study, request: Request) -> Path | None:
+def _noise_list(study: Study, request: StudyRequest) -> Path | None:
     if not (study.recorded_noise and request.noise):
         return None
     manifest = locate(Path(request.noise), Path.cwd()) / "manifest.csv"

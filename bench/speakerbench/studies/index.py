@@ -10,7 +10,7 @@ from speakerbench.errors import InputError
 from speakerbench.report.document import Document, Markdown
 from speakerbench.results.json_files import read_json
 from speakerbench.studies.declaration import NAMES
-from speakerbench.studies.folder import SUMMARY_FILE, Summary, write_readme
+from speakerbench.studies.folder import SUMMARY_FILE, StudySummary, write_readme
 from speakerbench.studies.sections import tally_text
 
 _OPEN, _CLOSE = b"<!-- findings -->", b"<!-- /findings -->"
@@ -55,12 +55,12 @@ def write_findings(out: Path, page: Path) -> None:
         shutil.copymode(page, temporary)
 
 
-def _summaries(out: Path) -> dict[str, Summary]:
+def _summaries(out: Path) -> dict[str, StudySummary]:
     paths = {name: out / name / SUMMARY_FILE for name in NAMES}
-    return {name: read_json(path, Summary) for name, path in paths.items() if path.is_file()}
+    return {name: read_json(path, StudySummary) for name, path in paths.items() if path.is_file()}
 
 
-def _findings(summaries: dict[str, Summary], way: str) -> str:
+def _findings(summaries: dict[str, StudySummary], way: str) -> str:
     """One figure, and a few questions with their answers."""
     items = [
         f"- **[{summary.question}]({way}/{name}/README.md)** {summary.finding}"
@@ -70,7 +70,7 @@ def _findings(summaries: dict[str, Summary], way: str) -> str:
     return "\n\n".join([_figure(summaries, way), "\n".join(items[:_MOST_FINDINGS])]).strip()
 
 
-def _figure(summaries: dict[str, Summary], way: str) -> str:
+def _figure(summaries: dict[str, StudySummary], way: str) -> str:
     """Of the first study that has one."""
     for name, summary in summaries.items():
         if summary.figure:

@@ -18,13 +18,13 @@ from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.plugins import Registry
 from speakerbench.results.folder import read_run
 from speakerbench.stats import Analysis, analyse
-from speakerbench.studies.declaration import Selection, Source, Study, sources_for
+from speakerbench.studies.declaration import CorpusSource, Selection, Study, sources_for
 
 RECORDED_NOISE_DB = 10
 
 
 @dataclass(frozen=True)
-class Request:
+class StudyRequest:
     """What the user changes of the studies, and how they are carried out."""
 
     runs: Path = Path("runs/studies")
@@ -36,11 +36,11 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Planned:
+class PlannedRun:
     """One experiment on one corpus."""
 
     experiment: str
-    source: Source
+    source: CorpusSource
     grid: Grid
     run_folder: Path
     place: Path
@@ -48,7 +48,9 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Part(Planned):
+class StudyRun(PlannedRun):
+    """A part of a study: one experiment on one corpus, with its results."""
+
     analysis: Analysis
 
     def cells(self, *selections: Selection) -> pd.DataFrame:
@@ -65,7 +67,7 @@ def pairs(cells: pd.DataFrame) -> list[tuple[str, str]]:
     return list(zip(cells["system"], cells["condition"], strict=True))
 
 
-def plan_parts(study: Study, request: Request, registry: Registry) -> list[Planned]:
+def plan_parts(study: Study, request: StudyRequest, registry: Registry) -> list[PlannedRun]:
     """Finds every fault that can be found before any work."""
     planned = []
     for position, source in enumerate(sources_for(study, list(request.datasets))):
@@ -79,11 +81,11 @@ def plan_parts(study: Study, request: Request, registry: Registry) -> list[Plann
             place = Path(
                 source.key if position else "", "" if name == study.experiments[0] else name
             )
-            planned.append(Planned(name, source, grid, request.runs / name / source.key, place))
+            planned.append(PlannedRun(name, source, grid, request.runs / name / source.key, place))
     return planned
 
 
-def carry_out(planned: Planned, request: Request) -> Part:
+def carry_out(planned: PlannedRun, request: StudyRequest) -> StudyRun:
     folder = planned.run_folder
     if not request.from_runs:
         if request.options.progress:
@@ -96,12 +98,12 @@ def carry_out(planned: Planned, request: Request) -> Part:
             f"{folder} holds a run that differs in {', '.join(differing)}: drop --from-runs"
         )
     if request.from_runs:
-        return Part(
+        return StudyRun(
             **vars(planned), analysis=report_in_place(folder, "", request.options.overwrite)
         )
-    return Part(**vars(planned), analysis=analyse(run))
+    return StudyRun(**vars(planned), analysis=analyse(run))
 
 
-def parts_of(parts: list[Part], experiment: str) -> list[Part]:
+def parts_of(parts: list[StudyRun], experiment: str) -> list[StudyRun]:
     """One for each corpus. No name means the study's first experiment."""
     return [part for part in parts if part.experiment == (experiment or parts[0].experiment)]

@@ -12,11 +12,11 @@ from speakerbench.studies.detection import publish_detection
 from speakerbench.studies.folder import write_study
 from speakerbench.studies.index import around_findings, write_findings, write_index
 from speakerbench.studies.outputs import INDEX, PAGE, STUDY, study_files
-from speakerbench.studies.parts import Planned, Request, carry_out, plan_parts
+from speakerbench.studies.parts import PlannedRun, StudyRequest, carry_out, plan_parts
 
 
 def publish_studies(
-    names: Sequence[str], out: Path, request: Request, findings: Path | None = None
+    names: Sequence[str], out: Path, request: StudyRequest, findings: Path | None = None
 ) -> bool:
     """Run the studies, or all if none is named. Returns whether every cell was free of faults."""
     studies = [load_study(name) for name in dict.fromkeys(names or NAMES)]
@@ -45,7 +45,7 @@ def publish_studies(
 
 
 def _publish_identification(
-    study: Study, plan: list[Planned], request: Request, folder: Path
+    study: Study, plan: list[PlannedRun], request: StudyRequest, folder: Path
 ) -> bool:
     parts = [carry_out(planned, request) for planned in plan]
     write_study(study, parts, request, folder)

@@ -11,7 +11,7 @@ from typing import Any
 from speakerbench.contracts.corpus import Utterance
 from speakerbench.protocol.names import name_of, side
 from speakerbench.report import escape
-from speakerbench.studies.declaration import Source
+from speakerbench.studies.declaration import CorpusSource
 
 
 def experiment_toml(keys: Mapping[str, Any]) -> str:
@@ -26,7 +26,7 @@ def experiment_toml(keys: Mapping[str, Any]) -> str:
     return "\n".join(pieces)
 
 
-def manifest_csv(utterances: Sequence[Utterance], source: Source) -> str:
+def manifest_csv(utterances: Sequence[Utterance], source: CorpusSource) -> str:
     """A manifest that gives the same trials."""
     paths = [Path(os.path.normpath(utterance.path)) for utterance in utterances]
     common = Path(os.path.commonpath([path.parent for path in paths]))
@@ -49,7 +49,7 @@ def manifest_csv(utterances: Sequence[Utterance], source: Source) -> str:
     return text.getvalue()
 
 
-def source_text(source: Source, credit: str, manifest: str) -> str:
+def source_text(source: CorpusSource, credit: str, manifest: str) -> str:
     """Markdown. `credit` is the reader's, for a corpus that is not one of ours."""
     title = f"**{escape.markdown(source.title)}.**"
     link = f"[{manifest}]({manifest}) lists the utterances"
@@ -61,13 +61,13 @@ def source_text(source: Source, credit: str, manifest: str) -> str:
     ).strip()
 
 
-def command(study: str, sources: Sequence[Source]) -> list[str]:
+def command(study: str, sources: Sequence[CorpusSource]) -> list[str]:
     """For a reader who has each corpus in a folder named by its key."""
     flags = (("--dataset", f"{source.key}/utterances.csv") for source in sources)
     return ["speakerbench", "study", study, *(word for flag in flags for word in flag)]
 
 
-def _as_downloaded(path: Path, common: Path, source: Source) -> str:
+def _as_downloaded(path: Path, common: Path, source: CorpusSource) -> str:
     if source.root not in path.parts:
         return path.relative_to(common).as_posix()
     start = max(at for at, part in enumerate(path.parts) if part == source.root)

@@ -19,7 +19,7 @@ from speakerbench.report.wording import (
 from speakerbench.stats.estimates import Interval
 from speakerbench.studies.claims import VERDICTS, Judged
 from speakerbench.studies.declaration import Tabulation
-from speakerbench.studies.parts import Part, pairs
+from speakerbench.studies.parts import StudyRun, pairs
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _paper_entry(one: Judged) -> TableEntry:
     return TableEntry(points(paper / 100) + " †" * is_outside)
 
 
-def table_section(table: Tabulation, part: Part) -> Topic:
+def table_section(table: Tabulation, part: StudyRun) -> Topic:
     chosen = {heading: part.cells(table.where, own) for heading, own in table.columns.items()}
     chosen = {heading: cells for heading, cells in chosen.items() if not cells.empty}
     every = part.cells(table.where)

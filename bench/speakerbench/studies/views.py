@@ -19,7 +19,7 @@ from speakerbench.report.wording import BLANK, capitalised, listed, percent, poi
 from speakerbench.stats.grid import CLEAN, has_met
 from speakerbench.stats.identification import Identifier
 from speakerbench.studies.declaration import Showing, View
-from speakerbench.studies.parts import Part, pairs
+from speakerbench.studies.parts import StudyRun, pairs
 from speakerbench.studies.sections import Topic
 
 _MOST_SPEAKERS_DRAWN = 60
@@ -34,7 +34,7 @@ _PLAIN_NAMES = {
 }
 
 
-def standings(part: Part, showing: Showing) -> Topic:
+def standings(part: StudyRun, showing: Showing) -> Topic:
     view, systems = _view(part), part.analysis.record.systems
     chart = heat_chart(view)
     label = f"Probes identified (%), {part.source.title}"
@@ -57,7 +57,7 @@ def standings(part: Part, showing: Showing) -> Topic:
     return Topic("Standings", blocks, _in_noise(part, showing, unseen))
 
 
-def ablation(part: Part, _: Showing) -> Topic:
+def ablation(part: StudyRun, _: Showing) -> Topic:
     view, whole = _view(part), part.analysis.record.baseline["system"]
     tests = leaderboard.baseline_tests(view)
     columns: list[str | Header] = [
@@ -80,13 +80,13 @@ def ablation(part: Part, _: Showing) -> Topic:
     return Topic(f"What each ingredient of {whole} adds", [Listing(table, caption=caption)])
 
 
-def baseline(part: Part, _: Showing) -> Topic:
+def baseline(part: StudyRun, _: Showing) -> Topic:
     note = Paragraph("These are the full report's tests, corrected apart from the claims.")
     blocks = note, *leaderboard.against_baseline(_view(part))
     return Topic("Every system against the baseline", blocks)
 
 
-def snr_curves(part: Part, showing: Showing) -> Topic:
+def snr_curves(part: StudyRun, showing: Showing) -> Topic:
     families: dict[str, dict[float, str]] = {}
     for condition in part.analysis.record.conditions:
         if condition.snr is not None:
@@ -127,7 +127,7 @@ def _largest_gain(curve: kinds.Series, reference: kinds.Series) -> str:
     )
 
 
-def mixture_curves(part: Part, _: Showing) -> Topic:
+def mixture_curves(part: StudyRun, _: Showing) -> Topic:
     plots = []
     for protocol, cells in part.cells({"condition": "*snr=*"}).groupby("protocol", sort=False):
         series = []
@@ -141,7 +141,7 @@ def mixture_curves(part: Part, _: Showing) -> Topic:
     return Topic("Each detector in noise", [Figure(chart, "detectors-in-noise", caption)])
 
 
-def training_accuracy(part: Part, showing: Showing) -> Topic:
+def training_accuracy(part: StudyRun, showing: Showing) -> Topic:
     protocol = _protocol(part)
     rows: list[list[str | TableEntry]] = []
     for name in part.analysis.grids[protocol].ranked:
@@ -171,7 +171,7 @@ def training_accuracy(part: Part, showing: Showing) -> Topic:
     return Topic("Training samples and held-out speech", [table], _pruning(part, *showing.systems))
 
 
-def confusions(part: Part, showing: Showing) -> Topic:
+def confusions(part: StudyRun, showing: Showing) -> Topic:
     protocol, (system,) = _protocol(part), showing.systems
     trials, grid = part.analysis.run.trials[protocol], part.analysis.grids[protocol]
     speakers = [str(speaker) for speaker in trials.speakers]
@@ -190,7 +190,7 @@ def confusions(part: Part, showing: Showing) -> Topic:
     return Topic("Confusion matrix", [Figure(chart, "confusion-matrix", caption)])
 
 
-def effects(part: Part, _: Showing) -> Topic:
+def effects(part: StudyRun, _: Showing) -> Topic:
     view = _view(part)
     gaps = [
         f"{100 * (best['mean'] - worst['mean']):.1f} points with the {STAGE_NAMES[best['stage']]}"
@@ -203,7 +203,7 @@ def effects(part: Part, _: Showing) -> Topic:
     return Topic("The effect of each stage", stage_effects(view), finding * bool(gaps))
 
 
-VIEWS: dict[View, Callable[[Part, Showing], Topic]] = {
+VIEWS: dict[View, Callable[[StudyRun, Showing], Topic]] = {
     "standings": standings,
     "ablation": ablation,
     "baseline": baseline,
@@ -215,7 +215,7 @@ VIEWS: dict[View, Callable[[Part, Showing], Topic]] = {
 }
 
 
-def _in_noise(part: Part, showing: Showing, unseen: Sequence[str]) -> str:
+def _in_noise(part: StudyRun, showing: Showing, unseen: Sequence[str]) -> str:
     """The first system beside the best of the rest, in the noises that favour neither."""
     ours, *papers = showing.systems
     grid = part.analysis.grids[_protocol(part)]
@@ -240,7 +240,7 @@ def _in_noise(part: Part, showing: Showing, unseen: Sequence[str]) -> str:
     )
 
 
-def _pruning(part: Part, whole: str, pruned: str) -> str:
+def _pruning(part: StudyRun, whole: str, pruned: str) -> str:
     counts = [_training_counts(part, name) for name in (whole, pruned)]
     if not all(samples for _, samples in counts):
         return ""
@@ -253,22 +253,22 @@ def _pruning(part: Part, whole: str, pruned: str) -> str:
     )
 
 
-def _training_counts(part: Part, system: str) -> tuple[int, int]:
+def _training_counts(part: StudyRun, system: str) -> tuple[int, int]:
     """The samples classified rightly, and all of them, over every text."""
     found = part.analysis.grids[_protocol(part)].cells[system, CLEAN].diagnostics
     right, samples = (sum(found.get(key, ())) for key in ("training_correct", "training_samples"))
     return round(right), round(samples)
 
 
-def _view(part: Part) -> ProtocolView:
+def _view(part: StudyRun) -> ProtocolView:
     return ProtocolView(part.analysis, part.analysis.record.protocols[0])
 
 
-def _protocol(part: Part) -> str:
+def _protocol(part: StudyRun) -> str:
     return part.analysis.record.protocols[0].label
 
 
-def _accuracy(part: Part, system: str, condition: str) -> float:
+def _accuracy(part: StudyRun, system: str, condition: str) -> float:
     grid = part.analysis.grids[_protocol(part)]
     if grid.cells[system, condition].status == "not_applicable":
         return math.nan

@@ -8,10 +8,14 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from speakerbench.report.content.outline import run_report
+from speakerbench.report.document import Section
+from speakerbench.report.markdown import markdown_text
 from speakerbench.stats import analyse
 from speakerbench.studies.claims import judge
-from speakerbench.studies.declaration import Claim, Showing, Source, Tabulation
-from speakerbench.studies.parts import Part
+from speakerbench.studies.declaration import Claim, CorpusSource, Showing, Tabulation, load_study
+from speakerbench.studies.folder import write_page
+from speakerbench.studies.parts import StudyRun
 from speakerbench.studies.sections import claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
 from tests.bench.fake_runs import fake_run, with_record
@@ -21,17 +25,17 @@ GOOD, BAD = "energy / mfcc / gmm", "energy / mfcc / vq"
 NOISY = "awgn(snr=10)"
 
 
-def part_of(run) -> Part:
-    source = Source(key="fake", title="Fake_*", dataset="fake")
-    return Part("fake", source, None, Path(), Path(), analyse(run))
+def part_of(run) -> StudyRun:
+    source = CorpusSource(key="fake", title="Fake_*", dataset="fake")
+    return StudyRun("fake", source, None, Path(), Path(), analyse(run))
 
 
 @pytest.fixture(scope="module")
-def part() -> Part:
+def part() -> StudyRun:
     return part_of(fake_run(speakers=SPEAKERS, probes_each=30, skills={"vq": -1.0}))
 
 
-def by_speaker(part: Part, system: str, condition: str) -> np.ndarray:
+def by_speaker(part: StudyRun, system: str, condition: str) -> np.ndarray:
     run = part.analysis.run
     cell = next(c for c in run.record.cells if (c.system, c.condition) == (system, condition))
     trials = run.trials[cell.protocol]
@@ -150,3 +154,20 @@ def test_training_accuracy_is_summed_from_the_diagnostics_and_not_from_a_note():
     showing = Showing(view="training_accuracy", systems=[GOOD, BAD])
     topic = VIEWS["training_accuracy"](part_of(with_record(run, cells=cells)), showing)
     assert [row[2] for row in rows_of(topic)] == ["90.0", "–"]
+
+
+def test_a_page_shows_the_reports_own_tables_and_keeps_names_as_text(tmp_path):
+    run = fake_run(["energy"], ["mfcc", "_x|*y*"], baseline={"system": GOOD})
+    part, study = part_of(run), load_study("leaderboard")
+    systems = [GOOD, "energy / _x|*y* / gmm"]
+    names = "standings", "baseline", "effects", "snr_curves"
+    topics = [VIEWS[name](part, Showing(view=name, systems=systems)) for name in names]
+    write_page(study, tmp_path, [topics[0].finding], [Section(t.title, t.blocks) for t in topics])
+    page = (tmp_path / "README.md").read_text("utf-8")
+    assert r"energy / \_x\|\*y\* / gmm" in page
+    assert r"on Fake\_\*" in page
+    ranking = markdown_text(run_report(part.analysis)).partition("## Leaderboard")[2]
+    first = next(line for line in ranking.splitlines() if GOOD in line)
+    assert "".join(first.split()[:14]) in "".join(page.split())
+    figures = re.findall(r"\]\((figures/.*?)\)", page)
+    assert [(tmp_path / figure).is_file() for figure in figures] == [True] * 3

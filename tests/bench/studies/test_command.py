@@ -19,7 +19,7 @@ from speakerbench.report.document import Bullets, Folded
 from speakerbench.results.folder import read_run
 from speakerbench.studies.declaration import Study, published_sources
 from speakerbench.studies.detection import publish_detection
-from speakerbench.studies.parts import Request, plan_parts
+from speakerbench.studies.parts import StudyRequest, plan_parts
 from speakerbench.studies.repeating import manifest_csv
 from tests.bench.corpora import write_corpus, write_manifest
 
@@ -134,7 +134,7 @@ def test_a_published_list_names_files_as_the_download_does():
 def test_a_study_of_detectors_holds_their_report(inside):
     Path("two.toml").write_text('vads = ["none", "energy"]')
     declared = Study(name="two", title="Two", introduction="", experiments=["two.toml"], corpora=[])
-    request = Request(datasets=("corpus/words.csv",), options=Options(jobs=1, progress=False))
+    request = StudyRequest(datasets=("corpus/words.csv",), options=Options(jobs=1, progress=False))
     plan = plan_parts(declared, request, Registry.load())
     assert publish_detection(declared, plan, request, Path("two"))
     assert "## Balanced accuracy" in Path("two/README.md").read_text("utf-8")
