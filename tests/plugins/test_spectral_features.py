@@ -5,7 +5,6 @@ from scipy import stats
 
 import speakerbench as sb
 from speakerbench_plugins.dsp.cepstra import cepstra, triangular_filters, with_deltas
-from speakerbench_plugins.dsp.fourier import spectrum_of
 from speakerbench_plugins.features import mfcc, subbands
 from speakerbench_plugins.features.mfcc import Mfcc, Mfcc39
 from speakerbench_plugins.features.subbands import Centroid, RenyiEntropy
@@ -44,26 +43,24 @@ def delta(rows, width=5):
     return librosa.feature.delta(rows, width=width, mode="nearest")
 
 
-# Every radix, an odd half, and sizes that are left to scipy: small, odd, or with a large factor.
-@pytest.mark.parametrize("size", [32, 50, 90, 160, 240, 256, 480, 1440, 12, 75, 662])
+@pytest.mark.parametrize("size", [12, 75, 240, 480, 662])
 @pytest.mark.parametrize(("hop", "window"), [(7, "hann"), (300, "hamming")])
-def test_both_spectra_agree_with_librosa(size, hop, window):
+def test_the_spectrum_agrees_with_librosa(size, hop, window):
     audio, framing = noise(size + 70 * hop + 3, 1000), sb.Framing(size, hop, 0.9, window)
     expected = magnitudes(audio, size, hop, 0.9, window).T ** 2
-    for spectrum in (audio.spectrum(framing), spectrum_of(audio, framing)):
-        np.testing.assert_allclose(spectrum.power, expected, rtol=1e-4, atol=1e-5 * expected.mean())
-        np.testing.assert_allclose(spectrum.times, (np.arange(71) * hop + size / 2) / 1000)
-        np.testing.assert_allclose(spectrum.frequencies, np.fft.rfftfreq(size, 1e-3))
-        assert not spectrum.power.flags.writeable
-    assert spectrum_of(audio, framing) is spectrum
+    spectrum = audio.spectrum(framing)
+    np.testing.assert_allclose(spectrum.power, expected, rtol=1e-4, atol=1e-5 * expected.mean())
+    np.testing.assert_allclose(spectrum.times, (np.arange(71) * hop + size / 2) / 1000)
+    np.testing.assert_allclose(spectrum.frequencies, np.fft.rfftfreq(size, 1e-3))
+    assert not spectrum.power.flags.writeable
+    assert audio.spectrum(framing) is spectrum
 
 
 def test_a_longer_fft_pads_each_frame_with_zeros():
     audio, framing = noise(4000), sb.Framing(25, 10, 0, "rectangular", fft_size=256)
     frames = librosa.util.frame(audio.samples, frame_length=200, hop_length=80, axis=0)
     expected = np.abs(np.fft.rfft(frames.astype(np.float64), 256)) ** 2
-    for spectrum in (audio.spectrum(framing), spectrum_of(audio, framing)):
-        np.testing.assert_allclose(spectrum.power, expected, atol=1e-5 * expected.mean())
+    np.testing.assert_allclose(audio.spectrum(framing).power, expected, atol=1e-5 * expected.mean())
 
 
 def test_mfcc_agrees_with_librosa_and_takes_its_mean_over_speech_alone(speech):

@@ -8,23 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.classifiers.background import background_examples
 from speakerbench_plugins.limits import Bounded, Within
-
-if TYPE_CHECKING:
-    from speakerbench_plugins.models.pooling import Pooling
+from speakerbench_plugins.models.discriminant import fit_discriminant
+from speakerbench_plugins.models.pooling import Pooling
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding:
     """An utterance's mean chunk, minus `origin`, times `projection`, at unit length."""
 
-    pooling: "Pooling"
+    pooling: Pooling
     origin: sb.Float64
     projection: sb.Float64
 
@@ -66,7 +65,6 @@ class Cosine(Bounded):
             raise ValueError("dimensions counts linear discriminants: set lda=true too")
 
     def train(self, training: sb.Training) -> Directions:
-        from speakerbench_plugins.models.pooling import Pooling
 
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
         standardise = bool(pooling.chunk_frames) if self.standardise is None else self.standardise
@@ -78,7 +76,7 @@ class Cosine(Bounded):
         ]
         return Directions(embedding, np.array(speakers), learns and not training.background)
 
-    def _embedding(self, training: sb.Training, pooling: "Pooling", learns: bool) -> Embedding:
+    def _embedding(self, training: sb.Training, pooling: Pooling, learns: bool) -> Embedding:
         identity = np.eye(pooling.chunks(training.enrolment[0].features).shape[1])
         if not learns:
             return Embedding(pooling, np.zeros(len(identity)), identity)
@@ -92,7 +90,6 @@ class Cosine(Bounded):
         return Embedding(pooling, samples.mean(axis=0), projection)
 
     def _discriminants(self, samples: sb.Float64, labels: sb.Indices) -> sb.Float64:
-        from speakerbench_plugins.models.discriminant import fit_discriminant
 
         most = int(labels[-1])
         if not most:

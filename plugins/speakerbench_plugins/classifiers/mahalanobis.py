@@ -5,22 +5,25 @@ Novikov and Trubitsyn, Journal of Science and Technology on Information Security
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 import speakerbench as sb
 from speakerbench_plugins.limits import Bounded, Share, Within
-
-if TYPE_CHECKING:
-    from speakerbench_plugins.models.discriminant import Discriminant
-    from speakerbench_plugins.models.pooling import Pooling
+from speakerbench_plugins.models.discriminant import (
+    Discriminant,
+    fit_discriminant,
+    prune_samples,
+    select_columns,
+)
+from speakerbench_plugins.models.pooling import Pooling
 
 
 @dataclass(frozen=True, eq=False)
 class MahalanobisModel:
     learnt_from_enrolment: ClassVar[bool] = True
-    pooling: "Pooling"
+    pooling: Pooling
     columns: sb.Indices
-    discriminant: "Discriminant"
+    discriminant: Discriminant
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         vector = self.pooling.chunks(probe).mean(0)[self.columns]
@@ -46,8 +49,6 @@ class Mahalanobis(Bounded):
     keep_share: Share = 0.5
 
     def train(self, training: sb.Training) -> MahalanobisModel:
-        from speakerbench_plugins.models.discriminant import fit_discriminant, prune_samples
-        from speakerbench_plugins.models.pooling import Pooling
 
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
         samples, labels = pooling.labelled(training.by_model())
@@ -83,9 +84,8 @@ class Mahalanobis(Bounded):
         )
 
     def _selected(
-        self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: "Pooling"
+        self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: Pooling
     ) -> tuple[sb.Indices, str]:
-        from speakerbench_plugins.models.discriminant import select_columns
 
         speakers, width = int(labels[-1]) + 1, samples.shape[1]
         if speakers < 2 or len(samples) < speakers + len(columns):

@@ -3,15 +3,13 @@
 import warnings
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.limits import Bounded, Within
-
-if TYPE_CHECKING:
-    from speakerbench_plugins.models.pooling import Pooling
+from speakerbench_plugins.models.pooling import Pooling
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +17,7 @@ class Votes:
     """A fitted estimator, whose classes are the models' positions."""
 
     learnt_from_enrolment: ClassVar[bool] = True
-    pooling: "Pooling"
+    pooling: Pooling
     estimator: Any
     count: int
 
@@ -70,8 +68,6 @@ class Sklearn(Bounded):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
-
-        from speakerbench_plugins.models.pooling import Pooling
 
         if len(training.models) < 2:
             raise sb.NotApplicable("a scikit-learn classifier needs at least two enrolled models")

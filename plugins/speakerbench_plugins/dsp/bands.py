@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 import speakerbench as sb
 from speakerbench_plugins.dsp.cepstra import relative_power
-from speakerbench_plugins.kernels.jit import fast_kernel, read_only
 
 _FLOOR = 1e-20
 # So that an edge which falls on a bin, as 3400 Hz does, is not lost to rounding.
@@ -40,7 +38,7 @@ class Bands:
     @classmethod
     def of(cls, spectrum: sb.Spectrum, edges_hz: tuple[float, ...]) -> "Bands":
         layout = _layout(len(spectrum.frequencies), float(spectrum.frequencies[1]), edges_hz)
-        power = read_only(relative_power(spectrum.power, _FLOOR))
+        power = relative_power(spectrum.power, _FLOOR)
         return cls(layout, power, power @ layout.members)
 
     def sums(self, values: sb.Float32) -> sb.Float32:
@@ -51,10 +49,8 @@ class Bands:
         return self.power @ self.layout.offsets_hz**order / self.energy
 
     def peaks(self) -> sb.Float32:
-        peaks = np.empty(self.energy.shape, np.int32)
-        # Positive floats sort as their bits do, and a maximum of integers vectorises.
-        _peaks(self.power.view(np.int32), self.layout.edges, peaks)
-        return peaks.view(np.float32)
+        edges = self.layout.edges
+        return np.maximum.reduceat(self.power[:, : edges[-1]], edges[:-1], axis=1)
 
 
 @cache
@@ -74,15 +70,4 @@ def _layout(bins: int, bin_hz: float, edges_hz: tuple[float, ...]) -> Layout:
     members = (index >= edges[:-1]) & (index < edges[1:])
     middles = (edges[:-1] + edges[1:] - 1) / 2 * bin_hz
     parts = sizes, members, middles, members * (index * bin_hz - middles)
-    return Layout(edges, *(read_only(part.astype(np.float32)) for part in parts))
-
-
-@fast_kernel
-def _peaks(bits: NDArray[np.int32], edges: sb.Indices, peaks: NDArray[np.int32]) -> None:
-    for band in range(len(edges) - 1):
-        start, stop = np.uintp(edges[band]), np.uintp(edges[band + 1])
-        for frame in range(len(bits)):
-            peak = np.int32(0)
-            for index in range(start, stop):
-                peak = max(peak, bits[frame, index])
-            peaks[frame, band] = peak
+    return Layout(edges, *(part.astype(np.float32) for part in parts))

@@ -22,8 +22,3 @@ class Framed(Bounded):
     @property
     def framing(self) -> sb.Framing:
         return _framing(self.frame_ms, self.hop_ms, self.preemphasis, "hamming", self.fft_size)
-
-    def spectrum(self, audio: sb.Audio) -> sb.Spectrum:
-        from speakerbench_plugins.dsp.fourier import spectrum_of
-
-        return spectrum_of(audio, self.framing)

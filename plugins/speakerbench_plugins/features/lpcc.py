@@ -10,6 +10,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.dsp.cepstra import speech_rows, with_deltas
 from speakerbench_plugins.features.ar import require_room
 from speakerbench_plugins.limits import Bounded, Milliseconds, Share, Within
 
@@ -28,7 +29,6 @@ class Lpcc(Bounded):
     preemphasis: Share = 0.97
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-        from speakerbench_plugins.dsp.cepstra import speech_rows
 
         framing = sb.Framing(self.frame_ms, self.hop_ms)
         vectors = audio.memo(self, lambda: self._vectors(audio, framing))
@@ -37,7 +37,6 @@ class Lpcc(Bounded):
 
     def _vectors(self, audio: sb.Audio, framing: sb.Framing) -> sb.Float32:
         from speakerbench_plugins.dsp.autoregression import fit_frames, model_cepstra
-        from speakerbench_plugins.dsp.cepstra import with_deltas
         from speakerbench_plugins.kernels.jit import read_only
 
         rate = audio.sample_rate

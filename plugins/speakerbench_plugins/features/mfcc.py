@@ -12,6 +12,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.dsp.cepstra import (
+    cepstra,
+    relative_log,
+    speech_rows,
+    triangular_filters,
+    with_deltas,
+)
 from speakerbench_plugins.features.framed import Framed
 from speakerbench_plugins.limits import Within
 
@@ -43,20 +50,17 @@ class Mfcc(Framed):
             raise ValueError(f"high_hz must be above low_hz={self.low_hz:g}, not {self.high_hz}")
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-        from speakerbench_plugins.dsp.cepstra import speech_rows
 
         vectors, times = audio.memo(("frames", self), lambda: self._every_frame(audio))
         return speech_rows(vectors, times, speech, self._centred_columns())
 
     def _every_frame(self, audio: sb.Audio) -> tuple[sb.Float32, sb.Float64]:
-        from speakerbench_plugins.dsp.cepstra import with_deltas
 
-        spectrum = self.spectrum(audio)
+        spectrum = audio.spectrum(self.framing)
         statics = self._statics(audio, spectrum)
         return with_deltas(statics, self.deltas, self.delta_frames), spectrum.times
 
     def _statics(self, audio: sb.Audio, spectrum: sb.Spectrum) -> sb.Float32:
-        from speakerbench_plugins.dsp.cepstra import cepstra, triangular_filters
 
         high_hz = min(self.high_hz or np.inf, audio.sample_rate / 2)
         if self.low_hz >= high_hz:
@@ -87,7 +91,6 @@ class Mfcc39(Mfcc):
     preemphasis: float = field(default=0.0, kw_only=True)
 
     def _statics(self, audio: sb.Audio, spectrum: sb.Spectrum) -> sb.Float32:
-        from speakerbench_plugins.dsp.cepstra import relative_log
 
         frames = self.framing.frames(audio.samples, audio.sample_rate)
         log_energy = relative_log(np.einsum("ij,ij->i", frames, frames))

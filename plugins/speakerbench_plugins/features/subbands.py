@@ -9,16 +9,14 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.dsp.bands import Bands
 from speakerbench_plugins.features.framed import Framed
 from speakerbench_plugins.limits import Within
-
-if TYPE_CHECKING:
-    from speakerbench_plugins.dsp.bands import Bands
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,16 +35,15 @@ class Subband(Framed, ABC):
         return audio.memo(("frames", self), lambda: self._every_frame(audio)).within(speech)
 
     def _every_frame(self, audio: sb.Audio) -> sb.Features:
-        from speakerbench_plugins.dsp.bands import Bands
 
-        spectrum = self.spectrum(audio)
+        spectrum = audio.spectrum(self.framing)
         bands = audio.memo(
             (Bands, self.framing, self.edges_hz), lambda: Bands.of(spectrum, self.edges_hz)
         )
         return sb.Features(self.measure(bands), spectrum.times)
 
     @abstractmethod
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         """`values[frame, band]`."""
 
 
@@ -56,7 +53,7 @@ class Centroid(Subband):
 
     name: ClassVar[str] = "sc"
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         return bands.moment(1) + bands.layout.middles_hz
 
 
@@ -66,7 +63,7 @@ class Bandwidth(Subband):
 
     name: ClassVar[str] = "sbw"
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         return np.maximum(bands.moment(2) - np.square(bands.moment(1)), np.float32(0))
 
 
@@ -76,7 +73,7 @@ class BandEnergy(Subband):
 
     name: ClassVar[str] = "sbe"
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         whole: sb.Float32 = np.einsum("ij->i", bands.power)
         return bands.energy / whole[:, None]
 
@@ -87,7 +84,7 @@ class CrestFactor(Subband):
 
     name: ClassVar[str] = "scf"
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         return bands.peaks() / bands.energy * bands.layout.sizes
 
 
@@ -97,7 +94,7 @@ class Flatness(Subband):
 
     name: ClassVar[str] = "sfm"
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         sizes = bands.layout.sizes
         geometric_mean: sb.Float32 = np.exp(bands.sums(np.log(bands.power)) / sizes)
         return geometric_mean / bands.energy * sizes
@@ -109,7 +106,7 @@ class ShannonEntropy(Subband):
 
     name: ClassVar[str] = "se"
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         return _shannon_bits(bands)
 
 
@@ -120,7 +117,7 @@ class RenyiEntropy(Subband):
     name: ClassVar[str] = "re"
     alpha: Annotated[float, Within(0, 20)] = 3.0
 
-    def measure(self, bands: "Bands") -> sb.Float32:
+    def measure(self, bands: Bands) -> sb.Float32:
         if self.alpha == 1:
             return _shannon_bits(bands)
         magnitude = np.sqrt(bands.power)
@@ -136,7 +133,7 @@ class RenyiEntropy(Subband):
         return np.asarray(np.log2(collision) / (1 - self.alpha), np.float32)
 
 
-def _shannon_bits(bands: "Bands") -> sb.Float32:
+def _shannon_bits(bands: Bands) -> sb.Float32:
     magnitude = np.sqrt(bands.power)
     totals = bands.sums(magnitude)
     bits: sb.Float32 = np.log2(totals) - bands.sums(magnitude * np.log2(magnitude)) / totals

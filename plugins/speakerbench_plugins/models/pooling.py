@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import fast_kernel
 
 # A spread this far below a column's size is float32 rounding.
 _ROUNDING = 1e-6
@@ -55,21 +54,11 @@ class Pooling:
         return np.flatnonzero(samples.std(0) > floors)
 
 
-@fast_kernel
 def _moments(vectors: sb.Float32, chunks: int) -> sb.Float64:
-    rows, width = vectors.shape
-    moments = np.zeros((chunks, 2 * width))
-    for chunk in range(chunks):
-        part = vectors[chunk * rows // chunks : (chunk + 1) * rows // chunks]
-        means, deviations = moments[chunk, :width], moments[chunk, width:]
-        # About the first row, so that a constant column has a deviation of exactly 0.
-        for row in range(len(part)):
-            for column in range(width):
-                step = np.float64(part[row, column]) - part[0, column]
-                means[column] += step
-                deviations[column] += step * step
-        for column in range(width):
-            shift = means[column] / len(part)
-            deviations[column] = np.sqrt(max(0.0, deviations[column] / len(part) - shift * shift))
-            means[column] = part[0, column] + shift
-    return moments
+    edges = np.arange(chunks + 1) * len(vectors) // chunks
+    starts, sizes = edges[:-1], np.diff(edges)
+    # About each chunk's first row, so that a constant column has a deviation of exactly 0.
+    firsts = vectors[starts].astype(np.float64)
+    steps = vectors - firsts.repeat(sizes, axis=0)
+    shifts, squares = (np.add.reduceat(part, starts) / sizes[:, None] for part in (steps, steps**2))
+    return np.hstack((firsts + shifts, np.sqrt(np.maximum(0, squares - shifts**2))))

@@ -11,8 +11,10 @@ from typing import Annotated, ClassVar
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.dsp.cepstra import cosine_basis, triangular_filters, with_deltas
 from speakerbench_plugins.features.mfcc import Mfcc
 from speakerbench_plugins.limits import Bounded, Within
+from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
 
 COEFFICIENTS = 18
 CEPSTRAL_COLUMNS = 2 * (COEFFICIENTS + 1)
@@ -48,10 +50,8 @@ class RobustFeatures(Bounded):
     mfcc: bool = True
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-        from speakerbench_plugins.dsp.fourier import spectrum_of
-        from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
 
-        spectrum = spectrum_of(audio, FRAMING)
+        spectrum = audio.spectrum(FRAMING)
         keep = speech.contains(spectrum.times)
         if not keep.any():
             return sb.Features.empty()
@@ -68,7 +68,6 @@ class RobustFeatures(Bounded):
         return sb.Features(np.concatenate(columns, axis=1), spectrum.times[keep])
 
     def _cepstra(self, power: sb.Float32, bin_hz: float) -> sb.Float32:
-        from speakerbench_plugins.dsp.cepstra import cosine_basis, with_deltas
 
         bands = power @ _filters(power.shape[1], bin_hz)
         if self.subtraction:
@@ -86,7 +85,6 @@ def _ripple(power: sb.Float32) -> sb.Float32:
 
 @cache
 def _filters(bins: int, bin_hz: float) -> sb.Float32:
-    from speakerbench_plugins.dsp.cepstra import triangular_filters
 
     # Mel filters on a shrunk frequency axis have their knee further up the real one.
     shrink = _MEL_KNEE_HZ / _KNEE_HZ

@@ -7,6 +7,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.limits import Bounded, Within
+from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
 
 # Even in noise as loud as the speech, the frames this near the loud level are kept.
 _ALWAYS_KEPT_DB = 3.0
@@ -26,8 +27,6 @@ class RobustVad(Bounded):
     range_db: Annotated[float, Within(0, 100)] = 25.0
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
-        from speakerbench_plugins.dsp.fourier import spectrum_of
-        from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
 
         power = voice_power(audio)
         if not len(power) or not np.ptp(audio.samples):
@@ -39,7 +38,7 @@ class RobustVad(Bounded):
             loud / 10 ** (_ALWAYS_KEPT_DB / 10),
         )
         hop = FRAMING.hop_samples(audio.sample_rate) / audio.sample_rate
-        first_centre = float(spectrum_of(audio, FRAMING).times[0])
+        first_centre = float(audio.spectrum(FRAMING).times[0])
         return sb.Segments.from_frames(power > threshold, hop, first_centre - hop / 2)
 
 

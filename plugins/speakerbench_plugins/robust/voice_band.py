@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.dsp.fourier import spectrum_of
 
 # Long enough to resolve the harmonics of a man's voice.
 FRAMING = sb.Framing(frame_ms=40.0, hop_ms=15.0)
@@ -17,7 +16,7 @@ def voice_power(audio: sb.Audio) -> sb.Float32:
     """Each frame's mean power a bin, without the pre-emphasis and with rumble turned down."""
 
     def compute() -> sb.Float32:
-        power = spectrum_of(audio, FRAMING).power
+        power = audio.spectrum(FRAMING).power
         return power @ _weights(FRAMING.frame_samples(audio.sample_rate), audio.sample_rate)
 
     return audio.memo("voice power", compute)
