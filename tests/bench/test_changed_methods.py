@@ -69,6 +69,10 @@ def test_a_format_1_baseline_is_said_to_predate_the_defaults():
         sb.assert_no_regression(FORMAT_1 / "baseline.json", new)
 
 
+def test_a_format_1_run_says_that_its_unmarked_eers_may_be_biased():
+    assert "An unmarked EER may be" in " ".join(repr(sb.load_results(FORMAT_1)).split())
+
+
 def test_another_sample_rate_is_refused_with_the_flag_to_use():
     new = with_record(sb.load_results(FORMAT_1).run, sample_rate=16000)
     with pytest.raises(sb.InputError, match="--sample-rate 8000"):

@@ -75,6 +75,13 @@ def _first_ranking(view: ProtocolView) -> str:
 def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     found = [] if record.finished else ["This run did not finish. Run it again to complete it."]
     found += record.caveats
+    if record.format == 1 and any(
+        c.status == "ok" and c.score_norm == "none" for c in record.cells
+    ):
+        found.append(
+            "Version 0.1.0 wrote this run, and did not mark every method that was trained on the "
+            "evaluated speakers. An unmarked EER may be optimistically biased: run it again."
+        )
     for caveat in dict.fromkeys(one for protocol in record.protocols for one in protocol.caveats):
         labels = [protocol.label for protocol in record.protocols if caveat in protocol.caveats]
         everywhere = len(labels) == len(record.protocols)
