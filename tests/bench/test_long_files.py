@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, read_trial_list
-from speakerbench.io import long_files, pairs
+from speakerbench.io import pairs
+from speakerbench.io.columns import sort_keys
 from speakerbench.io.score_files import read_scores
 
 PAIRS = [(f"é{a}/x.wav", f"{b}") for a in range(12) for b in range(a, 14)]
@@ -23,17 +24,13 @@ def text(template):
     return [template.format(a=a, b=b, x=x, bit=int(x > 0)) for (a, b), x in rows]
 
 
-def outcome(folder, as_long, only_long=False):
+def outcome(folder, as_long):
     with pytest.MonkeyPatch.context() as patch:
         if as_long:
-            patch.setattr(pairs, "LONG_FILE_BYTES", 0)
-            patch.setattr(pairs, "_HEAD_BYTES", 600)
-            patch.setattr(long_files, "BLOCK_BYTES", 500)
-        if only_long:
-            patch.delattr(pairs, "read_text")
+            patch.setattr(pairs, "BLOCK_BYTES", 500)
         try:
             trials = read_trial_list(folder / "trials")
-            scores = read_scores(folder / "scores", trials)
+            scores = read_scores(folder / "scores", trials).scores
         except InputError as error:
             return error.args
     arrays = trials.enrol, trials.test, trials.target, trials.lines, scores
@@ -52,10 +49,14 @@ def outcome(folder, as_long, only_long=False):
 def test_regular_files_are_read_in_blocks(folder, header, template):
     (folder / "trials").write_text("".join(text("{bit} {a} {b}\n")).rstrip(), "utf-8")
     (folder / "scores").write_text(header + "".join(text(template)[::-1]), "utf-8", newline="")
-    *found, scores = outcome(folder, as_long=True, only_long=True)
-    *expected, exact = outcome(folder, as_long=False)
-    assert found == expected
-    np.testing.assert_allclose(scores, exact, rtol=4e-16)
+    *found, scores = outcome(folder, as_long=True)
+    assert found == list(outcome(folder, as_long=False)[:-1])
+    exact = [
+        float(f"{x:.6f}" if ".6f" in template else f"{x:.8E}" if "E" in template else x)
+        for x in SCORES
+    ]
+    exact = [x for _, x in sorted(zip(PAIRS, exact, strict=True))]
+    np.testing.assert_allclose(scores, exact, rtol=1e-15)
 
 
 ODD = st.sampled_from(
@@ -115,5 +116,5 @@ def test_other_separators_give_the_same_result_or_fault(folder, template, last):
 def test_keys_sort_stably_whatever_their_size(largest):
     keys = np.random.default_rng(0).choice([-1, 0, 7, largest], 100)
     ordered = keys.copy()
-    np.testing.assert_array_equal(pairs.sort_keys(ordered), keys.argsort(kind="stable"))
+    np.testing.assert_array_equal(sort_keys(ordered), keys.argsort(kind="stable"))
     np.testing.assert_array_equal(ordered, np.sort(keys))

@@ -10,8 +10,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from speakerbench import InputError, Segments, read_table, read_trial_list
+from speakerbench.io import score_files
 from speakerbench.io.labels import read_phones, read_speech_labels, segments_of
-from speakerbench.io.score_files import read_scores
 from speakerbench.io.tables import read_text
 
 
@@ -32,6 +32,10 @@ def listed(trials):
         (trials.names[enrol], trials.names[test], target)
         for enrol, test, target in zip(trials.enrol, trials.test, targets, strict=True)
     ]
+
+
+def read_scores(path, trials):
+    return score_files.read_scores(path, trials).scores
 
 
 def speech_in(*files):

@@ -51,6 +51,12 @@ def command(
     speakers: Annotated[
         Path | None, typer.Option(help="For a bare list: lines of 'utterance speaker'.")
     ] = None,
+    allow_leaks: Annotated[
+        bool,
+        typer.Option(
+            "--allow-leaks", help="Keep trials of a recording against itself, and mark the result."
+        ),
+    ] = False,
 ) -> None:
     """Measure another toolkit's scores. With an export, they become a run.
 
@@ -71,7 +77,7 @@ def command(
     else:
         if met:
             raise InputError(f"--met needs an export, and {trials} is in none.")
-        _measure(trials, submission, speakers, out, overwrite)
+        _measure(trials, submission, speakers, out, overwrite, allow_leaks)
 
 
 def _import(trials: Path, submission: "Submission", out: Path | None, overwrite: bool) -> None:
@@ -89,7 +95,12 @@ def _import(trials: Path, submission: "Submission", out: Path | None, overwrite:
 
 
 def _measure(
-    trials: Path, submission: "Submission", speakers: Path | None, out: Path | None, overwrite: bool
+    trials: Path,
+    submission: "Submission",
+    speakers: Path | None,
+    out: Path | None,
+    overwrite: bool,
+    allow_leaks: bool,
 ) -> None:
     from speakerbench.commands.exchange.bare_list import score_list
     from speakerbench.report.escape import printable
@@ -103,9 +114,10 @@ def _measure(
     if out:
         inputs = filter(None, (trials, *submission.scores, submission.failed, speakers))
         require_free_file(out, inputs, overwrite)
-    metrics = score_list(trials, submission, speakers)
+    metrics = score_list(trials, submission, speakers, allow_leaks)
     found = metrics.columns
     bounds = f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})" if "eer_low" in found else ""
+    bounds += ", with leaks" if "leaks" in found else ""
     rows = {
         "Trials": f"{found['trials']:,} ({found['targets']:,} target, {found['failed']:,} failed)",
         "EER": f"{found['eer']:.3%}{bounds}",

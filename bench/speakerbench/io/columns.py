@@ -1,7 +1,7 @@
-"""A column of a text file, held as each distinct cell once and a small number for each row."""
+"""The columns of a list that may have millions of lines, held without an object for each cell."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,31 +10,89 @@ from numpy.typing import DTypeLike, NDArray
 from speakerbench.contracts.arrays import Float64
 from speakerbench.io.tables import parse_number
 
+_MOST_FAULTS = 20
+
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class TextColumn:
+    """Each distinct cell once, and a small number for each row."""
+
     spellings: Sequence[str]
     codes: NDArray[Any]
     """For each row, a position in `spellings`."""
-    values: Float64 | None = None
-    """For each row of a long column of scores. A plain number there is spelt as ""."""
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Column":
-        position = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
-        return cls(list(position), np.fromiter(map(position.get, cells), np.int32, len(cells)))
+    def joined(cls, parts: Sequence["TextColumn"]) -> "TextColumn":
+        """The rows of all the `parts`, in order."""
+        spellings = dict.fromkeys(cell for part in parts for cell in part.spellings)
+        position = {cell: at for at, cell in enumerate(spellings)}
+        dtype = np.min_scalar_type(len(position))
+        codes = [part.mapped(position.__getitem__, dtype) for part in parts]
+        return cls(list(position), np.concatenate(codes))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def cell(self, row: int) -> str:
         spelling: str = self.spellings[self.codes[row]]
-        return spelling if spelling or self.values is None else str(self.values[row])
+        return spelling
 
     def mapped(self, meaning: Callable[[str], Any], dtype: DTypeLike) -> NDArray[Any]:
+        """The `meaning` of each row's cell."""
         meanings = np.fromiter(map(meaning, self.spellings), dtype, len(self.spellings))
         return np.asarray(meanings[self.codes])
 
     def numbers(self) -> Float64:
-        """NaN for a cell that is none."""
-        return self.mapped(parse_number, np.float64) if self.values is None else self.values
+        """NaN for a cell that is not a number."""
+        return self.mapped(parse_number, np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    """A column of scores, nearly all of which are distinct."""
+
+    values: Float64
+    not_numbers: Mapping[int, str] = field(default_factory=dict)
+    """By row, the cells whose value is NaN."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["NumberColumn"]) -> "NumberColumn":
+        """The rows of all the `parts`, in order."""
+        cells, above = dict[int, str](), 0
+        for part in parts:
+            cells |= {above + row: cell for row, cell in part.not_numbers.items()}
+            above += len(part)
+        return cls(np.concatenate([part.values for part in parts]), cells)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def cell(self, row: int) -> str:
+        return self.not_numbers.get(row, str(self.values[row]))
+
+    def numbers(self) -> Float64:
+        return self.values
+
+
+def sort_keys(keys: NDArray[np.int64]) -> NDArray[np.int32]:
+    """Sort keys of -1 and up in place, and return the row that each came from. It is stable."""
+    bits = len(keys).bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        rows = keys.argsort(kind="stable").astype(np.int32)
+        keys[:] = keys[rows]
+        return rows
+    # With its row in the low bits, a plain sort does the work of a far slower argsort.
+    keys <<= bits
+    keys |= np.arange(len(keys), dtype=np.int32)
+    keys.sort()
+    rows = keys.astype(np.int32)
+    rows &= np.int32((1 << bits) - 1)
+    keys >>= bits
+    return rows
+
+
+def first_faults(rows: NDArray[np.integer], fault: Callable[[int], str]) -> list[str]:
+    """A sentence for each of the first few rows, and a count of the rest."""
+    faults = list(map(fault, rows[:_MOST_FAULTS].tolist()))
+    rest = len(rows) - len(faults)
+    return [*faults[:-1], f"{faults[-1]} So too for {rest:,} more."] if rest else faults

@@ -1,7 +1,6 @@
 """Find the label files of some recordings, and gather what they say of each."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +10,9 @@ from typing import TypeAlias
 from speakerbench.contracts.segments import Segments
 from speakerbench.errors import InputError, some_of
 from speakerbench.io import label_formats
-from speakerbench.io.audio import AUDIO_SUFFIXES
 from speakerbench.io.label_formats import LabelFile, Span, SpanKind
 from speakerbench.io.label_formats import read_phones as read_phones
-from speakerbench.io.names import channel_of, plain_name
+from speakerbench.io.names import channel_of, recording_name
 from speakerbench.io.tables import opened
 
 Channels: TypeAlias = Mapping[int | None, Sequence[Span]]
@@ -98,7 +96,7 @@ def read_speech_labels(files: Sequence[Path], audio: Iterable[Path] = ()) -> Spe
     for file, each in read.items():
         said = defaultdict(set)
         for span in each.spans:
-            name = _recording(span.recording)
+            name = recording_name(span.recording)
             said[name, span.channel].add(span._replace(recording=name))
         for (name, channel), spans in said.items():
             earlier, held = sources.setdefault((name, channel), (file, spans))
@@ -161,12 +159,5 @@ def _reading(read: Mapping[Path, LabelFile]) -> str:
 
 def _endings(audio: Path) -> list[str]:
     """The names that may stand for this file, the longest first."""
-    parts = _recording(audio.absolute().as_posix()).split("/")
+    parts = recording_name(audio.absolute().as_posix()).split("/")
     return ["/".join(parts[first:]) for first in range(len(parts))]
-
-
-def _recording(name: str) -> str:
-    name = unicodedata.normalize("NFC", plain_name(name))
-    while name.startswith("../"):
-        name = name.removeprefix("../")
-    return name.rpartition(".")[0] if name.lower().endswith(AUDIO_SUFFIXES) else name

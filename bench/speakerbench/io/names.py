@@ -1,9 +1,12 @@
 """How lists spell an utterance: its path, and its channel as in `call.sph:b`."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_lowercase
+
+from speakerbench.io.audio import AUDIO_SUFFIXES
 
 _WITH_SIDE = re.compile(r"(.+):([a-hA-H])")
 _CHANNEL_WORDS = {
@@ -18,6 +21,14 @@ _CHANNEL_WORDS = {
 def plain_name(name: str) -> str:
     """One spelling for a path, whichever system wrote it."""
     return name.replace("\\", "/").removeprefix("./")
+
+
+def recording_name(name: str) -> str:
+    """One spelling for a recording, whatever its audio format."""
+    name = unicodedata.normalize("NFC", plain_name(name))
+    while name.startswith("../"):
+        name = name.removeprefix("../")
+    return name.rpartition(".")[0] if name.lower().endswith(AUDIO_SUFFIXES) else name
 
 
 def channel_of(word: str, counts_from: int = 1) -> int | None:

@@ -1,206 +1,206 @@
-"""The columns of a file with one line for each pair of utterances, with or without a header."""
+"""Read a file with one line for each pair of utterances, a block of lines at a time."""
 
 import csv
-import math
-import re
-from collections import Counter
-from collections.abc import Callable, Container, Sequence
+import io
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speakerbench.errors import InputError
-from speakerbench.io.columns import Column
-from speakerbench.io.tables import (
-    Headings,
-    content_lines,
-    find_header,
-    parse_number,
-    read_table,
-    read_text,
+from speakerbench.io.columns import NumberColumn, TextColumn, first_faults
+from speakerbench.io.names import channel_of, with_side
+from speakerbench.io.pair_layout import (
+    PairFormat,
+    PairLayout,
+    cells_of,
+    find_layout,
+    share_of_labels,
 )
+from speakerbench.io.tables import columns_read, decoded, opened, parse_number
 
-_PAIR: Headings = {
-    "enrol": (
-        *("enroll", "enrolment", "enrollment", "enrol_id", "enroll_id", "model", "model_id"),
-        *("path1", "file1", "utt1", "wav1", "audio1"),
-    ),
-    "test": (
-        *("test_id", "probe", "probe_id", "segment", "segment_id"),
-        *("path2", "file2", "utt2", "wav2", "audio2"),
-    ),
-}
-_LINES_SAMPLED = 25
+PairColumn: TypeAlias = TextColumn | NumberColumn
+_Block: TypeAlias = tuple[NDArray[np.int32], dict[int, PairColumn]]
+"""The line of each row, and the columns by their places."""
+
+BLOCK_BYTES = 2**24
+_HEAD_CHARACTERS = 2**20
 _CELLS_SAMPLED = 5000
-_MOST_FAULTS = 20
-_HEAD_BYTES = 2**16
-_CELL = re.compile(r"[^\s,;]+")
-_IRREGULAR = re.compile(r'^#|["\s\0\ufeff\udc80-\udcff]')
-
-# Below this, loading the kernels takes longer than they save.
-LONG_FILE_BYTES = 2**23
-
-TARGET_WORDS = {
-    **dict.fromkeys(("1", "1.0", "target", "tgt", "true", "same", "genuine", "yes"), True),
-    **dict.fromkeys(("0", "0.0", "-1", "nontarget", "non-target", "imp", "false", "no"), False),
-    **dict.fromkeys(("different", "impostor", "imposter"), False),
-}
 
 
 @dataclass(frozen=True)
-class Pairs:
+class PairFile:
+    path: Path
     lines: NDArray[np.int32]
-    columns: Sequence[Column]
-    headed: bool
-    """If so, the columns are enrol, test and the value, whatever their order in the file."""
+    columns: Sequence[PairColumn]
+    """Those at the layout's `places`. A name ends with its side, if the file gives one."""
+    layout: PairLayout
+    sides: Sequence[int]
+    """The places of the columns that gave a side."""
+
+    def reading(self, *roles: tuple[str, int]) -> str:
+        """Which columns were used, given the role and position of each of `columns` that was."""
+        used = {self.layout.places[at]: role for role, at in roles}
+        used |= dict.fromkeys(self.sides, "side")
+        headings = self.layout.headings
+        said = [
+            role if headings[at].lower() == role else f"{headings[at]} as {role}"
+            for at, role in sorted(used.items())
+        ]
+        unused = [heading for at, heading in enumerate(headings) if heading and at not in used]
+        return columns_read(self.path, said, unused)
 
 
-def read_pairs(path: Path, value: Headings, widths: Container[int], example: str) -> Pairs:
-    """Split a file whose lines should read like `example`, and have one of `widths` columns."""
-    is_long = path.is_file() and path.stat().st_size > LONG_FILE_BYTES
-    pairs = _long_pairs(path, value, widths, example) if is_long else None
-    return pairs or _pairs_in(path, read_text(path), value, widths, example)
-
-
-def _long_pairs(path: Path, value: Headings, widths: Container[int], example: str) -> Pairs | None:
-    """None unless the whole file is regular, and its head reads the same way as a short file."""
-    from speakerbench.io.long_files import read_regular
-
-    try:
-        with path.open("rb") as file:
-            text = (file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)).decode("utf-8-sig")
-        if "\r" in text.replace("\r\n", ""):
-            return None
-        head = _pairs_in(path, text, value, widths, example)
-    except (InputError, OSError, UnicodeDecodeError):
-        return None
-    lines = text.split("\n")
-    rows = [_CELL.findall(lines[number - 1]) for number in head.lines.tolist()]
-    if len(set(map(len, rows))) > 1:
-        return None
-    cut = [list(cells) for cells in zip(*rows, strict=True)]
-    known = [[column.cell(row) for row in range(len(rows))] for column in head.columns]
-    if any(cut.count(cells) != 1 for cells in known) if head.headed else cut != known:
-        return None
-    numeric = [at for at, cells in enumerate(cut) if "score" in value and _are_scores(cells)]
-    first = int(head.lines[0])
-    mark = next((mark for mark in ";," if mark in lines[first - 1].rstrip(",; \t\r")), "")
-    whole = read_regular(path, first, len(cut), mark, numeric)
-    if whole is None:
-        return None
-    numbers, columns = whole
-    if any(_IRREGULAR.search(spelling) for column in columns for spelling in column.spellings):
-        return None
-    if not head.headed:
-        return Pairs(numbers, columns, headed=False)
-    headings = _CELL.findall(" ".join(lines[: first - 1]))
-    if all(not set(headings).isdisjoint(column.spellings) for column in columns):
-        return None  # The header comes again.
-    return Pairs(numbers, [columns[cut.index(cells)] for cells in known], headed=True)
-
-
-def _are_scores(cells: Sequence[str]) -> bool:
-    """Whole numbers may be names or labels."""
-    decimal = sum("." in cell and not math.isnan(parse_number(cell)) for cell in cells)
-    return 2 * decimal > len(cells) and share_of_labels(cells) < 1
-
-
-def _pairs_in(
-    path: Path, text: str, value: Headings, widths: Container[int], example: str
-) -> Pairs:
-    if find_header(path, text, _PAIR, value):
-        table = read_table(path, _PAIR, value)
-        found = [table.columns[name] for name in (*_PAIR, *value) if name in table.columns]
-        if len(found) == len(_PAIR) and (table.other_headings or len(found) not in widths):
-            raise InputError(f"{path} has no column '{next(iter(value))}'. Give one that heading.")
-        if blank := [row for row, cells in enumerate(zip(*found, strict=True)) if not all(cells)]:
-            raise InputError(*(f"{table.origin(row)} has a blank cell." for row in blank))
-        return Pairs(np.array(table.lines, np.int32), list(map(Column.of, found)), headed=True)
-    numbers, lines = [], []
-    for number, line in content_lines(text):
-        if line := line.rstrip(",; \t"):
-            numbers.append(number)
-            lines.append(line)
-    if not lines:
-        raise InputError(f"{path} is empty. Its lines should read {example}.")
-    separator, width = _layout(lines, widths)
-    cells: list[str] = []
-    faults = []
-    for number, line in zip(numbers, lines, strict=True):
-        row = line.split() if separator is None and '"' not in line else _split(line, separator)
-        if separator == "\t" and (len(row) != width or not all(row)):
-            row = line.split()
-        if len(row) != width or not all(row):
-            faults.append(
-                f"{path.name}, line {number}: expected {width} columns, as in {example}, and found "
-                f"'{line[:80]}'. If names hold spaces, separate the columns with tabs."
+def read_pairs(
+    path: Path, kind: PairFormat, is_name: Callable[[str], bool] | None = None
+) -> PairFile:
+    """The columns of a trial list or, given a test of what `is_name`, of a score file."""
+    layout, blocks, above = None, [], 0
+    with opened(path) as file:
+        while (data := file.read(BLOCK_BYTES) + file.readline()) or layout is None:
+            text = decoded(path, data, above)
+            if layout is None:
+                layout = find_layout(path, text[:_HEAD_CHARACTERS], kind, is_name)
+                above = layout.header_line
+                text = "".join(text.split("\n", above)[above:])
+            count = text.count("\n") + (not text.endswith("\n"))
+            lines = np.arange(above + 1, above + count + 1, dtype=np.int32)
+            blocks.append(
+                _as_written(text, lines, layout) or _tidied(path, text, lines, layout, kind)
             )
-        cells += row
-    if faults:
+            above += count
+    lines = np.concatenate([numbers for numbers, _ in blocks])
+    if not len(lines):
+        raise InputError(f"{path} has a header and no rows.")
+    columns = [_whole(blocks, at) for at in layout.places]
+    sides = []
+    for position, at in layout.sides.items():
+        names, words = columns[position], _whole(blocks, at)
+        assert isinstance(names, TextColumn)
+        assert isinstance(words, TextColumn)
+        # A column of that name may as well hold a kind of channel, such as "phone".
+        if any(channel_of(word) is not None for word in words.spellings):
+            columns[position] = _with_sides(names, words, _channels(path, lines, words))
+            sides.append(at)
+    return PairFile(path, lines, columns, layout, sides)
+
+
+def label_share(column: PairColumn) -> float:
+    """The fraction of cells that say target or non-target, from a sample if they are many."""
+    rows = range(0, len(column), len(column) // _CELLS_SAMPLED + 1)
+    return share_of_labels(map(column.cell, rows))
+
+
+def _as_written(text: str, lines: NDArray[np.int32], layout: PairLayout) -> _Block | None:
+    """The block, cut by pandas. None unless each line is a row with nothing to tidy."""
+    import pandas as pd
+
+    separator, width = layout.separator, len(layout.headings)
+    if any(mark in text for mark in '#"\ufeff,;'.replace(separator, "")):
+        return None
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=r"\s+" if separator == " " else separator,
+            header=None,
+            dtype={at: object for at in range(width) if at not in layout.scores},
+            na_filter=False,
+            quoting=csv.QUOTE_NONE,
+            low_memory=False,
+        )
+    except (ValueError, OverflowError):
+        return None
+    if frame.shape != (len(lines), width):
+        return None
+    columns = {at: _column(frame[at].to_numpy(), at, layout) for at in layout.wanted}
+    for at in layout.places:
+        column = columns[at]
+        words = column.spellings if isinstance(column, TextColumn) else column.not_numbers.values()
+        if "" in words or layout.headings[at] in words:
+            return None
+    return lines, columns
+
+
+def _tidied(
+    path: Path, text: str, lines: NDArray[np.int32], layout: PairLayout, kind: PairFormat
+) -> _Block:
+    """The block without its comments, blank lines, quotes and repeats of the header."""
+    width, is_headed = len(layout.headings), layout.header_line > 0
+    source = text.replace("\ufeff", "").split("\n")
+    cells: list[str] = []
+    kept, faulty = [], []
+    for at, line in enumerate(source):
+        line = (line.rstrip() if is_headed else line.strip()).rstrip(",; \t")
+        row = cells_of(line, layout.separator, None if is_headed else width)
+        # Under a header, a whole row that starts with # may be one whose first name does.
+        is_row = is_headed and layout.separator != " " and len(row) == width
+        if not line or (line.lstrip().startswith("#") and not is_row):
+            continue
+        row += [""] * (width - len(row))
+        if len(row) == width and all(row[place] for place in layout.places):
+            if row != layout.headings:
+                kept.append(at)
+                cells += row
+        elif any(row):
+            faulty.append(at)
+    like = f"'{' '.join(layout.headings).strip()}'" if is_headed else kind.example
+    if faults := first_faults(
+        np.array(faulty, np.intp),
+        lambda at: (
+            f"{path.name}, line {lines[at]}: expected {width} columns with no blank cell, as in "
+            f"{like}, and found '{source[at].strip()[:80]}'. If names hold spaces, separate the "
+            "columns with tabs."
+        ),
+    ):
         raise InputError(*faults)
-    columns = [Column.of(cells[at::width]) for at in range(width)]
-    return Pairs(np.array(numbers, np.int32), columns, headed=False)
+    table = np.array(cells, object).reshape(-1, width)
+    return lines[kept], {at: _column(table[:, at], at, layout) for at in layout.wanted}
 
 
-def sort_keys(keys: NDArray[np.int64]) -> NDArray[np.int32]:
-    """Sort keys of -1 and up in place, and return the row that each came from. It is stable."""
-    bits = len(keys).bit_length()
-    if int(keys.max()).bit_length() + bits > 63:
-        rows = keys.argsort(kind="stable").astype(np.int32)
-        keys[:] = keys[rows]
-        return rows
-    # With its row in the low bits, a plain sort does the work of a far slower argsort.
-    keys <<= bits
-    keys |= np.arange(len(keys), dtype=np.int32)
-    keys.sort()
-    rows = keys.astype(np.int32)
-    rows &= np.int32((1 << bits) - 1)
-    keys >>= bits
-    return rows
+def _column(cells: NDArray[Any], place: int, layout: PairLayout) -> PairColumn:
+    import pandas as pd
+
+    if place not in layout.scores:
+        codes, spellings = pd.factorize(cells)
+        small = codes.astype(np.min_scalar_type(len(spellings)))
+        return TextColumn(list(map(str.strip, spellings)), small)
+    if cells.dtype.kind in "fiu":
+        return NumberColumn(cells.astype(np.float64))
+    values = np.fromiter(map(parse_number, map(str, cells)), np.float64, len(cells))
+    rows = np.flatnonzero(np.isnan(values)).tolist()
+    return NumberColumn(values, {row: str(cells[row]).strip() for row in rows})
 
 
-def first_faults(rows: NDArray[np.integer], fault: Callable[[int], str]) -> list[str]:
-    """A sentence for each of the first few rows, and a count of the rest."""
-    faults = list(map(fault, rows[:_MOST_FAULTS].tolist()))
-    rest = len(rows) - len(faults)
-    return [*faults[:-1], f"{faults[-1]} So too for {rest:,} more."] if rest else faults
+def _whole(blocks: Sequence[_Block], place: int) -> PairColumn:
+    parts: list[Any] = [columns.pop(place) for _, columns in blocks]
+    return (TextColumn if isinstance(parts[0], TextColumn) else NumberColumn).joined(parts)
 
 
-def plain_name(name: str) -> str:
-    """One spelling for a path, whichever system wrote it."""
-    return name.replace("\\", "/").removeprefix("./")
+def _channels(path: Path, lines: NDArray[np.int32], words: TextColumn) -> list[int | None]:
+    """The channel that each spelling of a side names. A blank one names none."""
+    if "1" in words.spellings and {"0", "2"}.isdisjoint(words.spellings):
+        raise InputError(
+            f"{path.name} says channel 1, which is the first to some tools and the second to "
+            "others. Write a for the first, or b for the second."
+        )
+    counts_from = 0 if "0" in words.spellings else 1
+    if faults := first_faults(
+        np.flatnonzero(words.mapped(lambda word: word and channel_of(word) is None, np.bool_)),
+        lambda row: (
+            f"{path.name}, line {lines[row]}: '{words.cell(row)}' is not a side. Write a or b."
+        ),
+    ):
+        raise InputError(*faults)
+    return [channel_of(word, counts_from) for word in words.spellings]
 
 
-def share_of_labels(cells: Sequence[str] | Column) -> float:
-    """The fraction of these cells that say target or non-target, from a sample if they are many."""
-    cell_at = cells.cell if isinstance(cells, Column) else cells.__getitem__
-    counts = Counter(map(cell_at, range(0, len(cells), len(cells) // _CELLS_SAMPLED + 1)))
-    return sum(n for cell, n in counts.items() if cell.lower() in TARGET_WORDS) / counts.total()
+def _with_sides(names: TextColumn, sides: TextColumn, channels: Sequence[int | None]) -> TextColumn:
+    import pandas as pd
 
-
-def _layout(lines: Sequence[str], widths: Container[int]) -> tuple[str | None, int]:
-    """The separator that gives most lines most columns, and how many. None is white space."""
-    sample = lines[:: len(lines) // _LINES_SAMPLED + 1]
-    layouts = []
-    for separator in ("\t", ";", ",", None):
-        width = Counter(len(_split(line, separator)) for line in sample).most_common(1)[0][0]
-        if width in widths:
-            layouts.append((separator, width))
-    # One tab parts two names that may hold spaces, unless a label follows or leads.
-    if ("\t", 2) in layouts and not any(share_of_labels(ends) == 1 for ends in _ends(sample)):
-        return "\t", 2
-    return max(layouts, key=lambda layout: min(layout[1], 3), default=(None, 3))
-
-
-def _ends(lines: Sequence[str]) -> list[list[str]]:
-    return [[line.split()[at] for line in lines] for at in (0, -1)]
-
-
-def _split(line: str, separator: str | None) -> list[str]:
-    if '"' not in line or len(line) > csv.field_size_limit():
-        return list(map(str.strip, line.split(separator)))
-    line = line if separator else line.replace("\t", " ")
-    row = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
-    return list(map(str.strip, row))
+    codes, pairs = pd.factorize(names.codes.astype(np.int64) * len(channels) + sides.codes)
+    places = (divmod(pair, len(channels)) for pair in pairs.tolist())
+    spellings = [with_side(names.spellings[name], channels[side]) for name, side in places]
+    return TextColumn.joined([TextColumn(spellings, codes)])

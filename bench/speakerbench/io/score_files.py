@@ -1,8 +1,9 @@
 """Read another toolkit's scores, and join them to a trial list by the names in each pair."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,26 +11,24 @@ from numpy.typing import NDArray
 from speakerbench.contracts.arrays import Float64, Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError, some_of
-from speakerbench.io.columns import Column
-from speakerbench.io.pairs import (
-    Pairs,
-    first_faults,
-    plain_name,
-    read_pairs,
-    share_of_labels,
-    sort_keys,
-)
+from speakerbench.io.columns import TextColumn, first_faults, sort_keys
+from speakerbench.io.names import name_finder, split_side, with_side
+from speakerbench.io.pair_layout import EMBEDDINGS_ADVICE, PairFormat
+from speakerbench.io.pairs import PairColumn, PairFile, label_share, read_pairs
+from speakerbench.io.tables import BinaryFileError
 from speakerbench.io.trial_lists import TrialFile
 
 _SCORE = {"score": ("llr", "similarity", "cosine", "cosine_score")}
 _EXAMPLE = "'enrol test 0.5' (Kaldi) or '0.5 enrol test' (VoxCeleb)"
 # WeSpeaker's normalised scores have four columns of statistics after the label.
-_WIDTHS = (3, 4, 8)
+_FORMAT = PairFormat(_SCORE, (3, 4, 8), _EXAMPLE)
 _TRIALS_AT_ONCE = 2**18
+
+_Finder: TypeAlias = Callable[[str], int]
 
 
 @dataclass(frozen=True, eq=False)
-class Joined:
+class JoinedScores:
     """What some files say of each trial."""
 
     scores: Float64
@@ -39,6 +38,8 @@ class Joined:
     """How many lines score a pair that is no trial."""
     faults: list[str]
     """All but the missing scores."""
+    readings: list[str]
+    """Each file, and which of its columns were and were not used."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class _Match:
 
 def read_scores(
     paths: Path | Sequence[Path], trials: TrialList, failed: Mask | None = None
-) -> Float64:
+) -> JoinedScores:
     """One score for each trial, in the trials' order. Those that `failed` need none.
 
     Lines read `enrol test score` or `score enrol test`, in any order. A fourth column of labels is
@@ -67,17 +68,21 @@ def read_scores(
 
     if faults := joined.faults + unscored(paths, trials, joined.missing, place):
         raise InputError(*faults)
-    return joined.scores
+    return joined
 
 
-def join_scores(paths: Sequence[Path], trials: TrialList, failed: Mask | None = None) -> Joined:
+def join_scores(
+    paths: Sequence[Path], trials: TrialList, failed: Mask | None = None
+) -> JoinedScores:
     """As `read_scores`, but the caller judges what is missing."""
-    count, faults, unlisted = len(trials.test), [], 0
+    count, faults, readings, unlisted = len(trials.test), [], [], 0
     scores, lines = np.empty(count), np.zeros(count, np.int32)
     files = np.zeros(count, np.min_scalar_type(len(paths)))
     labels = [path.name if len(paths) == 1 else str(path) for path in paths]
+    finders = _name_finders(trials)
     for number, path in enumerate(paths):
-        numbers, cells, match = _read(path, trials)
+        numbers, cells, match, reading = _read(path, trials, finders)
+        readings.append(reading)
         values, label = cells.numbers(), labels[number]
         found = match.rows >= 0
         wanted = found if failed is None else found & ~failed
@@ -99,7 +104,7 @@ def join_scores(paths: Sequence[Path], trials: TrialList, failed: Mask | None = 
     missing = lines == 0
     if failed is not None:
         scores[failed], missing[failed] = -np.inf, False
-    return Joined(scores, missing, unlisted, faults)
+    return JoinedScores(scores, missing, unlisted, faults, readings)
 
 
 def unscored(
@@ -128,7 +133,7 @@ def _unasked_repeats(match: _Match, values: Float64, trials: TrialList) -> NDArr
 def _line_faults(
     label: str,
     lines: NDArray[np.int32],
-    cells: Column,
+    cells: PairColumn,
     unusable: NDArray[np.int32],
     repeats: NDArray[np.int32],
 ) -> list[str]:
@@ -147,29 +152,34 @@ def _line_faults(
     )
 
 
-def _read(path: Path, trials: TrialList) -> tuple[NDArray[np.int32], Column, _Match]:
-    pairs = read_pairs(path, _SCORE, _WIDTHS, _EXAMPLE)
-    pairs = replace(pairs, columns=pairs.columns[:4])
-    first, match = _first_name_column(path, pairs, trials)
-    cells = _score_column(path, [*pairs.columns[:first], *pairs.columns[first + 2 :]])
-    if trials.target is not None and len(cells.spellings) == 2 and {*cells.spellings} == {"0", "1"}:
+def _read(
+    path: Path, trials: TrialList, finders: Sequence[_Finder]
+) -> tuple[NDArray[np.int32], PairColumn, _Match, str]:
+    try:
+        pairs = read_pairs(path, _FORMAT, lambda cell: any(find(cell) >= 0 for find in finders))
+    except BinaryFileError as error:
+        advice = f"Scores are lines such as {_EXAMPLE}. {EMBEDDINGS_ADVICE}"
+        raise InputError(f"{error} {advice}") from None
+    first, match = _first_name_column(pairs, trials, finders)
+    place = _score_column(pairs, first)
+    cells = pairs.columns[place]
+    is_binary = isinstance(cells, TextColumn) and sorted(cells.spellings[:3]) == ["0", "1"]
+    if trials.target is not None and is_binary:
         raise InputError(
             f"{path} holds only 0 and 1, as a trial list does. Give the file of scores, or write "
             "hard decisions as 0.0 and 1.0."
         )
-    return pairs.lines, cells, match
+    reading = pairs.reading(("enrol", first), ("test", first + 1), ("score", place))
+    return pairs.lines, cells, match, reading
 
 
-def _match(
-    enrol: Column, test: Column, position: Mapping[str, int], trials: TrialList
-) -> _Match | None:
-    def code(cell: str) -> int:
-        return position[cell] if cell in position else position.get(plain_name(cell), -1)
-
-    if any(all(code(cell) < 0 for cell in column.spellings) for column in (enrol, test)):
+def _match(enrol: PairColumn, test: PairColumn, find: _Finder, trials: TrialList) -> _Match | None:
+    if not (isinstance(enrol, TextColumn) and isinstance(test, TextColumn)):
         return None
-    keys, second = enrol.mapped(code, np.int64), test.mapped(code, np.int32)
-    keys *= len(position)
+    if any(all(find(cell) < 0 for cell in column.spellings) for column in (enrol, test)):
+        return None
+    keys, second = enrol.mapped(find, np.int64), test.mapped(find, np.int32)
+    keys *= len(trials.names)
     keys += second
     keys[(keys < 0) | (second < 0)] = -1
     del second
@@ -178,7 +188,7 @@ def _match(
     rows = np.empty(len(trials.test), np.int32)
     for start in range(0, len(rows), _TRIALS_AT_ONCE):
         part = slice(start, start + _TRIALS_AT_ONCE)
-        wanted = trials.enrol[part].astype(np.int64) * len(position) + trials.test[part]
+        wanted = trials.enrol[part].astype(np.int64) * len(trials.names) + trials.test[part]
         # Keys that are sought in order stay in the processor's cache.
         asked = sort_keys(wanted)
         at = keys.searchsorted(wanted).clip(max=len(keys) - 1)
@@ -187,20 +197,23 @@ def _match(
     return _Match(rows, repeats, int(np.count_nonzero(rows >= 0)))
 
 
-def _spellings(trials: TrialList) -> Iterator[dict[str, int]]:
-    """Each name's position: as listed, then less its extension, which SpeechBrain drops."""
-    yield {name: at for at, name in enumerate(trials.names)}
-    stems = {name.rsplit(".", 1)[0]: at for at, name in enumerate(trials.names)}
-    if len(stems) == len(trials.names):
-        yield stems
+def _name_finders(trials: TrialList) -> list[_Finder]:
+    """For names as listed, and then without their extension, which SpeechBrain drops."""
+    stems = [
+        with_side(name.rsplit(".", 1)[0], side) for name, side in map(split_side, trials.names)
+    ]
+    spellings = [trials.names, stems] if len(set(stems)) == len(stems) else [trials.names]
+    return list(map(name_finder, spellings))
 
 
-def _first_name_column(path: Path, pairs: Pairs, trials: TrialList) -> tuple[int, _Match]:
+def _first_name_column(
+    pairs: PairFile, trials: TrialList, finders: Sequence[_Finder]
+) -> tuple[int, _Match]:
     """The pair is in the two neighbouring columns that spell the most trials."""
-    columns = pairs.columns
-    starts = range(1 if pairs.headed else len(columns) - 1)
-    for position in _spellings(trials):
-        matches = [_match(columns[at], columns[at + 1], position, trials) for at in starts]
+    path, columns = pairs.path, pairs.columns
+    starts = range(1 if pairs.layout.is_ordered else len(columns) - 1)
+    for find in finders:
+        matches = [_match(columns[at], columns[at + 1], find, trials) for at in starts]
         if any(match and match.hits for match in matches):
             break
     hits = [match.hits if match else 0 for match in matches]
@@ -209,7 +222,7 @@ def _first_name_column(path: Path, pairs: Pairs, trials: TrialList) -> tuple[int
         line = " ".join(column.cell(0) for column in columns)
         raise InputError(
             f"{path} scores none of the listed trials: line {pairs.lines[0]} reads '{line}'. "
-            "Spell the names as the trial list does, with the enrolment first."
+            "Spell the names and any sides as the trial list does, with the enrolment first."
         )
     if hits.count(len(trials.test)) > 1:
         raise InputError(
@@ -219,12 +232,13 @@ def _first_name_column(path: Path, pairs: Pairs, trials: TrialList) -> tuple[int
     return hits.index(best.hits), best
 
 
-def _score_column(path: Path, columns: Sequence[Column]) -> Column:
-    if len(columns) > 1:
-        columns = [column for column in columns if share_of_labels(column) < 1]
-    if len(columns) != 1:
+def _score_column(pairs: PairFile, first_name: int) -> int:
+    places = [at for at in range(len(pairs.columns)) if at not in (first_name, first_name + 1)]
+    if len(places) > 1:
+        places = [at for at in places if label_share(pairs.columns[at]) < 1]
+    if len(places) != 1:
         raise InputError(
-            f"{path} has spare columns, and it is unclear which holds the scores. Keep three, "
-            f"as in {_EXAMPLE}, or add a header line that names enrol, test and score."
+            f"{pairs.path} has spare columns, and it is unclear which holds the scores. Keep "
+            f"three, as in {_EXAMPLE}, or add a header line that names enrol, test and score."
         )
-    return columns[0]
+    return places[0]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +11,14 @@ from numpy.typing import NDArray
 from speakerbench.contracts.arrays import Indices, Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError
-from speakerbench.io.columns import Column
-from speakerbench.io.pairs import (
-    TARGET_WORDS,
-    Pairs,
-    first_faults,
-    plain_name,
-    read_pairs,
-    share_of_labels,
-    sort_keys,
-)
+from speakerbench.io.columns import TextColumn, first_faults, sort_keys
+from speakerbench.io.names import plain_name
+from speakerbench.io.pair_layout import TARGET_WORDS, PairFormat
+from speakerbench.io.pairs import PairFile, label_share, read_pairs
 
 _LABEL = {"label": ("target", "target_type", "is_target", "key", "same", "same_speaker", "type")}
 _EXAMPLE = "'enrol test target' (Kaldi) or '1 enrol test' (VoxCeleb)"
+_FORMAT = PairFormat(_LABEL, (2, 3), _EXAMPLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +28,20 @@ class TrialFile(TrialList):
     lines: NDArray[np.int32] = field(kw_only=True)
     repeated: Indices = field(kw_only=True)
     """For each line that lists an earlier pair again, that trial."""
+    reading: str = field(kw_only=True)
+    """The file, and which of its columns were and were not used."""
 
 
 def read_trial_list(path: Path) -> TrialFile:
     """Lines of `enrol test target|nontarget`, `1|0 enrol test` or just `enrol test`.
 
     Names and pairs come back sorted, so the order of lines has no effect. A pair that is listed
-    twice is one trial.
+    twice is one trial. A column of sides, as in NIST's keys, gives names such as `segment:b`.
     """
     path = Path(path)
-    pairs = read_pairs(path, _LABEL, range(2, 4), _EXAMPLE)
-    left, right, *labels = _in_kaldi_order(path, pairs)
+    pairs = read_pairs(path, _FORMAT)
+    order = _kaldi_order(pairs)
+    left, right, *labels = (cast(TextColumn, pairs.columns[at]) for at in order)
     names = sorted(set(map(plain_name, (*left.spellings, *right.spellings))))
     position = {name: at for at, name in enumerate(names)}
     keys = left.mapped(lambda cell: position[plain_name(cell)] * len(names), np.int64)
@@ -67,31 +66,32 @@ def read_trial_list(path: Path) -> TrialFile:
     enrol = keys // len(names)
     keys %= len(names)
     repeated = again - np.arange(1, len(again) + 1)
-    return TrialFile(names, enrol, keys, target, path.name, lines=lines, repeated=repeated)
+    reading = pairs.reading(*zip(("enrol", "test", "label"), order, strict=False))
+    return TrialFile(
+        names, enrol, keys, target, path.name, lines=lines, repeated=repeated, reading=reading
+    )
 
 
-def _in_kaldi_order(path: Path, pairs: Pairs) -> Sequence[Column]:
-    columns = pairs.columns
+def _kaldi_order(pairs: PairFile) -> Sequence[int]:
+    """The positions of enrol, test and any label among the columns."""
+    path, columns = pairs.path, pairs.columns
+    if pairs.layout.is_ordered:
+        return range(len(columns))
+    first, last = label_share(columns[0]), label_share(columns[-1])
+    ends_in_words = columns[-1].cell(0)[:1].isalpha()
     if len(columns) == 2:
-        if not pairs.headed and _has_words(columns[1]) and share_of_labels(columns[1]) == 1:
+        if last == 1 and ends_in_words:
             raise InputError(f"{path} has one name a line, and a trial needs two: {_EXAMPLE}.")
-        return columns
-    if pairs.headed:
-        return columns
-    first, last = share_of_labels(columns[0]), share_of_labels(columns[2])
-    if first == last == 1 and not _has_words(columns[2]):
+        return 0, 1
+    if first == last == 1 and not ends_in_words:
         raise InputError(
             f"{path}: its first and last columns could both be the labels. "
             "Add a header line, such as 'enrol test label'."
         )
-    return (columns[1], columns[2], columns[0]) if first > last else columns
+    return (1, 2, 0) if first > last else (0, 1, 2)
 
 
-def _has_words(column: Column) -> bool:
-    return column.cell(0)[0].isalpha()
-
-
-def _targets(path: Path, lines: NDArray[np.int32], labels: Column) -> Mask:
+def _targets(path: Path, lines: NDArray[np.int32], labels: TextColumn) -> Mask:
     meanings = labels.mapped(lambda label: TARGET_WORDS.get(label.lower(), -1), np.int8)
     if faults := first_faults(
         np.flatnonzero(meanings < 0),

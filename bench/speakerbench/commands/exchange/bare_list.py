@@ -11,10 +11,11 @@ from speakerbench.cache.atomic import write_text
 from speakerbench.commands.exchange.precision import moved_note, narrowed
 from speakerbench.commands.exchange.speakers import Speakers, read_speakers, speakers_in_names
 from speakerbench.commands.exchange.submission import Submission
-from speakerbench.contracts.arrays import Float64
+from speakerbench.contracts.arrays import Mask
 from speakerbench.errors import InputError
+from speakerbench.io.names import recording_name, split_side, with_side
 from speakerbench.io.score_files import read_scores
-from speakerbench.io.trial_lists import read_trial_list
+from speakerbench.io.trial_lists import TrialFile, read_trial_list
 from speakerbench.report.escape import csv_text
 from speakerbench.results.trials import Trials
 from speakerbench.stats.cells import Evaluator
@@ -44,8 +45,29 @@ class ListMetrics:
         write_text(path, text.getvalue())
 
 
-def score_list(path: Path, submission: Submission, utt2spk: Path | None = None) -> ListMetrics:
-    trials, exact, notes = _read(path, submission, utt2spk)
+def score_list(
+    path: Path, submission: Submission, utt2spk: Path | None = None, allow_leaks: bool = False
+) -> ListMetrics:
+    """The metrics of a `submission` on the trial list at `path`.
+
+    `utt2spk` names the speakers. A recording that is tried against itself is refused, unless
+    `allow_leaks`, and then the column `leaks` counts such trials.
+    """
+    listed = read_trial_list(path)
+    # Half the memory, which counts where the trials are millions.
+    probe, model = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
+    listed = replace(listed, enrol=probe, test=model)  # type: ignore[arg-type]
+    speakers, target, notes = _answers(path, listed, utt2spk)
+    leaks = _count_leaks(listed, target, allow_leaks)
+    joined = read_scores(submission.scores, listed, submission.failures(listed))
+    notes = [f"Read {each}." for each in (listed.reading, *joined.readings)] + notes
+    if joined.unlisted:
+        notes.append(f"Scores of no trial in the list, which were not used: {joined.unlisted:,}.")
+    # Verification treats both sides alike, and this one is sorted.
+    names, who = np.array(listed.names), speakers.of_name
+    trials = Trials(speakers.names, names, who, names, who, probe, model, target, False)
+    exact = joined.scores
+    del listed, joined
     scores, moved = narrowed(exact)
     del exact
     measures = Evaluator.of(trials).measure(scores, submission.llr)
@@ -57,17 +79,34 @@ def score_list(path: Path, submission: Submission, utt2spk: Path | None = None) 
     notes += [_REVERSED] if eer.value > 0.5 and not measures.columns["failed"] else []
     if (group := EER.group(submission.norm)) != INDEPENDENT:
         notes.append(_BIASED.format(group))
+    if leaks:
+        columns["leaks"] = leaks
+        notes.insert(0, _BIASED.format(f"{leaks:,} trials try a recording against itself (a leak)"))
     counts = {name: measures.columns[name] for name in ("trials", "failed")}
     return ListMetrics(submission, counts | columns | dict(measures.columns), tuple(notes))
 
 
-def _read(
-    path: Path, submission: Submission, utt2spk: Path | None
-) -> tuple[Trials, Float64, list[str]]:
-    listed = read_trial_list(path)
-    # Half the memory, which counts where the trials are millions.
-    probe, model = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
-    listed = replace(listed, enrol=probe, test=model)  # type: ignore[arg-type]
+def _count_leaks(listed: TrialFile, target: Mask, allowed: bool) -> int:
+    """A non-target trial is no leak: its model and its segment merely have the same id."""
+    recordings = [
+        with_side(recording_name(name), side or 0) for name, side in map(split_side, listed.names)
+    ]
+    recording = np.unique(recordings, return_inverse=True)[1].astype(np.int32)
+    leaks = np.flatnonzero(target & (recording[listed.enrol] == recording[listed.test]))
+    if len(leaks) and not allowed:
+        first = leaks[listed.lines[leaks].argmin()]
+        raise InputError(
+            f"leak: {listed.origin}, line {listed.lines[first]} tries "
+            f"'{listed.names[listed.enrol[first]]}' against itself ({len(leaks):,} such trials in "
+            "all). Remove those lines, or pass --allow-leaks to keep them and mark the result."
+        )
+    return len(leaks)
+
+
+def _answers(
+    path: Path, listed: TrialFile, utt2spk: Path | None
+) -> tuple[Speakers, Mask, list[str]]:
+    """Who speaks, which trials are targets, and notes on how those are known."""
     target, notes = listed.target, []
     if len(listed.repeated):
         notes.append(f"Lines that repeat a pair, which counts once: {len(listed.repeated):,}.")
@@ -98,11 +137,4 @@ def _read(
     assert target is not None
     if target.all() or not target.any():
         raise InputError(f"{path} needs both target and non-target trials.")
-    scores = read_scores(submission.scores, listed, submission.failures(listed))
-    # Verification treats both sides alike, and this one is sorted.
-    names, who = np.array(listed.names), speakers.of_name
-    return (
-        Trials(speakers.names, names, who, names, who, probe, model, target, False),
-        scores,
-        notes,
-    )
+    return speakers, target, notes

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError, some_of
-from speakerbench.io.pairs import plain_name
+from speakerbench.io.names import name_finder, plain_name
 from speakerbench.io.tables import read_lines
 
 _SEPARATORS = "/-_"
@@ -33,10 +33,11 @@ class Speakers:
 def read_speakers(path: Path, trials: TrialList) -> Speakers:
     """From lines of `utterance speaker`. A trial may also name a speaker."""
     speaker_of: dict[str, str] = {}
-    faults = []
+    find, faults = name_finder(trials.names), []
     for line, text in read_lines(path):
         cells = text.rsplit("\t" if "\t" in text else None, 1)
         name, speaker = plain_name(cells[0].strip()), cells[-1].strip()
+        name = trials.names[at] if (at := find(name)) >= 0 else name
         if len(cells) < 2:
             faults.append(f"{path.name}, line {line} should read 'utterance speaker'.")
         elif speaker_of.setdefault(name, speaker) != speaker:

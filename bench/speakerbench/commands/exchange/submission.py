@@ -8,7 +8,7 @@ import numpy as np
 from speakerbench.contracts.arrays import Mask
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError
-from speakerbench.io.pairs import plain_name
+from speakerbench.io.names import name_finder
 from speakerbench.io.tables import read_lines
 from speakerbench.results.record import ScoreNorm
 
@@ -32,10 +32,10 @@ class Submission:
         """All of a probe's trials fail, or none: to lose only its rivals would make it right."""
         if self.failed is None:
             return None
-        position = {name: at for at, name in enumerate(trials.names)}
-        has_failed, faults = np.zeros(len(position), np.bool_), []
+        find = name_finder(trials.names)
+        has_failed, faults = np.zeros(len(trials.names), np.bool_), []
         for line, name in read_lines(self.failed):
-            if (at := position.get(plain_name(name))) is not None:
+            if (at := find(name)) >= 0:
                 has_failed[at] = True
             else:
                 faults.append(
