@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 import speakerbench as sb
@@ -22,29 +23,26 @@ def unused_lists(
     folder: Path, utterances: "Sequence[sb.Utterance]", used: Collection[Path] = ()
 ) -> tuple[str, ...]:
     """The lists in the folder, and those one folder up that name some of its audio."""
-
-    @cache
-    def names() -> set[str]:
-        return {name for each in utterances for name in (each.id, each.path.name)}
-
-    def mentions_audio(text: str) -> bool:
-        words = re.findall(r"""[^\s,;|"']+""", text.replace("\\", "/"))
-        return any(word in names() or word.rpartition("/")[2] in names() for word in words)
-
-    read = {path.resolve() for path in used}
-    inside = [
-        name
-        for name, path, head in _candidates(folder)
-        if path.resolve() not in read
-        and (_LIST_NAME.search(name) or _LIST_CONTENT.search(head) or mentions_audio(head))
-    ]
-    here = folder.resolve()
-    above = [
-        f"../{name}"
+    read, here = {path.resolve() for path in used}, folder.resolve()
+    inside = {name: head for name, path, head in _candidates(folder) if path.resolve() not in read}
+    above = {
+        f"../{name}": head
         for name, path, head in _candidates(here.parent)
-        if path.resolve() not in read and here not in path.parents and mentions_audio(head)
-    ]
-    return (*inside, *above)
+        if path.resolve() not in read and here not in path.parents
+    }
+    plain = [n for n, head in inside.items() if _LIST_NAME.search(n) or _LIST_CONTENT.search(head)]
+    words = {name: _words(head) for name, head in (inside | above).items() if name not in plain}
+    # One pass for all the files, since a corpus may have a million utterances.
+    sought = set[str]().union(*words.values())
+    names = (map(attrgetter(name), utterances) for name in ("id", "path.name"))
+    found = sought and sought.intersection(chain(*names))
+    return tuple(name for name in inside | above if name in plain or words[name] & found)
+
+
+def _words(text: str) -> set[str]:
+    """Each word, and the last part of each that is a path."""
+    words = re.findall(r"""[^\s,;|"']+""", text.replace("\\", "/"))
+    return {*words, *(word.rpartition("/")[2] for word in words)}
 
 
 def nearby(folder: Path, *names: str) -> list[Path]:

@@ -1,8 +1,10 @@
 """Turn a table into a corpus. Each toolkit's reader first puts its list in a manifest's terms."""
 
+import gc
 import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -39,6 +41,19 @@ _SIDES: dict[str, int | None] = {
 _CHANNEL_NUMBER = re.compile(r"(?:ch|chan|channel)?[ _]?([0-9]{1,3})(?:[.,]0+)?")
 
 
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """The collector would search a million new utterances again and again, and find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting_garbage()
 def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus":
     """One utterance a row, with paths from `folder`. Raises `faults`, with any that it adds."""
     spelt = [path.replace("\\", "/") for path in table.cells("path")]

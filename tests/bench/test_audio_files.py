@@ -255,7 +255,9 @@ def test_mu_law_shorten_is_named_with_its_decoder(tmp_path):
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize("suffix", ["mp3", "wav", "aiff", "flac", "ogg", "opus", "webm", "m4a"])
+@pytest.mark.parametrize(
+    "suffix", ["mp3", "wav", "aiff", "caf", "w64", "flac", "ogg", "opus", "webm", "m4a"]
+)
 def test_a_stream_saved_in_chunks_is_read_whole(tmp_path, suffix):
     sweep, path = chirp(3), tmp_path / f"a.{suffix}"
     chunks = (
@@ -275,7 +277,7 @@ def test_an_mp3_that_goes_on_after_its_length_tag_is_read_whole(tmp_path):
     assert read_audio(tmp_path / "a.mp3").seconds == pytest.approx(4, abs=0.25)
 
 
-@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "NIST"])
+@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64", "W64", "AIFF", "AU", "CAF", "NIST"])
 def test_audio_after_a_stale_header_is_read_or_refused(tmp_path, container):
     early = save(tmp_path / "a.wav", chirp()[:8000], format=container).read_bytes()
     whole = save(tmp_path / "a.wav", format=container).read_bytes()
@@ -314,6 +316,17 @@ def test_a_gap_in_the_timestamps_is_silence(tmp_path, suffix):
     assert not read_audio(path, 2, 3).samples.any()
     spectrum = np.abs(np.fft.rfft(read_audio(path, 4.95, 5.05, RATE).samples, RATE))
     assert spectrum.argmax() == pytest.approx(200 + 2 * 100 * 5, abs=8)
+
+
+@needs_ffmpeg
+def test_the_advice_for_gaps_in_ogg_restores_the_timeline(tmp_path):
+    drop = "asetnsamples=160,aselect='not(between(t,1.5,3.5))'"
+    source = save(tmp_path / "a.wav", chirp(6))
+    path = convert(source, tmp_path / "OLD.ogg", "-af", drop, "-c:a", "libopus")
+    with pytest.raises(InputError, match="gaps in its timestamps") as refusal:
+        read_audio(path)
+    subprocess.run(str(refusal.value).split("`")[1].split(), cwd=tmp_path, check=True)
+    assert audio_seconds(tmp_path / "NEW.flac") == pytest.approx(6, abs=0.04)
 
 
 @needs_ffmpeg

@@ -3,6 +3,7 @@
 import mmap
 import re
 from pathlib import Path
+from struct import Struct
 
 from speakerbench.errors import InputError
 
@@ -10,15 +11,22 @@ _HEAD_BYTES = 64
 # Bytes near the start of a stream. Each is too long to occur in audio by chance.
 _SIGNATURE = re.compile(
     rb"fLaC[\0\x80]\0\0\x22|OggS\0\x02\0{8}|\x42\x82(?:\x84webm|\x88matroska)|(?<=^.{4})ftyp.{4}"
-    rb"|(?<=^.{8})(?:WAVE|AIF[FC]).{4}|NIST_1A\n|\0{9}(?:Xing|Info)",
+    rb"|(?<=^.{8})(?:WAVE|AIF[FC]).{4}|NIST_1A\n|\0{9}(?:Xing|Info)"
+    rb"|^caff.{4}desc|^riff\x2e\x91\xcf\x11|^\x30\x26\xb2\x75\x8e\x66\xcf\x11",  # CAF, W64, WMA
     re.DOTALL,
 )
 # Streams that are interleaved, as with video in Ogg, have their signatures side by side.
 _SHORTEST_STREAM_BYTES = 256
-_CHUNKED = (b"RIFF", b"RF64", b"RIFX", b"FORM")
+# By a file's first bytes, where its first chunk is, and the layout of a chunk's name and size.
+_CHUNKED = {
+    **dict.fromkeys((b"RIFF", b"RF64"), (12, Struct("<4sI"))),
+    **dict.fromkeys((b"RIFX", b"FORM"), (12, Struct(">4sI"))),
+    b"caff": (8, Struct(">4sQ")),
+}
 _CHUNK_NAME = re.compile(rb"[A-Za-z_][\w ]{3}")
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")
-_PADDING_BYTES = 512
+_STRAY_BYTES = 512
+_PADDING_BYTES = 4096
 
 
 def stream_starts(path: Path) -> tuple[list[int], bool]:
@@ -71,24 +79,34 @@ def _tag_counts_all(tag: bytes, size_bytes: int) -> bool:
 
 
 def _uncounted_bytes(content: mmap.mmap) -> int | None:
-    """What follows the last chunk of a WAV, AIFF or AU file. None for other formats."""
-    kind, at = content[:4], 12
-    if kind == b".snd":
-        at = int.from_bytes(content[4:8]) + int.from_bytes(content[8:12])
-    elif kind not in _CHUNKED:
+    """What follows the last chunk of a WAV, AIFF, CAF or AU file. None for other formats."""
+    if content[:4] == b".snd":
+        end = int.from_bytes(content[4:8]) + int.from_bytes(content[8:12])
+    elif content[:4] in _CHUNKED:
+        end = _end_of_chunks(content)
+    else:
         return None
-    while kind != b".snd" and _CHUNK_NAME.fullmatch(name := content[at : at + 4]) and name != kind:
-        is_long = kind == b"RF64" and name == b"data"
-        field = content[28:36] if is_long else content[at + 4 : at + 8]
-        size = int.from_bytes(field, "big" if kind in (b"RIFX", b"FORM") else "little")
-        if name in (b"data", b"SSND") and (size == 0 or at + 8 + size > len(content)):
-            return 0  # The decoder judges these.
-        if at + 8 + size > len(content):
+    rest = len(content) - end
+    if rest <= _STRAY_BYTES or content[end : end + 8].startswith(_TAGS):
+        return 0
+    return 0 if rest <= _PADDING_BYTES and not any(content[end:]) else rest
+
+
+def _end_of_chunks(content: mmap.mmap) -> int:
+    """The file's end, if its audio is missing or cut short: the decoder judges that."""
+    kind, has_audio = content[:4], False
+    at, header = _CHUNKED[kind]
+    while at + header.size <= len(content):
+        name, size = header.unpack_from(content, at)
+        if kind == b"RF64" and name == b"data":
+            size = int.from_bytes(content[28:36], "little")
+        if (
+            name == kind
+            or not _CHUNK_NAME.fullmatch(name)
+            or at + header.size + size > len(content)
+        ):
             break
-        at += 8 + size
+        has_audio |= name in (b"data", b"SSND") and size > 0
+        at += header.size + size
         at += content[at : at + 1] == b"\0" and size % 2  # Some writers leave out the padding.
-    rest = len(content) - at
-    is_padding = rest <= 8 * _PADDING_BYTES and not any(content[at:])
-    is_damaged = at == 12
-    is_tag = content[at : at + 8].startswith(_TAGS)
-    return 0 if rest <= _PADDING_BYTES or is_padding or is_damaged or is_tag else rest
+    return at if has_audio else len(content)

@@ -19,7 +19,7 @@ from speakerbench.io.sndfile import cut_short
 
 # Playlists and scripts are containers to FFmpeg too. None of these refers to another file.
 _OPTIONS = {
-    "format_whitelist": "mov,nistsphere,matroska,aac,asf,amr,wv,shn,flac,wav,ogg,mp3,caf,aiff",
+    "format_whitelist": "mov,nistsphere,matroska,aac,asf,amr,wv,shn,flac,wav,ogg,mp3,caf,aiff,w64",
     "protocol_whitelist": "file",
 }
 # A lossy codec pads its ends, and containers differ on whether that counts.
@@ -96,7 +96,7 @@ def _not_audio(path: Path) -> InputError:
 
 @lru_cache(maxsize=4096)
 def _header(path: Path, starts: tuple[int, ...], _version: tuple[int, int]) -> _Header:
-    with _opened(path) as container:
+    with _opened(path, *starts[:2]) as container:
         stream, kind = container.streams.audio[0], container.format.name.split(",")[0]
         rate, channels = stream.sample_rate, stream.layout.nb_channels
         if kind in ("mov", "nistsphere") and len(starts) == 1 and stream.duration:
@@ -128,8 +128,7 @@ def _timeline(
             if first > rate and len(starts) == 1 and container.format.name.startswith("mov"):
                 container.seek(round((origin + first / rate - 1) * av.time_base))
             for block in _blocks(container):
-                if block.pts is not None:
-                    time = block.time
+                if (time := block.time) is not None:
                     if time < latest:  # The clock was restarted.
                         origin = time - at / rate
                     if time - origin - at / rate > _SHORTEST_GAP_SECONDS:

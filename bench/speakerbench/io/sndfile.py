@@ -51,6 +51,11 @@ class SndFile:
             frames: Float32 = self._file.read(early + count, "float32", always_2d=True)[early:]
         except soundfile.SoundFileError as error:
             raise cut_short(self._path) from error
+        if len(frames) < count and self._file.format == "OGG":
+            raise InputError(
+                f"{self._path} is cut short, or has gaps in its timestamps. Copy it again, or fill "
+                "the gaps with silence: `ffmpeg -i OLD.ogg -af aresample=async=1 NEW.flac`."
+            )
         if len(frames) < count:
             raise cut_short(self._path)
         return frames
