@@ -42,6 +42,7 @@ class Options:
     """A Dask scheduler's address, or a client."""
     skip_bad_files: bool = False
     progress: bool = True
+    allow_leaks: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
