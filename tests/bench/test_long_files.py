@@ -112,6 +112,14 @@ def test_other_separators_give_the_same_result_or_fault(folder, template, last):
     assert outcome(folder, as_long=True) == outcome(folder, as_long=False)
 
 
+def test_a_fault_in_a_later_block_names_its_line(folder):
+    lines = text("{bit} {a} {b}\n")
+    lines[3], lines[90] = "\n", "1 my file b\n"
+    (folder / "trials").write_text("".join(lines), "utf-8")
+    (fault,) = outcome(folder, as_long=True)
+    assert fault.startswith("trials, line 91: expected 3 columns")
+
+
 @pytest.mark.parametrize("largest", [50, 2**62])
 def test_keys_sort_stably_whatever_their_size(largest):
     keys = np.random.default_rng(0).choice([-1, 0, 7, largest], 100)

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from string import ascii_lowercase
 
 from speakerbench.io.audio import AUDIO_SUFFIXES
 
+_MOST_CHANNELS = 26
 _WITH_SIDE = re.compile(r"(.+):([a-hA-H])")
 _CHANNEL_WORDS = {
     **{letter: channel for channel, letter in enumerate("abcdefgh")},
@@ -34,13 +34,18 @@ def recording_name(name: str) -> str:
 def channel_of(word: str, counts_from: int = 1) -> int | None:
     """The channel, from 0, that a letter, left, right or a number names. Otherwise None."""
     if re.fullmatch(r"[0-9]{1,2}", word):
-        return max(int(word) - counts_from, 0) if int(word) < len(ascii_lowercase) else None
+        return max(int(word) - counts_from, 0) if int(word) < _MOST_CHANNELS else None
     return _CHANNEL_WORDS.get(word.lower())
+
+
+def side(channel: int) -> str:
+    """A channel's letter, as NIST's lists spell it. Tools disagree on where numbers start."""
+    return chr(ord("a") + channel)
 
 
 def with_side(name: str, channel: int | None) -> str:
     """The name of one `channel` of a recording, counted from 0."""
-    return name if channel is None else f"{name}:{ascii_lowercase[channel]}"
+    return name if channel is None else f"{name}:{side(channel)}"
 
 
 def split_side(name: str) -> tuple[str, int | None]:
@@ -51,7 +56,7 @@ def split_side(name: str) -> tuple[str, int | None]:
 
 def side_spellings(recording: str, channel: int) -> Iterable[str]:
     """How toolkits name one side of a call. Kaldi's recipes write `call_B` or `call-b`."""
-    letter = ascii_lowercase[channel]
+    letter = side(channel)
     return (f"{recording}{mark}{each}" for mark in ":_-" for each in (letter, letter.upper()))
 
 

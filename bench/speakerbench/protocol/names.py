@@ -1,6 +1,7 @@
 """What an utterance is called in trial lists, results and exports."""
 
 from speakerbench.contracts.corpus import Utterance
+from speakerbench.io.names import side as side
 
 
 def name_of(utterance: Utterance) -> str:
@@ -10,8 +11,3 @@ def name_of(utterance: Utterance) -> str:
     part = "" if utterance.channel is None else f":{side(utterance.channel)}"
     part += f"@{utterance.start:g}" if utterance.start else ""
     return f"{utterance.speaker}/{utterance.session}/{utterance.path.name}{part}".replace("//", "/")
-
-
-def side(channel: int) -> str:
-    """A channel's letter, as NIST's lists spell it. Tools disagree on where numbers start."""
-    return chr(ord("a") + channel)

@@ -1,6 +1,6 @@
 """The protocol of a trial list: the listed pairs, and no others."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -9,8 +9,11 @@ from speakerbench.contracts.arrays import Indices
 from speakerbench.contracts.corpus import TrialList, Utterance
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError, some_of
+from speakerbench.io.audio import audio_header
+from speakerbench.io.names import plain_name, side_spellings, split_side, with_side
+from speakerbench.io.trial_lists import TrialFile
 from speakerbench.protocol.clips import Take
-from speakerbench.protocol.names import name_of, side
+from speakerbench.protocol.names import name_of
 from speakerbench.protocol.protocol import Enrolled, Pairs, Protocol, Round, by_content
 
 _SHARED_AUDIO = (
@@ -34,7 +37,7 @@ def listed_utterances(utterances: Sequence[Utterance], trials: TrialList) -> dic
         parts = _without_extension(utterance.path.as_posix()).split("/")
         ends = ["/".join(parts[start:]) for start in range(len(parts))]
         # A list may name a side of a call. A mono file is its own first side.
-        ends += [f"{end}:{side(utterance.channel or 0)}" for end in ends]
+        ends += [with_side(end, utterance.channel or 0) for end in ends]
         for tail in tails.intersection(ends):
             loose.setdefault(tail, []).append(position)
     probes = {trials.names[position] for position in np.unique(trials.test)}
@@ -44,6 +47,8 @@ def listed_utterances(utterances: Sequence[Utterance], trials: TrialList) -> dic
             found[name] = speakers[name]
             continue
         found[name] = exact.get(name) or loose.get(name) or loose.get(_without_extension(name), [])
+        if name not in exact and (side := split_side(name))[1] is not None:
+            found[name] = _one_side(side[0], side[1], found[name], exact, utterances)
         if len(found[name]) != 1:
             (ambiguous if found[name] else unknown).append(name)
     faults = [
@@ -54,9 +59,34 @@ def listed_utterances(utterances: Sequence[Utterance], trials: TrialList) -> dic
         )
         if names
     ]
+    if any(split_side(name)[1] is not None for name in unknown):
+        faults[0] += ". For the sides of a call, list each in a manifest with a column `channel`"
     if faults:
         raise InputError(*faults)
     return found
+
+
+def _one_side(
+    recording: str,
+    channel: int,
+    by_path: Sequence[int],
+    by_id: Mapping[str, list[int]],
+    utterances: Sequence[Utterance],
+) -> list[int]:
+    """The utterances that are this side of a call, and not both sides mixed."""
+    for spelling in side_spellings(recording, channel):
+        if spelling in by_id:
+            return by_id[spelling]
+
+    def is_the_side(utterance: Utterance) -> bool:
+        if utterance.channel is not None:
+            return utterance.channel == channel
+        try:
+            return channel == 0 and audio_header(utterance.path).channels == 1
+        except InputError:
+            return True  # The survey says what is wrong with the file.
+
+    return [at for at in by_id.get(recording, by_path) if is_the_side(utterances[at])]
 
 
 def verification(survey: Survey, trials: TrialList, listed: dict[str, list[int]]) -> Protocol:
@@ -65,6 +95,8 @@ def verification(survey: Survey, trials: TrialList, listed: dict[str, list[int]]
     usable = np.array([bool(takes) for takes in named])
     kept = usable[trials.enrol] & usable[trials.test]
     notes = ["The trials are those of a list, so there is no identification accuracy."]
+    if isinstance(trials, TrialFile):
+        notes.append(f"They were read from {trials.reading}.")
     if not kept.all():
         notes.append(f"{np.count_nonzero(~kept)} trials were left out with their bad files.")
     if not kept.any():
@@ -110,6 +142,5 @@ def _in_content_order(names: Indices, named: list[list[Take]]) -> tuple[list[int
 
 
 def _without_extension(name: str) -> str:
-    name = name.replace("\\", "/").removeprefix("./")
-    path, channel = (name[:-2], name[-2:].lower()) if name[-2:-1] == ":" else (name, "")
-    return path.removesuffix(PurePosixPath(path).suffix) + channel
+    path, channel = split_side(plain_name(name))
+    return with_side(path.removesuffix(PurePosixPath(path).suffix), channel)

@@ -1,5 +1,7 @@
 """Scores for a trial list that is in no export."""
 
+import gzip
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +103,90 @@ def test_the_output_replaces_nothing_unasked(lists, command):
     measured(command)
     assert "m.csv exists" in command("score", "trials", "scores", "--out", "m.csv")[1]
     assert "make no run" in command("score", "trials", "scores", "--out", "runs/mine")[1]
+
+
+@pytest.mark.parametrize("line", ["1 {0}.wav {0}.wav", "1 ./{0}.m4a {0}.wav"])
+def test_a_recording_tried_against_itself_is_a_leak(lists, command, line):
+    lists("u{number}.wav")
+    sound, before = measured(command)[0], Path("trials").read_text()
+    selves = [line.format(f"u{number}") for number in range(48)]
+    Path("trials").write_text(before + "\n".join(selves))
+    with Path("scores").open("a") as scores:
+        scores.writelines(f"{each[2:]} 9.5\n" for each in selves)
+    status, text = command("score", "trials", "scores")
+    assert status == 2
+    assert all(words in text for words in ("leak", "line 1129", "48 such", "--allow-leaks"))
+    marked, text = measured(command, "--allow-leaks")
+    assert (marked.leaks, marked.eer < sound.eer, "with leaks" in text) == (48, True, True)
+    Path("trials").write_text(before)
+    mended, text = measured(command)
+    assert (mended.eer, "leaks" in mended, "not used: 48." in text) == (sound.eer, False, True)
+
+
+NIST_KEY = "modelid\tsegmentid\tside\ttargettype\tgender\n", "{m}\t{c}\t{s}\t{word}\tmale\n"
+NIST_OUTPUT = "modelid\tsegmentid\tside\tLLR\n", "{m}\t{c}\t{s}\t{x}\n"
+
+
+@pytest.mark.parametrize(
+    ("key", "output", "said"),
+    [
+        (NIST_KEY, NIST_OUTPUT, "side, targettype as label; not used: gender"),
+        (NIST_KEY, ("", "{m} {c}_{S} {x}\n"), "column 3 as score"),
+        (("", "{m},{c},{S},{word},Y,N\n"), ("", "{m} {c} {s} {x}\n"), "used: column 5, column 6"),
+        (
+            ("label;test;channel;enrol\n", "{word};{c}.sph;{n};{m}\n"),
+            NIST_OUTPUT,
+            "channel as side",
+        ),
+        (("", "{m} {c}-{s} {word}\n"), NIST_OUTPUT, "LLR as score"),
+    ],
+)
+def test_each_side_of_a_call_is_a_trial(tmp_path, monkeypatch, command, key, output, said):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        {"m": 1000 + model, "c": f"call{call}", "s": "ab"[side], "S": "AB"[side], "n": side + 1}
+        | {"word": "target" if is_target else "nontarget", "x": is_target + call / 8}
+        for model, call, side in np.ndindex(3, 3, 2)
+        for is_target in [model == (call + side) % 3]
+    ]
+    Path("trials").write_text(key[0] + "".join(map(key[1].format_map, rows)))
+    Path("scores").write_text(output[0] + "".join(map(output[1].format_map, rows[::-1])))
+    found, text = measured(command)
+    assert (found.trials, found.targets, found.eer) == (18, 6, 0)
+    assert said in text
+
+
+def test_scores_may_leave_out_a_side_only_where_there_is_one(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    Path("trials").write_text("model segment side label\nm x a target\nm y a nontarget\n")
+    Path("scores").write_text("m x 2.5\nm y 0.5\n")
+    Path("utt2spk").write_text("m ann\nx ann\ny bob\n")
+    assert measured(command, "--speakers", "utt2spk")[0].eer == 0
+    Path("scores").write_text("m x a 2.5\nm y b 0.5\n")
+    assert "'m y:a' has no score" in command("score", "trials", "scores")[1]
+    Path("trials").write_text("model segment side label\nm x 1 target\nm y 1 nontarget\n")
+    assert "Write a for the first" in command("score", "trials", "scores")[1]
+
+
+@pytest.mark.parametrize(
+    ("save", "kind"),
+    [
+        (lambda file: np.save(file, np.ones((4, 8))), "a NumPy array"),
+        (lambda file: np.savez(file, u0=np.ones(8)), "archive of NumPy arrays"),
+        (lambda file: pickle.dump({"u0": [0.5]}, file), "a Python pickle"),
+        (lambda file: file.write(b"u0 \0BFV \4\1\0\0\0\0\0\x80?"), "a binary Kaldi archive"),
+        (lambda file: file.write(b"u0  [ 0.1 0.2 ]\n"), "a vector for each name"),
+        (lambda file: file.write(b"u0 exp/xvector.ark:3\n"), "a vector for each name"),
+        (lambda file: file.write(b"u0" + b",-0.25" * 192), "a vector for each name"),
+        (lambda file: file.write(gzip.compress(b"u0 u1 0.5")), "Unpack it"),
+    ],
+)
+def test_what_is_not_scores_is_named_for_what_it_is(lists, command, save, kind):
+    lists("u{number}")
+    with Path("scores").open("wb") as file:
+        save(file)
+    status, text = command("score", "trials", "scores")
+    assert (status, kind in text, "UTF-8" in text) == (2, True, False)
 
 
 NEAR = st.sampled_from([1e9, -1e9, 0.0, 1e300, -1e300, 3.4028234e38]).flatmap(

@@ -1,0 +1,36 @@
+"""A trial list's sides choose channels of the corpus."""
+
+import numpy as np
+import pytest
+import soundfile
+
+import speakerbench as sb
+from speakerbench.protocol.verification import listed_utterances
+
+
+@pytest.fixture
+def listed(tmp_path):
+    """Looks up both sides of `call` among utterances of one stereo file."""
+    soundfile.write(tmp_path / "call.wav", np.zeros((800, 2)), 8000)
+    (tmp_path / "key").write_text(
+        "modelid segmentid side targettype\nann call a tgt\nann call b imp"
+    )
+
+    def listed(*parts):
+        utterances = [
+            sb.Utterance(tmp_path / "ann.wav", "ann", role="enrol"),
+            *(sb.Utterance(tmp_path / "call.wav", "x", id=id, channel=at) for id, at in parts),
+        ]
+        return listed_utterances(utterances, sb.read_trial_list(tmp_path / "key"))
+
+    return listed
+
+
+@pytest.mark.parametrize("ids", [("call.wav:b", "call.wav:a"), ("call_B", "call_A"), ("u1", "u2")])
+def test_a_side_is_its_channel_whatever_the_corpus_calls_it(listed, ids):
+    assert listed(*zip(ids, (1, 0), strict=True)) == {"ann": [0], "call:a": [2], "call:b": [1]}
+
+
+def test_a_side_is_never_both_channels_mixed(listed):
+    with pytest.raises(sb.InputError, match=r"call:a, call:b\. .*column `channel`"):
+        listed(("call", None))
