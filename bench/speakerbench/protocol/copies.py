@@ -23,11 +23,17 @@ _LOUD, _AUDIBLE = 0.6, 0.05
 _LEAST_CORRELATION = 0.9
 _MOST_PERIODICITY = 0.75
 _CHANCE_PHASE_AGREEMENT = 0.12
-# A copy passes one of these pairs of a correlation and a phase agreement. One syllable said twice
-# came nearest at (0.97, 0.48) and (0.96, 0.61), among 4,800 repeated words.
-_COPY = (0.985, 0.4), (_LEAST_CORRELATION, 0.7)
-# No speaker repeats several syllables to half a millisecond, so there less will do.
-_LONG_MATCH_SECONDS, _LONG_COPY = 0.6, (_LEAST_CORRELATION, 0.3)
+# A copy reaches one of these rows: seconds of matching landmarks, correlation, phase agreement.
+# One syllable can be said twice almost alike: among 4,800 repeated words, the nearest pairs had
+# (0.06, 0.986, 0.51), (0.05, 0.94, 0.70) and (0.29, 0.86, 0.40). Several syllables cannot.
+_COPY = (
+    (0, 0.995, 0.4),
+    (0, 0.98, 0.65),
+    (0, _LEAST_CORRELATION, 0.85),
+    (0.2, 0.98, 0.45),
+    (0.2, _LEAST_CORRELATION, 0.6),
+    (0.6, _LEAST_CORRELATION, 0.3),
+)
 
 
 def find_copies(
@@ -51,9 +57,8 @@ def _is_copy(one: Float32, other: Float32, match: Match, sample_rate: int) -> bo
     stretch = aligned.likest_speech()
     if stretch is None or _is_periodic(stretch[0]) or aligned.share_a_noise_floor():
         return False
-    correlation, phase = _agreement(stretch, sample_rate)
-    enough = (*_COPY, _LONG_COPY) if match.seconds >= _LONG_MATCH_SECONDS else _COPY
-    return any(correlation > least and phase > least_phase for least, least_phase in enough)
+    evidence = match.seconds, *_agreement(stretch, sample_rate)
+    return bool(np.greater_equal(evidence, _COPY).all(axis=1).any())
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerbench.contracts.arrays import Float32, Indices, Mask, Seconds
+from speakerbench.contracts.arrays import Float32, Indices, Seconds
 from speakerbench.contracts.audio import Audio
 
 JITTER_SECONDS = 0.0005
@@ -32,9 +32,9 @@ _QUIETEST_PEAK = 0.15
 _LOUDEST_PEAKS = 8
 
 _SORTED_NEIGHBOURS = 3
-_NEAR_BITS = 30
+_NEAR_BITS, _SAME_BITS = 30, 12
 _NEARBY_LANDMARKS = np.arange(-8, 9)
-_LEAST_SPAN_SECONDS = 0.3
+_LEAST_SPAN_SECONDS = 0.25
 _LEAST_SHARE = 0.25
 _MOST_MATCHES = 8
 _CHUNK = 2**16
@@ -82,7 +82,7 @@ def matches(packed: Sequence[bytes], sample_rate: int) -> Iterator[Match]:
     hits = np.hstack(found)
     one, other, spans = hits[:, np.argsort(-hits[2], kind="stable")]
     # Each hit is a vote for two waveforms at an offset, and the longest stands for them all.
-    offsets = (index.clock[other] - index.clock[one]) // round(_BLOCK_SECONDS * sample_rate)
+    offsets = (index.clock[other] - index.clock[one]) // round(2 * JITTER_SECONDS * sample_rate)
     ballots = np.stack((index.owner(one), offsets))
     _, firsts, votes = np.unique(ballots, axis=1, return_index=True, return_counts=True)
     tried = Counter[int]()
@@ -123,13 +123,13 @@ def _near_codes(codes: _Codes) -> Iterator[Indices]:
             rows = order[start : start + _CHUNK + _SORTED_NEIGHBOURS]
             ranked = codes[rows]
             for step in range(1, _SORTED_NEIGHBOURS + 1):
-                near = np.flatnonzero(_are_near(ranked[step:], ranked[:-step]))
+                near = np.flatnonzero(_distance(ranked[step:], ranked[:-step]) <= _NEAR_BITS)
                 yield np.stack((rows[near], rows[near + step]))
 
 
-def _are_near(one: _Codes, other: _Codes) -> Mask:
-    near: Mask = np.einsum("...i->...", np.bitwise_count(one ^ other)) <= _NEAR_BITS
-    return near
+def _distance(one: _Codes, other: _Codes) -> NDArray[np.uint8]:
+    bits: NDArray[np.uint8] = np.einsum("...i->...", np.bitwise_count(one ^ other))
+    return bits
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class _Index:
         """The pairs whose nearby landmarks match too, as columns, with how many samples they span.
 
         Two vowels may agree by chance. So the matches must outlast a vowel, or else be a good
-        share of all that a short waveform has.
+        share of all that a short waveform has, with one that is almost exact counted as three.
         """
         last, jitter = len(self.clock) - 1, round(JITTER_SECONDS * self.sample_rate)
         nearby = np.clip(one[:, None] + _NEARBY_LANDMARKS, 0, last)
@@ -164,9 +164,11 @@ class _Index:
         due = self.clock[other, None] + since
         twin = np.minimum(self.clock.searchsorted(due - jitter), last)
         agree = np.abs(self.clock[twin] - due) <= jitter
-        agree &= _are_near(self.codes[nearby], self.codes[twin]) & (np.abs(since) < _SPACING // 2)
+        bits = _distance(self.codes[nearby], self.codes[twin])
+        agree &= (bits <= _NEAR_BITS) & (np.abs(since) < _SPACING // 2)
         spans = np.ptp(since * agree, axis=1)
         lasting = spans >= _LEAST_SPAN_SECONDS * self.sample_rate
         fewest = np.minimum(self.counts[self.owner(one)], self.counts[self.owner(other)])
-        kept = lasting | (agree.sum(axis=1) >= _LEAST_SHARE * fewest)
+        weight = (agree * np.where(bits <= _SAME_BITS, 3, 1)).sum(axis=1)
+        kept = lasting | (weight >= _LEAST_SHARE * fewest)
         return np.stack((one, other, spans))[:, kept]

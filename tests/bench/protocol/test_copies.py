@@ -44,7 +44,7 @@ EDITS = {
     "shifted": lambda x, a, b: np.r_[np.zeros(161), x],
     "cut": lambda x, a, b: x[4801:-4800],
     "padded, quieter and inverted": lambda x, a, b: np.pad(-0.1 * x, 4801),
-    "one second of it": lambda x, a, b: x[16001:32001],
+    "one second of it": lambda x, a, b: x[np.abs(x[8000:-8000]).argmax() :][:16000],
     "embedded": lambda x, a, b: np.r_[a, 0.3 * x, b],
     "spliced": lambda x, a, b: np.r_[a, x[8001:40000], b],
     "its end starts another": lambda x, a, b: np.r_[x[-32001:], a],
