@@ -12,11 +12,6 @@ from speakerbench.errors import InputError, suggestion
 if TYPE_CHECKING:
     from speakerbench.commands.exchange.submission import Submission
 
-_TITLES = {
-    "min_dcf_0.01": "minDCF 0.01", "min_dcf_0.05": "minDCF 0.05", "min_cllr": "minCllr",
-    "cllr": "Cllr",
-}  # fmt: skip
-
 
 def command(
     trials: Annotated[
@@ -103,7 +98,7 @@ def _measure(
     allow_leaks: bool,
 ) -> None:
     from speakerbench.commands.exchange.bare_list import score_list
-    from speakerbench.report.escape import printable
+    from speakerbench.report.plain_text import plain_text
     from speakerbench.results.output_folder import require_free_file
 
     if out and (out.is_dir() or out.suffix.lower() != ".csv"):
@@ -115,15 +110,6 @@ def _measure(
         inputs = filter(None, (trials, *submission.scores, submission.failed, speakers))
         require_free_file(out, inputs, overwrite)
     metrics = score_list(trials, submission, speakers, allow_leaks)
-    found = metrics.columns
-    bounds = f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})" if "eer_low" in found else ""
-    bounds += ", with leaks" if "leaks" in found else ""
-    rows = {
-        "Trials": f"{found['trials']:,} ({found['targets']:,} target, {found['failed']:,} failed)",
-        "EER": f"{found['eer']:.3%}{bounds}",
-        **{title: f"{found[key]:.4f}" for key, title in _TITLES.items() if key in found},
-    }
-    print("\n".join(f"{title:<13}{text}" for title, text in rows.items()))
-    print("", *map(printable, metrics.notes), sep="\n")
+    print(plain_text(metrics.blocks()))
     if out:
         metrics.write(out)

@@ -1,5 +1,6 @@
 """A document's blocks as plain text, the same on a terminal and in a pipe."""
 
+import sys
 import textwrap
 from collections.abc import Iterable
 
@@ -10,8 +11,8 @@ from speakerbench.report.escape import printable
 from speakerbench.report.tables import ReportTable
 
 
-def plain_text(blocks: Iterable[Block], width: int = 80) -> str:
-    """Paragraphs, lists and tables. Prose is wrapped at `width`; other blocks are left out."""
+def plain_text(blocks: Iterable[Block], width: int = sys.maxsize) -> str:
+    """Paragraphs, lists and tables. Other blocks are left out. By default no line is wrapped."""
     pieces = []
     for block in shown_in("markdown", blocks):
         match block:

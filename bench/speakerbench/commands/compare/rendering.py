@@ -16,7 +16,6 @@ from speakerbench.report.wording import counted
 # Code hosts cut a comment off at about 65,000 characters.
 _MOST_FAILURES = 50
 _MOST_PASSES = 10
-_LOG_WIDTH = 1000  # A remark stays on one line, where a search of the log finds it.
 _COLUMNS = (
     Header("Outcome"),
     Header("System"),
@@ -31,7 +30,7 @@ _COLUMNS = (
 
 
 def as_text(verdict: GateVerdict) -> str:
-    return plain_text([Paragraph(_headline(verdict)), *_body(verdict)], _LOG_WIDTH)
+    return plain_text([Paragraph(_headline(verdict)), *_body(verdict)])
 
 
 def as_markdown(verdict: GateVerdict) -> str:

@@ -1,13 +1,11 @@
 """The metrics of scores for any trial list."""
 
-import csv
-import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from speakerbench.cache.atomic import write_text
 from speakerbench.commands.exchange.precision import moved_note, narrowed
 from speakerbench.commands.exchange.speakers import Speakers, read_speakers, speakers_in_names
 from speakerbench.commands.exchange.submission import Submission
@@ -16,7 +14,9 @@ from speakerbench.errors import InputError
 from speakerbench.io.names import recording_name, split_side, with_side
 from speakerbench.io.score_files import read_scores
 from speakerbench.io.trial_lists import TrialFile, read_trial_list
-from speakerbench.report.escape import csv_text
+from speakerbench.report.content.conditions import COST_HEADERS
+from speakerbench.report.document import Block, Bullets, Listing
+from speakerbench.report.tables import ReportTable, write_csv
 from speakerbench.results.trials import Trials
 from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.estimates import interval
@@ -37,12 +37,21 @@ class ListMetrics:
     """By their names in `results.csv`, with `targets`. One that does not apply is absent."""
     notes: tuple[str, ...]
 
+    def blocks(self) -> list[Block]:
+        found = self.columns
+        trials = f"{found['trials']:,} ({found['targets']:,} target, {found['failed']:,} failed)"
+        eer = f"{found['eer']:.3%}"
+        if "eer_low" in found:
+            eer += f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})"
+        rows = [("Trials", trials), (EER.title, eer + ", with leaks" * ("leaks" in found))]
+        rows += [
+            (h.heading, f"{found[key]:.4f}") for key, h in COST_HEADERS.items() if key in found
+        ]
+        return [Listing(ReportTable.of(["", ""], rows)), Bullets(self.notes)]
+
     def write(self, path: Path) -> None:
-        text, said = io.StringIO(), self.submission
-        numbers = (f"{value:.10g}" for value in self.columns.values())
-        rows = ("system", "score_norm", *self.columns), (csv_text(said.name), said.norm, *numbers)
-        csv.writer(text, lineterminator="\n").writerows(rows)
-        write_text(path, text.getvalue())
+        said = {"system": self.submission.name, "score_norm": self.submission.norm}
+        write_csv(pd.DataFrame([{**said, **self.columns}]), path)
 
 
 def score_list(

@@ -73,7 +73,7 @@ def summary_text(scores: DetectorScores) -> str:
     remarks = [*_verdict(scores), *_reasons(scores.table), *scores.remarks[:2]]
     listing = Listing(table, caption=f"{scores.facts}. In percent, with 95% intervals.")
     cautions = (Paragraph(text, "caveat") for text in scores.cautions)
-    return plain_text([listing, Bullets(remarks), *cautions])
+    return plain_text([listing, Bullets(remarks), *cautions], width=80)
 
 
 def _verdict(scores: DetectorScores) -> Iterator[str]:

@@ -25,7 +25,7 @@ _RATES = {
     "dir_0.1": Header("DIR 10%", True, "Detected and identified, at 10% false alarms", True),
     "eer": Header("EER (%)", True),
 }
-_COSTS = {
+COST_HEADERS = {
     "min_dcf_0.01": Header("minDCF 0.01", True),
     "min_dcf_0.05": Header("minDCF 0.05", True),
     "min_cllr": Header("minCllr", True),
@@ -109,13 +109,13 @@ def every_metric(view: ProtocolView) -> list[Block]:
     ]
     rates, costs = (
         [name for name in names if not all(math.isnan(cell[name]) for cell in cells)]
-        for names in (_RATES, _COSTS)
+        for names in (_RATES, COST_HEADERS)
     )
     columns: list[str | Header] = [
         "System",
         "Condition",
         *map(_RATES.__getitem__, rates),
-        *map(_COSTS.__getitem__, costs),
+        *map(COST_HEADERS.__getitem__, costs),
     ]
     rows = [
         [
