@@ -101,7 +101,7 @@ def test_a_failed_utterance_is_rejected_in_all_its_trials(lists, command):
 def test_the_output_replaces_nothing_unasked(lists, command):
     lists()
     measured(command)
-    assert "m.csv exists" in command("score", "trials", "scores", "--out", "m.csv")[1]
+    assert "m.csv was not written" in command("score", "trials", "scores", "--out", "m.csv")[1]
     assert "make no run" in command("score", "trials", "scores", "--out", "runs/mine")[1]
 
 
