@@ -159,10 +159,13 @@ class OutputFolder:
     @cached_property
     def _input_files(self) -> set[tuple[int, int]]:
         """An input folder may hold this one, whose listed files are then no part of the input."""
-        inputs = set(self._inputs)
-        around = {path for path in inputs if path.is_dir() and _holds(path, self._real)}
-        ours = {_identity(self.folder / name) for name in self._listed()} if around else set()
-        return _identities(inputs - around) | (_identities(around) - ours)
+        here, files = _identity(self.folder), set[tuple[int, int]]()
+        for path in set(self._inputs):
+            found = _identities([path])
+            if here in found:
+                found -= {_identity(self.folder / name) for name in self._listed()}
+            files |= found
+        return files
 
 
 @contextmanager
@@ -281,16 +284,8 @@ def _matching(folder: Path, globs: Iterable[str]) -> set[str]:
 
 def _own(staging: Path) -> list[str]:
     """The whole files in a staging folder."""
-    files = (path for path in _files(staging) if not path.name.startswith(PARTIAL))
+    files = (p for p in staging.rglob("*") if p.is_file() and not p.name.startswith(PARTIAL))
     return [name for path in files if (name := path.relative_to(staging).as_posix()) != LIST_FILE]
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-
-
-def _holds(folder: Path, real: Path) -> bool:
-    return real.is_relative_to(folder.resolve())
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -303,8 +298,15 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _identities(inputs: Iterable[Path]) -> set[tuple[int, int]]:
-    files = (file for path in inputs for file in (path, *_files(path)))
-    return set(filter(None, map(_identity, files)))
+    """Of these files and folders, and of all that the folders hold or link to."""
+    found, waiting = set(), list(inputs)
+    while waiting:
+        path = waiting.pop()
+        if (identity := _identity(path)) and identity not in found:
+            found.add(identity)
+            with suppress(OSError):
+                waiting += path.iterdir()
+    return found
 
 
 def _unlink_links(paths: Iterable[Path]) -> None:

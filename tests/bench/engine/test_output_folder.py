@@ -212,11 +212,15 @@ def test_a_strangers_list_removes_nothing_outside_or_through_a_link(out, tmp_pat
     assert files_in(tmp_path / "outside") == outside
 
 
-def test_a_file_of_ours_is_not_removed_while_it_is_an_input(out):
+def test_a_file_of_ours_is_not_removed_while_it_is_an_input(out, tmp_path):
     write(out, {"audio/a.wav": b"speech"})
-    with pytest.raises(sb.InputError, match="is an input"):
-        write(out, {"notes.txt": b"new"}, inputs=[out / "audio"], overwrite=True)
-    write(out, {"notes.txt": b"new"})
+    for name, target in {"noise": out / "audio", "project": out}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "link").symlink_to(target)
+    for folder in (out / "audio", tmp_path / "noise"):
+        with pytest.raises(sb.InputError, match="is an input"):
+            write(out, {"notes.txt": b"new"}, inputs=[folder], overwrite=True)
+    write(out, {"notes.txt": b"new"}, inputs=[tmp_path / "project"])
     assert sorted(path.name for path in out.iterdir()) == ["notes.txt", LIST_FILE]
 
 
