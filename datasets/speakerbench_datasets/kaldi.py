@@ -16,6 +16,7 @@ from speakerbench_datasets.listing import (
     in_order,
     keyed,
     lookalike_speakers,
+    under_two_speakers,
     working_folder,
 )
 from speakerbench_datasets.pipes import NotAConversion, Source, source_of
@@ -103,6 +104,7 @@ class Kaldi:
                 faults.append(f"{line.origin}: '{name}' has no audio. Add it, or remove the line.")
         if not (utterances or faults):
             faults.append(f"{folder} lists no utterances.")
+        faults += under_two_speakers(utterances, "name each, as in `sph2pipe -c 2 FILE |`")
         ordered = in_order(utterances, faults)
         has_trials = self.trials and (folder / "trials").is_file()
         trials = sb.read_trial_list(folder / "trials") if has_trials else None

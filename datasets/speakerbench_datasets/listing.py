@@ -145,6 +145,20 @@ def in_order(
     return ordered
 
 
+def under_two_speakers(utterances: "Iterable[sb.Utterance]", advice: str) -> list[str]:
+    """A fault for each stretch of audio that is given to a second speaker, ending in `advice`."""
+    firsts: dict[tuple[object, ...], sb.Utterance] = {}
+    faults = []
+    for each in utterances:
+        first = firsts.setdefault((each.path, each.channel, each.start, each.end), each)
+        if first.speaker != each.speaker:
+            faults.append(
+                f"{each.origin} gives '{each.speaker}' the audio that {first.origin} gives "
+                f"'{first.speaker}'. If they are the sides of a call, {advice}."
+            )
+    return faults
+
+
 def lookalike_speakers(utterances: "Iterable[sb.Utterance]") -> tuple[str, ...]:
     """A caveat for each set of names that may be one speaker, typed in several ways."""
     spellings = defaultdict(list)

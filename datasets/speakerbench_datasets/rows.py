@@ -11,7 +11,13 @@ from pathlib import Path
 from string import ascii_lowercase
 
 import speakerbench as sb
-from speakerbench_datasets.listing import ROLES, composed, in_order, lookalike_speakers
+from speakerbench_datasets.listing import (
+    ROLES,
+    composed,
+    in_order,
+    lookalike_speakers,
+    under_two_speakers,
+)
 
 REQUIRED = {
     "path": ("file", "file_name", "file_path", "audio", "audio_path", "audio_filepath", "wav"),
@@ -88,6 +94,8 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
                 name += f"@{start:.10g}-{'' if end is None else format(end, '.10g')}"
         placed = (files[row], speaker, session, text, start, end, roles[row], name, origin)
         utterances.append(sb.Utterance(*placed, channel=channel, attributes=attributes))
+    if "id" in table.columns:  # Otherwise the ids are the same, which is refused below.
+        faults += under_two_speakers(utterances, "write A and B in a `channel` column")
     read = [typed for name, typed in table.headings.items() if name not in described]
     kept = f"; as attributes: {', '.join(described)}" if described else ""
     return sb.Corpus(

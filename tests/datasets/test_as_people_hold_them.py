@@ -133,6 +133,21 @@ def test_kaldi_segments_may_name_a_channel_and_end_late(tmp_path):
         kaldi(tmp_path, "sph2pipe -c 1 a.wav |")
 
 
+@pytest.mark.parametrize(
+    ("name", "mixed", "advised"),
+    [
+        ("wav.scp", "u a.wav\nv cat a.wav |", "u sph2pipe -c 1 a.wav |\nv sph2pipe -c 2 a.wav |"),
+        ("a.csv", "id,path,spk\nu,a.wav,s\nv,a.wav,t", "path,spk,channel\na.wav,s,A\na.wav,t,B"),
+    ],
+)
+def test_one_call_under_two_speakers_needs_its_sides(tmp_path, name, mixed, advised):
+    record(tmp_path / "a.wav", channels=2)
+    with pytest.raises(sb.InputError, match=r"gives 't' the audio that .* gives 's'"):
+        load(lay_out(tmp_path, {"utt2spk": "u s\nv t", name: mixed}) / name)
+    corpus = load(lay_out(tmp_path, {name: advised}) / name)
+    assert fields(corpus, "speaker", "channel") == [("s", 0), ("t", 1)]
+
+
 def test_kaldi_attributes_and_unused_lists(tmp_path):
     files = {"spk2gender": "s f", "spk2age": "s 7", "utt2lang": "u en", "spk2utt": "s u"}
     corpus = kaldi(tmp_path, "a.wav", **files, **{"trials/core.lst": "u v nontarget"})
