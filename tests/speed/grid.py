@@ -15,7 +15,8 @@ import pandas as pd
 import platformdirs
 
 import speakerbench as sb
-from tests.speed.speech import split
+from tests.speed.leaks import search_seconds
+from tests.speed.speech import RATE, split
 from tests.speed.table import Comparison
 from tests.speed.timing import command_seconds, once, python
 
@@ -26,6 +27,7 @@ _MOST_MEAN_GAP = 3
 # A run of ten seconds varies by a tenth on a shared host. The script is long enough to even out.
 _ROUNDS = 3
 _GRID = (
+    *("--sample-rate", RATE),  # the script's
     *("--vad", "none", "--vad", "energy", "--classifier", "gmm"),
     *("--features", "mfcc", "--features", "mfcc+sc"),
     *("--features", "mfcc+scf", "--features", "mfcc+sc+re"),
@@ -59,6 +61,8 @@ class Grid:
         script = "the script" + ", from an earlier run" * reuse_peer
         yield Comparison("32-cell grid, cold", self.corpus, cold, script, peer, 8, 15)
         yield Comparison("the same again", self.corpus, warm, "our cold run", cold, 4, 10)
+        leaks = search_seconds(manifest)
+        yield Comparison("its leak check", self.corpus, leaks, "our cold run", cold, 11)
         yield Comparison("2 workers", self.corpus, cold, "1 worker", alone, 1.7, 1.9)
 
     def agreement(self) -> tuple[str, ...]:
