@@ -116,6 +116,8 @@ def test_table_faults(write, text, message):
         "\ufeff# made by hand\r\ns\\a\tt\\c\tNontarget\r\n\r\n./s/a  s/b \tTARGET \r\n",
         "s/a,s/b,1,\ns/a, t/c, 0,\n,,,\n",
         'Trials\n\nLabel;Test;Enroll\n1;s/b;s/a\n0;"t/c";s/a\n',
+        'enrol,test,label,note\ns/a,s/b,1,"two\nlines"\ns/a,t/c,0\n',
+        'enrol\ttest\tlabel\ttext\ns/a\ts/b\t1\t"We go\ns/a\tt/c\t0\tat dawn."\n',
         "label enrol test\n1 s/a s/b\n0 s/a t/c\n1 s/a s/b\n",
     ],
 )

@@ -73,7 +73,7 @@ class PairLayout:
     """For enrol (0) and test (1), any column that may give its channel."""
     scores: Container[int]
     """The columns that are read as numbers."""
-    header_line: int = 0
+    header: Header | None = None
 
     @property
     def wanted(self) -> tuple[int, ...]:
@@ -86,7 +86,7 @@ def share_of_labels(cells: Iterable[str]) -> float:
     return sum(n for cell, n in counts.items() if cell.lower() in TARGET_WORDS) / counts.total()
 
 
-def cells_of(line: str, separator: str, width: int | None) -> list[str]:
+def cells_of(line: str, separator: str, width: int) -> list[str]:
     """One line's cells. A TSV's quote may be text, and its `width` cells parted by spaces."""
     if separator != "\t":
         return split_line(line, separator)
@@ -133,7 +133,7 @@ def _headed(path: Path, header: Header, kind: PairFormat, has_scores: bool) -> P
         raise InputError(f"{path} has no column '{next(iter(kind.value))}'. Give one that heading.")
     sides = {at: header.places[name] for at, name in enumerate(_SIDES) if name in header.places}
     scores = places[2:] if has_scores else ()
-    return PairLayout(header.separator, header.cells, places, True, sides, scores, header.line)
+    return PairLayout(header.separator, header.cells, places, True, sides, scores, header)
 
 
 def _separator(lines: Sequence[str], widths: Container[int]) -> tuple[str, int]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,13 +21,13 @@ from speakerbench.io.pair_layout import (
     find_layout,
     share_of_labels,
 )
-from speakerbench.io.tables import columns_read, decoded, opened, parse_number
+from speakerbench.io.tables import columns_read, decoded, opened, parse_number, rows_under
 
 PairColumn: TypeAlias = TextColumn | NumberColumn
 _Block: TypeAlias = tuple[NDArray[np.int32], dict[int, PairColumn]]
 """The line of each row, and the columns by their places."""
 
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**22
 _HEAD_CHARACTERS = 2**20
 _CELLS_SAMPLED = 5000
 
@@ -64,7 +65,7 @@ def read_pairs(
             text = decoded(path, data, above)
             if layout is None:
                 layout = find_layout(path, text[:_HEAD_CHARACTERS], kind, is_name)
-                above = layout.header_line
+                above = layout.header.line if layout.header else 0
                 text = "".join(text.split("\n", above)[above:])
             count = text.count("\n") + (not text.endswith("\n"))
             lines = np.arange(above + 1, above + count + 1, dtype=np.int32)
@@ -128,36 +129,41 @@ def _tidied(
     path: Path, text: str, lines: NDArray[np.int32], layout: PairLayout, kind: PairFormat
 ) -> _Block:
     """The block without its comments, blank lines, quotes and repeats of the header."""
-    width, is_headed = len(layout.headings), layout.header_line > 0
-    source = text.replace("\ufeff", "").split("\n")
-    cells: list[str] = []
-    kept, faulty = [], []
-    for at, line in enumerate(source):
-        line = (line.rstrip() if is_headed else line.strip()).rstrip(",; \t")
-        row = cells_of(line, layout.separator, None if is_headed else width)
-        # Under a header, a whole row that starts with # may be one whose first name does.
-        is_row = is_headed and layout.separator != " " and len(row) == width
-        if not line or (line.lstrip().startswith("#") and not is_row):
-            continue
-        row += [""] * (width - len(row))
-        if len(row) == width and all(row[place] for place in layout.places):
-            if row != layout.headings:
-                kept.append(at)
-                cells += row
-        elif any(row):
-            faulty.append(at)
-    like = f"'{' '.join(layout.headings).strip()}'" if is_headed else kind.example
+    source, above = text.replace("\ufeff", "").split("\n"), int(lines[0]) - 1
+    if layout.header:
+        numbers, cells = rows_under(path, layout.header, source, above)
+    else:
+        numbers, cells = _bare_rows(source, above, layout)
+    table = np.array(cells, object).reshape(-1, len(layout.headings))
     if faults := first_faults(
-        np.array(faulty, np.intp),
-        lambda at: (
-            f"{path.name}, line {lines[at]}: expected {width} columns with no blank cell, as in "
-            f"{like}, and found '{source[at].strip()[:80]}'. If names hold spaces, separate the "
-            "columns with tabs."
+        np.flatnonzero((table[:, layout.places] == "").any(axis=1)),
+        lambda row: (
+            f"{path.name}, line {numbers[row]}"
+            + (
+                " has a blank cell. Fill it in."
+                if layout.header
+                else f": expected {len(layout.headings)} columns, as in {kind.example}, and found "
+                f"'{source[numbers[row] - above - 1].strip()[:80]}'. If names hold spaces, separate "
+                "the columns with tabs."
+            )
         ),
     ):
         raise InputError(*faults)
-    table = np.array(cells, object).reshape(-1, width)
-    return lines[kept], {at: _column(table[:, at], at, layout) for at in layout.wanted}
+    columns = {at: _column(table[:, at], at, layout) for at in layout.wanted}
+    return np.array(numbers, np.int32), columns
+
+
+def _bare_rows(
+    source: Sequence[str], above: int, layout: PairLayout
+) -> tuple[list[int], list[str]]:
+    """As `rows_under`, with no header. A row of another width comes back blank."""
+    width, numbers, cells = len(layout.headings), [], list[str]()
+    for number, written in enumerate(source, above + 1):
+        if (line := written.strip().rstrip(",; \t")) and line[0] != "#":
+            row = cells_of(line, layout.separator, width)
+            numbers.append(number)
+            cells += row if len(row) == width else [""] * width
+    return numbers, cells
 
 
 def _column(cells: NDArray[Any], place: int, layout: PairLayout) -> PairColumn:
@@ -166,7 +172,8 @@ def _column(cells: NDArray[Any], place: int, layout: PairLayout) -> PairColumn:
     if place not in layout.scores:
         codes, spellings = pd.factorize(cells)
         small = codes.astype(np.min_scalar_type(len(spellings)))
-        return TextColumn(list(map(str.strip, spellings)), small)
+        # Interned, so that a name which is in every block is held once.
+        return TextColumn(list(map(sys.intern, map(str.strip, spellings))), small)
     if cells.dtype.kind in "fiu":
         return NumberColumn(cells.astype(np.float64))
     values = np.fromiter(map(parse_number, map(str, cells)), np.float64, len(cells))

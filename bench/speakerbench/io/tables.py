@@ -195,7 +195,10 @@ def read_table(path: Path, required: Headings, optional: Headings | None = None)
         raise InputError(
             f"{path} needs a header line with the columns {', '.join(required)}. {found}"
         )
-    lines, cells = _body(path, text.replace("\ufeff", "").split("\n"), header)
+    source = text.replace("\ufeff", "").split("\n")[header.line :]
+    lines, cells = rows_under(path, header, source, header.line)
+    if not lines:
+        raise InputError(f"{path} has a header and no rows.")
     width = len(header.cells)
     return Table(
         path,
@@ -243,18 +246,22 @@ def _places(headings: Sequence[str], wanted: Headings) -> dict[str, int]:
     return places
 
 
-def _body(path: Path, source: Sequence[str], header: Header) -> tuple[list[int], list[str]]:
-    """The line of each row, and all the rows' cells end to end."""
-    width, separator, following = len(header.cells), header.separator, header.line
+def rows_under(
+    path: Path, header: Header, source: Sequence[str], lines_above: int
+) -> tuple[list[int], list[str]]:
+    """The line of each row in `source`, and all the rows' cells end to end."""
+    width, separator, following = len(header.cells), header.separator, 0
     lines: list[int] = []
     cells: list[str] = []
     faults = []
     while following < len(source):
-        line = following + 1
+        line = lines_above + following + 1
         if '"' in source[following]:
-            row, following = _row_with_quotes(path, source, following, header)
+            row, following = _row_with_quotes(
+                source, following, header, f"{path.name}, line {line}"
+            )
         else:
-            row, following = split_line(source[following], separator), line
+            row, following = split_line(source[following], separator), following + 1
         if not any(row) or row == header.cells or (row[0][:1] == "#" and not any(row[1:])):
             continue
         if len(row) != width:
@@ -268,13 +275,11 @@ def _body(path: Path, source: Sequence[str], header: Header) -> tuple[list[int],
         cells += row
     if faults:
         raise InputError(*faults)
-    if not lines:
-        raise InputError(f"{path} has a header and no rows.")
     return lines, cells
 
 
 def _row_with_quotes(
-    path: Path, source: Sequence[str], first: int, header: Header
+    source: Sequence[str], first: int, header: Header, place: str
 ) -> tuple[list[str], int]:
     """The row that starts at `source[first]`, and where the next one starts.
 
@@ -298,7 +303,6 @@ def _row_with_quotes(
         row = split_line(line, separator)
     elif not row or all(each.count(separator) == width - 1 for each in taken):
         raise InputError(
-            f'{path.name}, line {first + 1} opens a quote (") and does not close it on that line. '
-            "Close it or remove it."
+            f'{place} opens a quote (") and does not close it on that line. Close it or remove it.'
         )
     return list(map(str.strip, row)), first + len(taken)
