@@ -117,7 +117,6 @@ def _scoring(folder: Path) -> tuple[str, ...]:
             labels, values = np.where(same, "target", "nontarget"), rng.normal(3 * same)
             listed.writelines(map("{} {}\n".format, pairs, labels.tolist()))
             scored.writelines(map("{} {:.6f}\n".format, pairs[::-1], values[::-1].tolist()))
-    _watch(None, "score", trials, scores)  # the first long file compiles its reader
     return _without_disk("`score` on ten million trials", "score", trials, scores)
 
 

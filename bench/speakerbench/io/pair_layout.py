@@ -10,7 +10,7 @@ from pathlib import Path
 
 from speakerbench.errors import InputError
 from speakerbench.io.tables import (
-    Header,
+    FileHeader,
     Headings,
     content_lines,
     find_header,
@@ -73,7 +73,7 @@ class PairLayout:
     """For enrol (0) and test (1), any column that may give its channel."""
     scores: Container[int]
     """The columns that are read as numbers."""
-    header: Header | None = None
+    header: FileHeader | None = None
 
     @property
     def wanted(self) -> tuple[int, ...]:
@@ -127,7 +127,7 @@ def find_layout(
     return PairLayout(separator, headings, range(min(width, 4)), False, {}, scores)
 
 
-def _headed(path: Path, header: Header, kind: PairFormat, has_scores: bool) -> PairLayout:
+def _headed(path: Path, header: FileHeader, kind: PairFormat, has_scores: bool) -> PairLayout:
     places = [header.places[name] for name in (*_PAIR, *kind.value) if name in header.places]
     if len(places) == len(_PAIR) and (header.others or len(places) not in kind.widths):
         raise InputError(f"{path} has no column '{next(iter(kind.value))}'. Give one that heading.")

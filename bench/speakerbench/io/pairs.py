@@ -135,19 +135,17 @@ def _tidied(
     else:
         numbers, cells = _bare_rows(source, above, layout)
     table = np.array(cells, object).reshape(-1, len(layout.headings))
-    if faults := first_faults(
-        np.flatnonzero((table[:, layout.places] == "").any(axis=1)),
-        lambda row: (
-            f"{path.name}, line {numbers[row]}"
-            + (
-                " has a blank cell. Fill it in."
-                if layout.header
-                else f": expected {len(layout.headings)} columns, as in {kind.example}, and found "
-                f"'{source[numbers[row] - above - 1].strip()[:80]}'. If names hold spaces, separate "
-                "the columns with tabs."
-            )
-        ),
-    ):
+
+    def fault(row: int) -> str:
+        place, line = f"{path.name}, line {numbers[row]}", source[numbers[row] - above - 1].strip()
+        if layout.header:
+            return f"{place} has a blank cell. Fill it in."
+        return (
+            f"{place}: expected {len(layout.headings)} columns, as in {kind.example}, and found "
+            f"'{line[:80]}'. If names hold spaces, separate the columns with tabs."
+        )
+
+    if faults := first_faults(np.flatnonzero((table[:, layout.places] == "").any(axis=1)), fault):
         raise InputError(*faults)
     columns = {at: _column(table[:, at], at, layout) for at in layout.wanted}
     return np.array(numbers, np.int32), columns

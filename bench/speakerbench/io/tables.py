@@ -118,7 +118,7 @@ def columns_read(path: Path, used: Sequence[str], unused: Sequence[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Header:
+class FileHeader:
     """The line that names a table's columns."""
 
     line: int
@@ -210,7 +210,7 @@ def read_table(path: Path, required: Headings, optional: Headings | None = None)
     )
 
 
-def find_header(path: Path, text: str, required: Headings, optional: Headings) -> Header | None:
+def find_header(path: Path, text: str, required: Headings, optional: Headings) -> FileHeader | None:
     """The first of the top lines of `text` that has every `required` heading, if one does."""
     for number, line in enumerate(text.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER], 1):
         for separator in _SEPARATORS:
@@ -225,7 +225,7 @@ def find_header(path: Path, text: str, required: Headings, optional: Headings) -
                     raise InputError(
                         f"{path}, line {number} has two columns for '{twice[0]}'. Keep one."
                     )
-                return Header(number, separator, cells, places)
+                return FileHeader(number, separator, cells, places)
     return None
 
 
@@ -247,7 +247,7 @@ def _places(headings: Sequence[str], wanted: Headings) -> dict[str, int]:
 
 
 def rows_under(
-    path: Path, header: Header, source: Sequence[str], lines_above: int
+    path: Path, header: FileHeader, source: Sequence[str], lines_above: int
 ) -> tuple[list[int], list[str]]:
     """The line of each row in `source`, and all the rows' cells end to end."""
     width, separator, following = len(header.cells), header.separator, 0
@@ -279,7 +279,7 @@ def rows_under(
 
 
 def _row_with_quotes(
-    source: Sequence[str], first: int, header: Header, place: str
+    source: Sequence[str], first: int, header: FileHeader, place: str
 ) -> tuple[list[str], int]:
     """The row that starts at `source[first]`, and where the next one starts.
 

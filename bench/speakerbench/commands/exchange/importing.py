@@ -19,7 +19,7 @@ from speakerbench.commands.exchange.submission import Submission
 from speakerbench.commands.saving import RUN, default_run_folder, require_room_for, save_run
 from speakerbench.contracts.arrays import Float32, Mask
 from speakerbench.contracts.corpus import TrialList
-from speakerbench.errors import InputError, suggestion
+from speakerbench.errors import InputError, some_of, suggestion
 from speakerbench.io.score_files import join_scores, unscored
 from speakerbench.results.folder import with_distinct_probes
 from speakerbench.results.output_folder import output_folder
@@ -75,7 +75,8 @@ def external_run(trials: Path, submission: Submission) -> Run:
     if not scores:
         raise InputError(f"{submission.failed} says that every trial failed. Score some.")
     passed_over = f"{joined.unlisted:,} scores were of no trial in the export, and were not used."
-    record = _record(export.record, submission, folder, (passed_over,) if joined.unlisted else ())
+    told = [f"Read {some_of(joined.readings, 3)}.", *([passed_over] if joined.unlisted else [])]
+    record = _record(export.record, submission, folder, tuple(told))
     tried = {p.label: key.trials for p, key in zip(described.protocols, export.keys, strict=True)}
     return Run(
         with_distinct_probes(record, tried).model_copy(update={"cells": tuple(cells)}),
