@@ -6,14 +6,14 @@ import soundfile
 from scipy import signal
 
 import speakerbench as sb
-from speakerbench_plugins.corruptors.clip import Clip
+from speakerbench_plugins.corruptors.clip import Clipping
 from speakerbench_plugins.corruptors.codec import Codec
 from speakerbench_plugins.corruptors.dropout import Dropout
 from speakerbench_plugins.corruptors.reverb import Reverb
 from speakerbench_plugins.corruptors.telephone import Telephone
 
 CODECS = [Codec(name) for name in ("g711", "g711a", "gsm", "mp3", "opus")]
-CHANNELS = [Telephone(), Reverb(rt60=0.3), Clip(), Dropout(), *CODECS]
+CHANNELS = [Telephone(), Reverb(rt60=0.3), Clipping(), Dropout(), *CODECS]
 
 
 def through(corruptor, samples, rate, seed=0):
@@ -147,7 +147,7 @@ def test_a_codec_spends_the_bits_asked_for_and_more_sound_better(
 @pytest.mark.parametrize("share", [0.01, 0.1, 0.5])
 def test_the_share_clipped(read_speech, share):
     speech = read_speech.resampled(8000).samples
-    clipped = through(Clip(share), np.pad(speech, (0, 10 * len(speech))), 8000)[: len(speech)]
+    clipped = through(Clipping(share), np.pad(speech, (0, 10 * len(speech))), 8000)[: len(speech)]
     changed = clipped != speech
     assert changed.mean() == pytest.approx(share, rel=0.01)
     assert (clipped[changed] == np.sign(speech[changed]) * np.abs(clipped).max()).all()
@@ -174,7 +174,7 @@ def test_the_share_lost_in_whole_packets():
         (partial(Codec, "gsm", 8), "one bit rate"),
         (partial(Codec, "mp3", 17), "kbps"),
         (partial(Codec, "opus", 2), "kbps"),
-        (partial(Clip, 10), "share"),
+        (partial(Clipping, 10), "share"),
         (partial(Dropout, float("nan")), "share"),
     ],
 )

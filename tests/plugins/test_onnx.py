@@ -1,8 +1,12 @@
+from functools import cache
+
 import kaldi_native_fbank
 import librosa
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
+import soundfile
 from onnx import TensorProto, helper, numpy_helper
 
 import speakerbench as sb
@@ -192,3 +196,36 @@ def test_new_weights_in_an_external_file_are_seen(tmp_path, speech):
     (2 * weights(80)).tofile(tmp_path / "weights.bin")
     assert Onnx(path).files_read == (tmp_path / "weights.bin",)
     np.testing.assert_allclose(Onnx(path).extract(speech, WHOLE).vectors, 2 * before, 1e-5)
+
+
+def test_with_nothing_set_a_published_model_gives_its_makers_scores(corpora, tmp_path):
+    """Every score is compared, so a few files show what the whole list's EER would."""
+    model, folder = corpora / "models" / "campplus.onnx", corpora / "speechocean762-16k"
+    if not model.exists():
+        pytest.skip("needs 3D-Speaker's CAM++ as models/campplus.onnx among the corpora")
+    speakers = sorted((folder / "WAVE").iterdir())[:3]
+    enrolled, tested = zip(*(sorted(own.glob("*.flac"))[:2] for own in speakers), strict=True)
+    rows = [f"{file},{file.parent.name}\n" for file in (*enrolled, *tested)]
+    (tmp_path / "utterances.csv").write_text("path,speaker\n" + "".join(rows))
+    pairs = [(a, b) for a in enrolled for b in tested]
+    lines = [f"{int(a.parent == b.parent)} {a} {b}\n" for a, b in pairs]
+    (tmp_path / "trials.txt").write_text("".join(lines))
+    session = onnxruntime.InferenceSession(model)
+
+    @cache
+    def direction(file):
+        samples = soundfile.read(file, dtype="float32")[0]
+        embedding = session.run(None, {"x": kaldi(samples - samples.mean())[None]})[0][0]
+        return embedding / np.linalg.norm(embedding)
+
+    sb.run(
+        dataset=f"manifest({str(tmp_path / 'utterances.csv')!r})",
+        protocol={"trials": tmp_path / "trials.txt"},
+        features=[f"onnx({str(model)!r})"],
+        conditions=["clean"],
+        jobs=1,
+        out=tmp_path / "run",
+    )
+    found = np.load(tmp_path / "run" / "scores" / "cell-0.npz")["scores"]
+    expected = [direction(a) @ direction(b) for a, b in pairs]
+    np.testing.assert_allclose(np.sort(found), np.sort(expected), atol=1e-4)

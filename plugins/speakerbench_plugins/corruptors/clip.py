@@ -10,7 +10,7 @@ from speakerbench_plugins.limits import Bounded, Share
 
 
 @dataclass(frozen=True)
-class Clip(Bounded):
+class Clipping(Bounded):
     """Flatten the loudest `share` of the samples, 0.1 being a tenth. Exact zeros do not count."""
 
     name: ClassVar[str] = "clip"
@@ -27,4 +27,4 @@ class Clip(Bounded):
 
 @sb.hookimpl
 def speakerbench_corruptors() -> list[type[sb.Corruptor]]:
-    return [Clip]
+    return [Clipping]

@@ -21,7 +21,7 @@ _NO_WINDOW = np.empty(0)
 
 
 def fit_samples(samples: sb.Float32, order: int, estimator: Estimator) -> sb.Float64:
-    """a1..ap of all the samples, less their mean. There must be more than `order` of them."""
+    """a1..ap of all the samples, minus their mean. There must be more than `order` of them."""
     return fit_frames(samples, len(samples), 1, order, estimator).ravel()
 
 
@@ -33,7 +33,7 @@ def fit_frames(
     estimator: Estimator,
     window: sb.Float64 = _NO_WINDOW,
 ) -> sb.Float64:
-    """A row for each whole frame, less its mean and then windowed. Silence gives zeros."""
+    """A row for each whole frame, minus its mean and then windowed. Silence gives zeros."""
     if length <= order:
         raise ValueError(f"order {order} needs more than {length} samples")
     return _fit_frames(samples, length, hop, order, _ESTIMATORS.index(estimator), window)

@@ -14,7 +14,7 @@ _SLACK_BINS = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class BandLayout:
     """Band `i` holds the bins from `edges[i]` up to `edges[i + 1]`.
 
     `members[bin, band]` is 1 or 0, and `offsets_hz[bin, band]` counts from `middles_hz[band]`.
@@ -31,7 +31,7 @@ class Layout:
 class Bands:
     """`power[frame, bin]` relative to its mean and never 0, and its `energy[frame, band]`."""
 
-    layout: Layout
+    layout: BandLayout
     power: sb.Float32
     energy: sb.Float32
 
@@ -54,7 +54,7 @@ class Bands:
 
 
 @cache
-def _layout(bins: int, bin_hz: float, edges_hz: tuple[float, ...]) -> Layout:
+def _layout(bins: int, bin_hz: float, edges_hz: tuple[float, ...]) -> BandLayout:
     positions = np.array(edges_hz) / bin_hz
     starts, stop = np.ceil(positions[:-1] - _SLACK_BINS), np.floor(positions[-1] + _SLACK_BINS) + 1
     edges = np.minimum(np.append(starts, stop), bins).astype(np.intp)
@@ -70,4 +70,4 @@ def _layout(bins: int, bin_hz: float, edges_hz: tuple[float, ...]) -> Layout:
     members = (index >= edges[:-1]) & (index < edges[1:])
     middles = (edges[:-1] + edges[1:] - 1) / 2 * bin_hz
     parts = sizes, members, middles, members * (index * bin_hz - middles)
-    return Layout(edges, *(part.astype(np.float32) for part in parts))
+    return BandLayout(edges, *(part.astype(np.float32) for part in parts))

@@ -91,7 +91,7 @@ class NemoMel:
 
 
 @dataclass(frozen=True)
-class Waveform:
+class RawSamples:
     """The samples themselves, in [−1, 1], for a network with its front end inside: [samples]."""
 
     sample_rate: int = 16000
@@ -107,14 +107,14 @@ class Waveform:
         return frames
 
 
-NetworkInput: TypeAlias = KaldiFbank | NemoMel | Waveform
+NetworkInput: TypeAlias = KaldiFbank | NemoMel | RawSamples
 FrontEndName: TypeAlias = Literal["wespeaker", "3d-speaker", "nemo", "waveform"]
 
 FRONT_ENDS: dict[str, NetworkInput] = {
     "wespeaker": KaldiFbank("hamming", INT16_SCALE),
     "3d-speaker": KaldiFbank("povey", 1.0),
     "nemo": NemoMel(),
-    "waveform": Waveform(),
+    "waveform": RawSamples(),
 }
 
 

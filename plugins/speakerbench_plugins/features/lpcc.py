@@ -17,7 +17,7 @@ from speakerbench_plugins.limits import Bounded, Milliseconds, Share, Within
 
 @dataclass(frozen=True)
 class Lpcc(Bounded):
-    """Cepstra of each frame's all-pole model, less their mean over the speech, and their deltas."""
+    """Cepstra of each frame's all-pole model, minus their mean over the speech, with deltas."""
 
     name: ClassVar[str] = "lpcc"
     order: Annotated[int, Within(1, 256)] = 12

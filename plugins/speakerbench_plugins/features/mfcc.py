@@ -25,7 +25,7 @@ from speakerbench_plugins.limits import Within
 
 @dataclass(frozen=True)
 class Mfcc(Framed):
-    """Mel cepstra less their mean over the speech, with their deltas.
+    """Mel cepstra minus their mean over the speech, with their deltas.
 
     c1 to c`coefficients` of `filters` HTK mel filters from `low_hz` to `high_hz`, which stops at
     half the sample rate. `deltas` is 0, 1, or 2 for double deltas too.
@@ -79,7 +79,7 @@ class Mfcc(Framed):
 class Mfcc39(Mfcc):
     """12 mel cepstra and log energy, with deltas and double deltas, every 10 ms.
 
-    Log energy is always taken less its mean over the speech, so that gain does not matter.
+    Log energy is always taken minus its mean over the speech, so that gain does not matter.
     """
 
     name: ClassVar[str] = "mfcc39"

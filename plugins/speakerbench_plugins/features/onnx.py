@@ -19,7 +19,7 @@ from speakerbench_plugins.dsp.network_inputs import (
     KaldiFbank,
     NemoMel,
     NetworkInput,
-    Waveform,
+    RawSamples,
 )
 from speakerbench_plugins.extras import external_data, onnx_session
 from speakerbench_plugins.limits import Bounded, Within
@@ -118,7 +118,7 @@ class Onnx(Bounded):
         if not 4000 <= rate <= self.sample_rate:
             raise ValueError(f"it takes audio at {rate} Hz. Name a model for 16 kHz or 8 kHz")
         front_end = replace(FRONT_ENDS[name], sample_rate=rate)
-        if isinstance(front_end, Waveform):
+        if isinstance(front_end, RawSamples):
             return front_end
         axis = 1 if isinstance(front_end, NemoMel) else 2
         fixed = [size for size in inputs[0].shape[axis : axis + 1] if isinstance(size, int)]

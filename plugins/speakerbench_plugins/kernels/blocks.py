@@ -6,7 +6,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.kernels.jit import kernel, read_only
-from speakerbench_plugins.kernels.simd import LANES, SQUARE, aligned_empty, transpose
+from speakerbench_plugins.kernels.simd import LANES, aligned_empty
 
 
 def in_blocks(vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:
@@ -16,24 +16,14 @@ def in_blocks(vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:
         raise ValueError("there must be at least one vector")
     blocks, present = aligned_empty(count, vectors.shape[1]), np.zeros(count * LANES, np.float32)
     present[: len(vectors)] = 1
-    fill_blocks(read_only(np.asarray(vectors, np.float32)), 0, blocks)
+    _fill(read_only(np.asarray(vectors, np.float32)), blocks)
     return blocks, present.reshape(count, LANES)
 
 
 @kernel
-def fill_blocks(vectors: sb.Float32, start: int, blocks: sb.Float32) -> None:
-    """Fill the blocks with the vectors from row `start` on."""
-    count, width = vectors.shape
-    for square in range(len(blocks) * LANES // SQUARE):
-        row = start + square * SQUARE
-        block, lane = divmod(square * SQUARE, LANES)
-        if row + SQUARE <= count and width >= SQUARE:
-            for column in range(0, width, SQUARE):
-                i = min(column, width - SQUARE)
-                place = (block * width + i) * LANES + lane
-                transpose(vectors, row * width + i, width, blocks, place, LANES)
-        else:
-            for offset in range(SQUARE):
-                frame = np.uintp(min(row + offset, count - 1))
-                for i in range(width):
-                    blocks[np.uintp(block), i, np.uintp(lane + offset)] = vectors[frame, i]
+def _fill(vectors: sb.Float32, blocks: sb.Float32) -> None:
+    for block in range(len(blocks)):
+        for lane in range(LANES):
+            row = np.uintp(min(block * LANES + lane, len(vectors) - 1))
+            for i in range(vectors.shape[1]):
+                blocks[block, i, lane] = vectors[row, i]

@@ -25,7 +25,6 @@ Lanes: TypeAlias = Any
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Two registers wide, so that four running sums fill the processor's pipelines.
 LANES = 32 if "+avx512f" in _FEATURES else 16
-SQUARE = LANES // 2
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -58,9 +57,9 @@ def _constant(kind: Any, value: float) -> Any:
     return ir.Constant(kind, [value] * LANES)
 
 
-def _shuffled(builder: Any, vector: Any, order: list[int], second: Any = None) -> Any:
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
-    return builder.shuffle_vector(vector, vector if second is None else second, mask)
+    return builder.shuffle_vector(vector, vector, mask)
 
 
 def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,38 +136,6 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.none(array, index, _lanes), lower) if _holds_vectors(array, index) else None
-
-
-@_operation
-def transpose(
-    _: Any, source: Any, start: Any, step: Any, target: Any, to_start: Any, to_step: Any
-) -> Any:
-    """Copy a square of side `SQUARE`, rows to columns. Starts and steps count single values."""
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def rows(at: int) -> list[Any]:
-            data = context.make_array(signature.args[at])(context, builder, values[at]).data
-            first, gap = values[at + 1 : at + 3]
-            offsets = (builder.add(first, builder.mul(gap, gap.type(i))) for i in range(SQUARE))
-            row = ir.VectorType(ir.FloatType(), SQUARE).as_pointer()
-            return [builder.bitcast(builder.gep(data, [offset]), row) for offset in offsets]
-
-        square, half = [builder.load(row, align=4) for row in rows(0)], SQUARE // 2
-        # Interleaving the upper and lower rows, log₂(side) times over, is a transposition.
-        zipped = [index for lane in range(SQUARE) for index in (lane, SQUARE + lane)]
-        for _ in range(half.bit_length()):
-            square = [
-                _shuffled(builder, upper, order, lower)
-                for upper, lower in zip(square[:half], square[half:], strict=True)
-                for order in (zipped[:SQUARE], zipped[SQUARE:])
-            ]
-        for vector, row in zip(square, rows(3), strict=True):
-            builder.store(vector, row, align=4)
-        return context.get_dummy_value()
-
-    plain = all(array.dtype == types.float32 and array.layout == "C" for array in (source, target))
-    index = types.intp
-    return (types.none(source, index, index, target, index, index), lower) if plain else None
 
 
 @_operation

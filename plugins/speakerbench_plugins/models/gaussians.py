@@ -1,7 +1,7 @@
 """Kernels for diagonal Gaussians, with frames side by side in SIMD lanes.
 
 `blocks[block, dimension, lane]` holds the frames, and `present[block, lane]` is 0 for padding.
-A component's log₂ density is `constants[model, component]` less the sum over dimensions of
+A component's log₂ density is `constants[model, component]` minus the sum over dimensions of
 `(x·scale + shift)²`, where `terms[model, component, dimension]` is `(scale, shift)`. That takes as
 many multiplications as a matrix product on `[x, x², 1]`, and loses no digits to cancellation.
 Components go `TILE` at a time, so their number is padded with ones of no weight.

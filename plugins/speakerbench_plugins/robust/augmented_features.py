@@ -41,11 +41,11 @@ class Scaling:
 
 
 @dataclass(frozen=True, eq=False)
-class Takes:
-    """A take is a piece of a recording, or one copy of that piece.
+class AugmentedFeatures:
+    """A version is a piece of a recording, or one copy of that piece.
 
-    Take `i` is `rows[edges[i]:edges[i + 1]]`, of speaker `speakers[i]` and piece `pieces[i]`. Both
-    rise. The first `enrolled` speakers are the models; the others are background.
+    Version `i` is `rows[edges[i]:edges[i + 1]]`, of speaker `speakers[i]` and piece `pieces[i]`.
+    Both rise. The first `enrolled` speakers are the models; the others are background.
     """
 
     rows: sb.Float32
@@ -56,8 +56,8 @@ class Takes:
     copies: int
     """How many were made of each enrolled piece."""
 
-    def __getitem__(self, take: int) -> sb.Float32:
-        return self.rows[self.edges[take] : self.edges[take + 1]]
+    def __getitem__(self, version: int) -> sb.Float32:
+        return self.rows[self.edges[version] : self.edges[version + 1]]
 
     def __len__(self) -> int:
         return len(self.speakers)
@@ -67,8 +67,10 @@ class Takes:
         return list(map(range, firsts[:-1], firsts[1:]))
 
 
-def gather(training: sb.Training, scaling: Scaling, copies: int, copier: Copier) -> Takes:
-    """Scaled takes. Past `MOST_VALUES` there are fewer copies, and then fewer rows of each."""
+def gather(
+    training: sb.Training, scaling: Scaling, copies: int, copier: Copier
+) -> AugmentedFeatures:
+    """Scaled versions. Past `MOST_VALUES` there are fewer copies, and then fewer rows of each."""
     groups = [*training.by_model(), *_background_by_speaker(training)]
     enrolled, width = len(training.models), len(scaling.centre)
     sizes = [sum(len(example.features) for example in group) for group in groups]
@@ -82,7 +84,7 @@ def gather(training: sb.Training, scaling: Scaling, copies: int, copier: Copier)
     while copies > _FEWEST_COPIES and values() > MOST_VALUES:
         copies -= 1
     share = min(1.0, MOST_VALUES / values())
-    # Rounding up may add a row to each take.
+    # Rounding up may add a row to each version.
     spare = (1 + copies) * sum(_most_pieces(example) for group in groups for example in group)
     rows = np.empty((math.ceil(values() * share / width) + spare, width), np.float32)
     edges, speakers, pieces, piece = [0], [], [], 0
@@ -98,7 +100,7 @@ def gather(training: sb.Training, scaling: Scaling, copies: int, copier: Copier)
                     edges.append(edges[-1] + len(kept))
                     speakers.append(speaker)
                     pieces.append(piece)
-    return Takes(
+    return AugmentedFeatures(
         rows[: edges[-1]], np.array(edges), np.array(speakers), np.array(pieces), enrolled, copies
     )
 

@@ -14,12 +14,12 @@ from speakerbench_plugins.limits import Bounded, Within
 from speakerbench_plugins.robust.features import CEPSTRAL_COLUMNS, MFCC_COLUMNS
 
 if TYPE_CHECKING:
-    from speakerbench_plugins.robust.augmented_features import Scaling, Takes
+    from speakerbench_plugins.robust.augmented_features import AugmentedFeatures, Scaling
     from speakerbench_plugins.robust.clean_mixtures import CleanMixtures
     from speakerbench_plugins.robust.network import Network
     from speakerbench_plugins.robust.supervectors import Supervectors
 
-_CALIBRATION_TAKES = 200
+_CALIBRATION_VERSIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +31,12 @@ class Matcher:
 
     @classmethod
     def calibrated(
-        cls, space: "Supervectors | Network", speakers: sb.Float32, takes: "Takes"
+        cls, space: "Supervectors | Network", speakers: sb.Float32, augmented: "AugmentedFeatures"
     ) -> "Matcher":
-        """A matcher whose scores deviate by 1 on the takes, so that two weigh alike in a sum."""
+        """A matcher whose scores deviate by 1 in training, so that two weigh alike in a sum."""
         speakers = _unit(speakers)
-        chosen = range(0, len(takes), max(1, len(takes) // _CALIBRATION_TAKES))
-        probes = _unit(np.array([space.embed(takes[take]) for take in chosen]))
+        chosen = range(0, len(augmented), max(1, len(augmented) // _CALIBRATION_VERSIONS))
+        probes = _unit(np.array([space.embed(augmented[version]) for version in chosen]))
         return cls(space, speakers / (float((probes @ speakers.T).std()) or 1.0))
 
     def score(self, vectors: sb.Float32, models: sb.Indices) -> sb.Float64:
@@ -46,7 +46,7 @@ class Matcher:
 
 
 @dataclass(frozen=True, eq=False)
-class Fusion:
+class SummedScores:
     learnt_from_enrolment: ClassVar[bool] = True
     scaling: "Scaling"
     parts: "tuple[Matcher | CleanMixtures, ...]"
@@ -96,7 +96,7 @@ class RobustClassifier(Bounded):
         channels = ("reverb", "telephone") if self.copies and self.sessions else ()
         return noises + channels
 
-    def train(self, training: sb.Training) -> Fusion:
+    def train(self, training: sb.Training) -> SummedScores:
         from speakerbench_plugins.robust.augmented_features import Scaling
         from speakerbench_plugins.robust.clean_mixtures import learn_clean_mixtures
         from speakerbench_plugins.robust.network import learn_network
@@ -106,16 +106,16 @@ class RobustClassifier(Bounded):
             np.random.default_rng, training.rng.integers(2**63, size=4)
         )
         scaling = Scaling.of(training.enrolment)
-        takes = self._takes(training, scaling, copy_rng)
+        augmented = self._augmented(training, scaling, copy_rng)
         width = len(scaling.centre)
         has_frames = any(len(example.features) > 1 for example in training.enrolment)
         parts: list[Matcher | CleanMixtures] = []
         if self.mixture:
             columns = self.mixture_columns if has_frames else width
-            parts.append(self._mixture(training, takes, columns, mixture_rng))
+            parts.append(self._mixture(training, augmented, columns, mixture_rng))
         if self.network:
-            network = learn_network(takes, self.width, self.steps, self.whiten, network_rng)
-            parts.append(Matcher.calibrated(*network, takes))
+            network = learn_network(augmented, self.width, self.steps, self.whiten, network_rng)
+            parts.append(Matcher.calibrated(*network, augmented))
         if self.clean_weight and has_frames:
             if self.clean_columns < width:
                 training.note(
@@ -123,39 +123,47 @@ class RobustClassifier(Bounded):
                 )
             parts.append(
                 learn_clean_mixtures(
-                    training, scaling, takes, self.clean_columns, self.clean_weight, clean_rng
+                    training, scaling, augmented, self.clean_columns, self.clean_weight, clean_rng
                 )
             )
         if not parts:
             raise sb.NotApplicable("the clean mixtures need frames, not one vector an utterance")
-        return Fusion(scaling, tuple(parts))
+        return SummedScores(scaling, tuple(parts))
 
-    def _takes(
+    def _augmented(
         self, training: sb.Training, scaling: "Scaling", rng: np.random.Generator
-    ) -> "Takes":
+    ) -> "AugmentedFeatures":
         from speakerbench_plugins.robust.augmentation import varied_copies
         from speakerbench_plugins.robust.augmented_features import gather
 
         copies = self.copies if self.met else 0
         copier = partial(varied_copies, rng=rng, sessions=self.sessions, noise=self.noise)
-        takes = gather(training, scaling, copies, copier)
-        if takes.copies < copies:
-            training.note(f"To bound memory, each recording has {takes.copies} of {copies} copies.")
-        return takes
+        augmented = gather(training, scaling, copies, copier)
+        if augmented.copies < copies:
+            training.note(
+                f"To bound memory, each recording has {augmented.copies} of {copies} copies."
+            )
+        return augmented
 
     def _mixture(
-        self, training: sb.Training, takes: "Takes", columns: int, rng: np.random.Generator
+        self,
+        training: sb.Training,
+        augmented: "AugmentedFeatures",
+        columns: int,
+        rng: np.random.Generator,
     ) -> Matcher:
         from speakerbench_plugins.robust.supervectors import learn_supervectors
 
-        space, speakers = learn_supervectors(takes, columns, self.components, self.nuisance, rng)
-        if columns < (width := takes.rows.shape[1]):
+        space, speakers = learn_supervectors(
+            augmented, columns, self.components, self.nuisance, rng
+        )
+        if columns < (width := augmented.rows.shape[1]):
             training.note(f"The mixture sees the first {columns} of {width} features.")
         if (found := len(space.background.weights)) < self.components:
             training.note(
                 f"Too few vectors for {self.components} components: the mixture has {found}."
             )
-        return Matcher.calibrated(space, speakers, takes)
+        return Matcher.calibrated(space, speakers, augmented)
 
 
 def _unit(vectors: sb.Float32) -> sb.Float32:

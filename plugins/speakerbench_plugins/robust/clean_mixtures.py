@@ -6,7 +6,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.models.mixture import Mixture, MixtureBank
-from speakerbench_plugins.robust.augmented_features import Scaling, Takes
+from speakerbench_plugins.robust.augmented_features import AugmentedFeatures, Scaling
 from speakerbench_plugins.robust.supervectors import rough_mixture
 
 _SPEAKER_COMPONENTS, _BACKGROUND_COMPONENTS = 24, 32
@@ -33,13 +33,13 @@ class CleanMixtures:
 def learn_clean_mixtures(
     training: sb.Training,
     scaling: Scaling,
-    takes: Takes,
+    augmented: AugmentedFeatures,
     columns: int,
     weight: float,
     rng: np.random.Generator,
 ) -> CleanMixtures:
     """Mixtures on the last `columns` of each row."""
-    background = rough_mixture(takes.rows[:, -columns:], _BACKGROUND_COMPONENTS, rng)
+    background = rough_mixture(augmented.rows[:, -columns:], _BACKGROUND_COMPONENTS, rng)
     mixtures = []
     for examples in training.by_model():
         rows = scaling.apply(np.concatenate([example.features.vectors for example in examples]))

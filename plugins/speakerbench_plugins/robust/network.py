@@ -12,7 +12,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.kernels.jit import fast_kernel
-from speakerbench_plugins.robust.augmented_features import Takes
+from speakerbench_plugins.robust.augmented_features import AugmentedFeatures
 
 _BATCH = 512
 _FEWEST_STEPS, _MOST_EPOCHS = 20, 2
@@ -46,14 +46,14 @@ class Network:
 
 
 def learn_network(
-    takes: Takes, width: int, steps: int, whiten: bool, rng: np.random.Generator
+    augmented: AugmentedFeatures, width: int, steps: int, whiten: bool, rng: np.random.Generator
 ) -> tuple[Network, sb.Float32]:
     """The embedding, and each enrolled speaker in it."""
-    layers = _trained(takes, width, steps, rng)[:-1]
+    layers = _trained(augmented, width, steps, rng)[:-1]
     means, scatter = [], np.zeros((2 * width, 2 * width))
-    for own in takes.by_speaker()[: takes.enrolled]:
+    for own in augmented.by_speaker()[: augmented.enrolled]:
         # Neighbouring frames overlap, so every other one says nearly as much.
-        pooled = np.array([_pooled(layers, takes[take][::2]) for take in own])
+        pooled = np.array([_pooled(layers, augmented[version][::2]) for version in own])
         means.append(pooled.mean(axis=0))
         pooled -= means[-1]
         scatter += pooled.T @ pooled
@@ -83,22 +83,24 @@ def gradients(layers: tuple[Layer, ...], inputs: sb.Float32, labels: sb.Indices)
     return slopes[::-1]
 
 
-def _trained(takes: Takes, width: int, steps: int, rng: np.random.Generator) -> tuple[Layer, ...]:
+def _trained(
+    augmented: AugmentedFeatures, width: int, steps: int, rng: np.random.Generator
+) -> tuple[Layer, ...]:
     """AdamW on batches in which each enrolled speaker is as likely as any other."""
-    columns = takes.rows.shape[1]
+    columns = augmented.rows.shape[1]
     layers = tuple(
         Layer(rng.standard_normal(shape, np.float32) / math.sqrt(shape[0]), np.zeros(shape[1], "f"))
-        for shape in pairwise((columns, width, width, takes.enrolled))
+        for shape in pairwise((columns, width, width, augmented.enrolled))
     )
     values = _flat(layers)
     moments = [np.zeros((2, len(array)), np.float32) for array in values]
-    firsts = takes.edges[takes.speakers.searchsorted(np.arange(takes.enrolled + 1))]
+    firsts = augmented.edges[augmented.speakers.searchsorted(np.arange(augmented.enrolled + 1))]
     steps = min(steps, max(_FEWEST_STEPS, _MOST_EPOCHS * int(firsts[-1]) // _BATCH))
     batch = min(_BATCH, int(firsts[-1]))
-    jitter = _jitter(takes, min(steps, 40) * batch, rng)
+    jitter = _jitter(augmented, min(steps, 40) * batch, rng)
     for step in range(steps):
-        labels = rng.integers(takes.enrolled, size=batch)
-        inputs = takes.rows[rng.integers(firsts[labels], firsts[labels + 1])]
+        labels = rng.integers(augmented.enrolled, size=batch)
+        inputs = augmented.rows[rng.integers(firsts[labels], firsts[labels + 1])]
         start = rng.integers(len(jitter) - batch + 1)
         inputs += jitter[start : start + batch]
         rate = _LEARNING_RATE * min(1, (step + 1) / (_WARM_UP_SHARE * steps)) * (1 - step / steps)
@@ -108,13 +110,13 @@ def _trained(takes: Takes, width: int, steps: int, rng: np.random.Generator) -> 
     return layers
 
 
-def _jitter(takes: Takes, count: int, rng: np.random.Generator) -> sb.Float32:
+def _jitter(augmented: AugmentedFeatures, count: int, rng: np.random.Generator) -> sb.Float32:
     """Rows to add to inputs: noise, and the shift of some copy from its fellows.
 
     Each frame thus meets the sessions and noises of all the copies, and not only of its own.
     """
-    shifts = np.array([takes[take].mean(axis=0) for take in range(len(takes))])
-    for fellows in np.split(shifts, np.flatnonzero(np.diff(takes.pieces)) + 1):
+    shifts = np.array([augmented[version].mean(axis=0) for version in range(len(augmented))])
+    for fellows in np.split(shifts, np.flatnonzero(np.diff(augmented.pieces)) + 1):
         fellows -= fellows.mean(axis=0)
     noise = rng.standard_normal((count, shifts.shape[1]), np.float32)
     return np.asarray(_INPUT_NOISE * noise + rng.choice(shifts, count), np.float32)

@@ -1,4 +1,4 @@
-"""An utterance as the shifts of a background mixture's means, less what sessions and noise add.
+"""An utterance as the shifts of a background mixture's means, minus what sessions and noise add.
 
 The nuisance subspace is that of Kenny, Boulianne, Ouellet and Dumouchel, "Joint Factor Analysis
 Versus Eigenchannels in Speaker Recognition", 2007. Here principal components stand in for EM.
@@ -10,7 +10,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.models.mixture import Mixture, fit_mixture, statistics
-from speakerbench_plugins.robust.augmented_features import Takes
+from speakerbench_plugins.robust.augmented_features import AugmentedFeatures
 
 _MOST_ROWS = 50_000
 _ROWS_A_COMPONENT = 30
@@ -18,7 +18,7 @@ _EM_STEPS = 8
 _RELEVANCE = 8.0
 # Frames overlap, so they hold less evidence about the nuisance than their number says.
 _PRIOR_PRECISION = 3.0
-_MOST_NUISANCE_TAKES, _MOST_TAKES_A_SPEAKER = 4000, 400
+_MOST_NUISANCE_VERSIONS, _MOST_VERSIONS_A_SPEAKER = 4000, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Supervectors:
         return self.adapted(*self.sums(vectors), _RELEVANCE)
 
     def sums(self, vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:
-        """Each component's count of frames and the sum of their shifts, less the nuisance."""
+        """Each component's count of frames and the sum of their shifts, minus the nuisance."""
         means, variances = self.background.means, self.background.variances
         found = statistics(self.background, np.ascontiguousarray(vectors[:, : means.shape[1]]))
         counts = found.counts.astype(np.float32)[:, None]
@@ -56,19 +56,19 @@ class Supervectors:
 
 
 def learn_supervectors(
-    takes: Takes, columns: int, components: int, rank: int, rng: np.random.Generator
+    augmented: AugmentedFeatures, columns: int, components: int, rank: int, rng: np.random.Generator
 ) -> tuple[Supervectors, sb.Float32]:
     """The embedding, and each enrolled speaker in it, measured from the mean of all speakers."""
-    background = rough_mixture(takes.rows[:, :columns], components, rng)
+    background = rough_mixture(augmented.rows[:, :columns], components, rng)
     none = np.empty((*background.means.shape, 0), np.float32)
     space = Supervectors(background, none, none[:, 0])
     # A subspace as wide as the space would take the speakers away too.
     if rank := min(rank, background.means.size // 4):
-        nuisance = _nuisance(space, takes, rank, rng)
+        nuisance = _nuisance(space, augmented, rank, rng)
         overlaps = (nuisance.transpose(0, 2, 1) @ nuisance).reshape(len(nuisance), -1)
         space = replace(space, nuisance=nuisance, overlaps=overlaps)
-    speakers = np.array([_speaker(space, takes, own) for own in takes.by_speaker()])
-    return space, (speakers - speakers.mean(axis=0))[: takes.enrolled]
+    speakers = np.array([_speaker(space, augmented, own) for own in augmented.by_speaker()])
+    return space, (speakers - speakers.mean(axis=0))[: augmented.enrolled]
 
 
 def rough_mixture(rows: sb.Float32, components: int, rng: np.random.Generator) -> Mixture:
@@ -78,27 +78,29 @@ def rough_mixture(rows: sb.Float32, components: int, rng: np.random.Generator) -
     return fit_mixture(sample, components, rng, iterations=_EM_STEPS)
 
 
-def _speaker(space: Supervectors, takes: Takes, own: range) -> sb.Float32:
-    counts, sums = space.sums(takes[own[0]])
-    for take in own[1:]:
-        more_counts, more_sums = space.sums(takes[take])
+def _speaker(space: Supervectors, augmented: AugmentedFeatures, own: range) -> sb.Float32:
+    counts, sums = space.sums(augmented[own[0]])
+    for version in own[1:]:
+        more_counts, more_sums = space.sums(augmented[version])
         counts += more_counts
         sums += more_sums
     # Copies bring no new speech, so they must not outweigh the prior.
-    return space.adapted(counts, sums, _RELEVANCE * len(own) / len(set(takes.pieces[own])))
+    return space.adapted(counts, sums, _RELEVANCE * len(own) / len(set(augmented.pieces[own])))
 
 
-def _nuisance(space: Supervectors, takes: Takes, rank: int, rng: np.random.Generator) -> sb.Float32:
-    """The main ways in which takes differ from their speaker, each as long as its deviation."""
-    speakers = takes.by_speaker()
+def _nuisance(
+    space: Supervectors, augmented: AugmentedFeatures, rank: int, rng: np.random.Generator
+) -> sb.Float32:
+    """The main ways in which versions differ from their speaker, scaled by their deviations."""
+    speakers = augmented.by_speaker()
     shape = space.background.means.shape
-    room = min(len(takes), _MOST_NUISANCE_TAKES)
+    room = min(len(augmented), _MOST_NUISANCE_VERSIONS)
     residuals, filled = np.empty((room, shape[0] * shape[1]), np.float32), 0
     for speaker in rng.permutation(len(speakers)):
-        own = rng.permutation(speakers[speaker])[: min(_MOST_TAKES_A_SPEAKER, room - filled)]
+        own = rng.permutation(speakers[speaker])[: min(_MOST_VERSIONS_A_SPEAKER, room - filled)]
         if len(own) < 2:
             continue
-        found = [space.sums(takes[take]) for take in own]
+        found = [space.sums(augmented[version]) for version in own]
         usual = sum(sums for _, sums in found) / (sum(counts for counts, _ in found) + 1)
         for counts, sums in found:
             residuals[filled] = space.adapted(counts, sums - counts * usual, _RELEVANCE / 2)
