@@ -119,6 +119,7 @@ def test_every_form_gives_the_same_speech_and_says_how_it_was_read(scored, name,
     [
         {"a.rttm": turn(0, 1), "a.uem": "m 1 0.00 2.00\n"},
         {"a.rttm": turn(0, 1), "uem/m.uem": ";; two\nm.wav 1 0 1\nm.wav 1 3 9\n"},
+        {"a.rttm": turn(0, 1) + turn(2, 1), "a.uem": "m 1 1 3\n"},
         {"a.rttm": turn(0, 1) + "NOSCORE m 1 2 2 <NA> <NA> <NA> <NA>"},
         {"m.TextGrid": textgrid({"ann": ["yes", ""]}, end=2)},
     ],
@@ -139,6 +140,11 @@ def test_files_that_disagree_are_refused_until_one_is_chosen(scored, files, mess
     with pytest.raises(sb.InputError, match=message):
         scored(files)
     assert scored({}, **advice)[0] == (2, 2, 0, 0)
+
+
+def test_labels_in_another_unit_are_refused_within_regions_too(scored):
+    with pytest.raises(sb.InputError, match="Give times in seconds"):
+        scored({"a.rttm": turn(0, 1000), "a.uem": "m 1 0 2\n"})
 
 
 def test_copies_agree_and_other_forms_are_named(scored):

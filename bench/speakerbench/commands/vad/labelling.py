@@ -10,7 +10,7 @@ from speakerbench.contracts.corpus import Corpus, Utterance
 from speakerbench.contracts.segments import Segments
 from speakerbench.engine.plan import load_corpus
 from speakerbench.errors import InputError, some_of
-from speakerbench.io.audio import audio_header, find_audio
+from speakerbench.io.audio import AudioHeader, audio_header, find_audio
 from speakerbench.io.label_formats import FOR_EVER, Span
 from speakerbench.io.labels import (
     Channels,
@@ -25,6 +25,8 @@ from speakerbench.locations import locate
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.spec import files_named
 
+# Labels round their times. Much further past the end, they are in another unit or of another file.
+OVERHANG_SECONDS = 1.0
 _PATH = {"path": ("file", "file_name", "file_path", "audio", "audio_path", "audio_filepath", "wav")}
 _SPEAKER_AND_PART = {
     "speaker": ("speaker_id", "speaker_name", "spk", "spk_id"),
@@ -187,7 +189,7 @@ def _with_labels(
         )
     # Most RTTM files say channel 1 of any recording, and mean the whole of it.
     by_channel = any(channel for channels in speech.values() for channel in channels)
-    if not by_channel and any(u.channel is None and _channels(u.path) > 1 for u in listed):
+    if not by_channel and any(u.channel is None and _header(u.path).channels > 1 for u in listed):
         source += ". They name no second channel, so the channels of a file are mixed"
     utterances, scored = list[Utterance](), {}
     for each in (side for u in listed for side in _sides(u, speech.get(u.path, {}), by_channel)):
@@ -204,26 +206,44 @@ def _with_labels(
                 f"{name} has no region to score in {uem.reading}. Add a line for it, or list the "
                 "other recordings in a manifest."
             )
+        part = _trimmed(each, segments_of(within, "scored"), segments_of(spans))
         if within or segments_of(spans, "unscored"):
-            scored[len(utterances)] = Segments(_scored([*spans, *within]).bounds - each.start)
-        truth = Segments(segments_of(spans).bounds - each.start) if spans else each.speech
-        utterances.append(replace(each, speech=truth))
+            scored[len(utterances)] = Segments(_scored([*spans, *within]).bounds - part.start)
+        truth = Segments(segments_of(spans).bounds - part.start) if spans else None
+        utterances.append(replace(part, speech=truth))
     if faults:
         raise InputError(*dict.fromkeys(faults))
     return Labelled(replace(labelled.corpus, utterances=utterances), source, labelled.unit, scored)
 
 
-def _channels(path: Path) -> int:
+def _header(path: Path) -> AudioHeader:
     try:
-        return audio_header(path).channels
+        return audio_header(path)
     except InputError:
-        return 1  # The survey says what is wrong with it.
+        return AudioHeader(1, 1, 0.0)  # The survey says what is wrong with the file.
+
+
+def _trimmed(utterance: Utterance, regions: Segments, speech: Segments) -> Utterance:
+    """The part from the first scored region to the last.
+
+    What lies outside has no labels, and should move neither a threshold nor the SNR.
+    """
+    if not regions:
+        return utterance
+    seconds = _header(utterance.path).seconds
+    start = max(utterance.start, float(regions.bounds.min()))
+    end = min(utterance.end or seconds, float(regions.bounds.max()))
+    # Labels that overrun the file are refused later, and only on an utterance left whole.
+    if start >= end or speech.bounds.max(initial=0) > seconds + OVERHANG_SECONDS:
+        return utterance
+    return replace(utterance, start=start, end=utterance.end if end >= seconds else end)
 
 
 def _sides(utterance: Utterance, labels: Channels, by_channel: bool) -> list[Utterance]:
     """An utterance for each labelled channel, as for the two sides of a call."""
     channels = sorted(channel for channel in labels if channel is not None)
-    if not (by_channel and channels and utterance.channel is None) or _channels(utterance.path) < 2:
+    is_whole_call = by_channel and channels and utterance.channel is None
+    if not is_whole_call or _header(utterance.path).channels < 2:
         return [utterance]
     name = utterance.id or utterance.path.name
     return [replace(utterance, channel=each, id=with_side(name, each)) for each in channels]
