@@ -92,9 +92,10 @@ def as_inverted_stereo(speech, folder):
     return folder
 
 
-def scored(dataset):
+def scored(dataset, **keys):
     results = sb.run(
         dataset=dataset,
+        **keys,
         vads=["energy"],
         features=["mfcc"],
         classifiers=["gmm(components=4)"],
@@ -147,6 +148,6 @@ def test_mixed_rates_offsets_and_levels_score_within_a_probe(speech, reference, 
         (tmp_path / speaker).mkdir(exist_ok=True)
         altered = soxr.resample(samples / 32_768, RATE, rate) * gain + offset
         soundfile.write(tmp_path / speaker / f"{name}.wav", altered, rate, "FLOAT")
-    row = scored(tmp_path)
+    row = scored(tmp_path, sample_rate=RATE)
     assert (row.trials, row.failed) == (reference.trials, reference.failed)
     assert round(abs(row.accuracy - reference.accuracy) * row.trials) <= 1

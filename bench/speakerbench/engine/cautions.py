@@ -46,7 +46,10 @@ def audio_cautions(grid: Grid, corpus: Corpus, survey: Survey) -> Cautions:
     background = [(t.name, t.source.effective_rate) for t in takes if t.role == "background"]
     for found, what in ((speech, "utterances"), (background, "background utterances")):
         if narrow := _narrower(found, what, run_rate):
-            sentences.append(f"The run is at {run_rate:,} Hz, but {narrow}.")
+            sentences.append(
+                f"The run is at {run_rate:,} Hz, but {narrow}. The empty band can change scores "
+                "greatly: a lower sample rate treats all files alike."
+            )
     speech_rate = min(median_low([rate for _, rate in speech] or [run_rate]), run_rate)
     sentences += _methods_short_of_band(grid, speech_rate)
     narrow_band, measured = set(), cache(_measured)
@@ -71,7 +74,7 @@ def _narrower(rates: Sequence[tuple[str, int]], what: str, than: int) -> str:
         return ""
     names = some_of([name for _, name in narrow], _MOST_NAMED)
     return (
-        f"{len(narrow):,} of the {len(rates):,} {what} hold nothing above "
+        f"{len(narrow):,} of the {len(rates):,} {what} stop at about "
         f"{narrow[-1][0] // 2:,} Hz ({names})"
     )
 

@@ -93,7 +93,7 @@ class _Aligned:
         products = np.array([one * other, one * one, other * other], np.float64).mean(axis=2)
         first, last = reach - middles.min() // step, reach + (lengths - middles).min() // step
         powers = np.array([[np.square(band).mean()] for band in bands])
-        overlap = slice(max(first, 0), last)
+        overlap = slice(max(first, 0), last + 1)
         return cls(samples, products, powers, lengths // step, overlap, sample_rate)
 
     def likest_speech(self) -> Float32 | None:

@@ -112,3 +112,13 @@ def test_the_copies_that_a_public_corpus_holds_are_found(corpora):
     words = (corpora / "arabic-speech-commands/dataset").glob("*/00000007_*")
     takes = {tuple(int(stem[-2:]) for stem in pair) for pair in shared(sorted(words))}
     assert takes == {(1, 3), (5, 6), (7, 8)}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rate", [4000, 44100])
+def test_clicks_silence_and_files_of_a_few_samples_are_searched_without_a_fault(tmp_path, rate):
+    clicks = [np.eye(1, length, at)[0] for length in (1, 9, 140, 170, 900) for at in (0, 60, 139)]
+    extremes = [1e-20 * voice(0, 0), 1e12 * voice(0, 1)]
+    found = shared(saved(tmp_path, [voice(0, 0), voice(0, 1), *extremes, *clicks]), rate)
+    assert {("0", "2"), ("1", "3")} & found
+    assert ("0", "1") not in found

@@ -96,7 +96,7 @@ def test_narrow_files_are_named_and_the_rate_is_recorded(run, tmp_path):
         json.loads((results.folder / "run.json").read_text())["experiment"]["sample_rate"] == 16000
     )
     for text in (" ".join(repr(results).split()), (results.folder / "report.md").read_text()):
-        assert "2 of the 6 utterances hold nothing above 4,000 Hz (4.wav, 5.wav)" in text
+        assert "2 of the 6 utterances stop at about 4,000 Hz (4.wav, 5.wav)" in text
 
 
 @pytest.mark.parametrize(("stored", "asked"), [(8000, None), (16000, 8000), (16000, None)])
