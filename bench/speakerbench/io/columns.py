@@ -1,7 +1,9 @@
 """The columns of a list that may have millions of lines, held without an object for each cell."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -21,14 +23,11 @@ class TextColumn:
     codes: NDArray[Any]
     """For each row, a position in `spellings`."""
 
-    @classmethod
-    def joined(cls, parts: Sequence["TextColumn"]) -> "TextColumn":
-        """The rows of all the `parts`, in order."""
-        spellings = dict.fromkeys(cell for part in parts for cell in part.spellings)
-        position = {cell: at for at, cell in enumerate(spellings)}
-        dtype = np.min_scalar_type(len(position))
-        codes = [part.mapped(position.__getitem__, dtype) for part in parts]
-        return cls(list(position), np.concatenate(codes))
+    def stripped(self) -> "TextColumn":
+        """Without the space around its cells. Spellings that are then equal become one."""
+        whole = GrowingColumn()
+        whole.add(TextColumn(list(map(str.strip, self.spellings)), self.codes))
+        return whole.text()
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -55,15 +54,6 @@ class NumberColumn:
     not_numbers: Mapping[int, str] = field(default_factory=dict)
     """By row, the cells whose value is NaN."""
 
-    @classmethod
-    def joined(cls, parts: Sequence["NumberColumn"]) -> "NumberColumn":
-        """The rows of all the `parts`, in order."""
-        cells, above = dict[int, str](), 0
-        for part in parts:
-            cells |= {above + row: cell for row, cell in part.not_numbers.items()}
-            above += len(part)
-        return cls(np.concatenate([part.values for part in parts]), cells)
-
     def __len__(self) -> int:
         return len(self.values)
 
@@ -72,6 +62,32 @@ class NumberColumn:
 
     def numbers(self) -> Float64:
         return self.values
+
+
+class GrowingColumn:
+    """Gathers one column from the blocks of a file, and holds each spelling once."""
+
+    def __init__(self) -> None:
+        self._code_of: dict[str, int] = defaultdict(count().__next__)
+        self._parts: list[NDArray[Any]] = []
+        self._not_numbers: dict[int, str] = {}
+
+    def add(self, part: TextColumn | NumberColumn) -> None:
+        if isinstance(part, TextColumn):
+            dtype = np.min_scalar_type(len(self._code_of) + len(part.spellings))
+            self._parts.append(part.mapped(self._code_of.__getitem__, dtype))
+        else:
+            above = sum(map(len, self._parts))
+            self._not_numbers |= {above + row: cell for row, cell in part.not_numbers.items()}
+            self._parts.append(part.values)
+
+    def text(self) -> TextColumn:
+        return TextColumn(list(self._code_of), np.concatenate(self._parts))
+
+    def whole(self) -> TextColumn | NumberColumn:
+        if self._code_of:
+            return self.text().stripped()
+        return NumberColumn(np.concatenate(self._parts), self._not_numbers)
 
 
 def sort_keys(keys: NDArray[np.int64]) -> NDArray[np.int32]:

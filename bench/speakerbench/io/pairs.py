@@ -2,7 +2,7 @@
 
 import csv
 import io
-import sys
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speakerbench.errors import InputError
-from speakerbench.io.columns import NumberColumn, TextColumn, first_faults
+from speakerbench.io.columns import GrowingColumn, NumberColumn, TextColumn, first_faults
 from speakerbench.io.names import channel_of, with_side
 from speakerbench.io.pair_layout import (
     PairFormat,
@@ -27,7 +27,7 @@ PairColumn: TypeAlias = TextColumn | NumberColumn
 _Block: TypeAlias = tuple[NDArray[np.int32], dict[int, PairColumn]]
 """The line of each row, and the columns by their places."""
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**23
 _HEAD_CHARACTERS = 2**20
 _CELLS_SAMPLED = 5000
 
@@ -59,7 +59,8 @@ def read_pairs(
     path: Path, kind: PairFormat, is_name: Callable[[str], bool] | None = None
 ) -> PairFile:
     """The columns of a trial list or, given a test of what `is_name`, of a score file."""
-    layout, blocks, above = None, [], 0
+    layout, numbers, above = None, [], 0
+    growing: dict[int, GrowingColumn] = defaultdict(GrowingColumn)
     with opened(path) as file:
         while (data := file.read(BLOCK_BYTES) + file.readline()) or layout is None:
             text = decoded(path, data, above)
@@ -69,17 +70,20 @@ def read_pairs(
                 text = "".join(text.split("\n", above)[above:])
             count = text.count("\n") + (not text.endswith("\n"))
             lines = np.arange(above + 1, above + count + 1, dtype=np.int32)
-            blocks.append(
-                _as_written(text, lines, layout) or _tidied(path, text, lines, layout, kind)
+            kept, parts = _as_written(text, lines, layout) or _tidied(
+                path, text, lines, layout, kind
             )
+            numbers.append(kept)
+            for at, part in parts.items():
+                growing[at].add(part)
             above += count
-    lines = np.concatenate([numbers for numbers, _ in blocks])
+    lines = np.concatenate(numbers)
     if not len(lines):
         raise InputError(f"{path} has a header and no rows.")
-    columns = [_whole(blocks, at) for at in layout.places]
+    columns = [growing.pop(at).whole() for at in layout.places]
     sides = []
     for position, at in layout.sides.items():
-        names, words = columns[position], _whole(blocks, at)
+        names, words = columns[position], growing.pop(at).whole()
         assert isinstance(names, TextColumn)
         assert isinstance(words, TextColumn)
         # A column of that name may as well hold a kind of channel, such as "phone".
@@ -109,6 +113,7 @@ def _as_written(text: str, lines: NDArray[np.int32], layout: PairLayout) -> _Blo
             header=None,
             dtype={at: object for at in range(width) if at not in layout.scores},
             na_filter=False,
+            skipinitialspace=True,
             quoting=csv.QUOTE_NONE,
             low_memory=False,
         )
@@ -169,19 +174,12 @@ def _column(cells: NDArray[Any], place: int, layout: PairLayout) -> PairColumn:
 
     if place not in layout.scores:
         codes, spellings = pd.factorize(cells)
-        small = codes.astype(np.min_scalar_type(len(spellings)))
-        # Interned, so that a name which is in every block is held once.
-        return TextColumn(list(map(sys.intern, map(str.strip, spellings))), small)
+        return TextColumn(spellings.tolist(), codes)
     if cells.dtype.kind in "fiu":
         return NumberColumn(cells.astype(np.float64))
     values = np.fromiter(map(parse_number, map(str, cells)), np.float64, len(cells))
     rows = np.flatnonzero(np.isnan(values)).tolist()
     return NumberColumn(values, {row: str(cells[row]).strip() for row in rows})
-
-
-def _whole(blocks: Sequence[_Block], place: int) -> PairColumn:
-    parts: list[Any] = [columns.pop(place) for _, columns in blocks]
-    return (TextColumn if isinstance(parts[0], TextColumn) else NumberColumn).joined(parts)
 
 
 def _channels(path: Path, lines: NDArray[np.int32], words: TextColumn) -> list[int | None]:
@@ -208,4 +206,4 @@ def _with_sides(names: TextColumn, sides: TextColumn, channels: Sequence[int | N
     codes, pairs = pd.factorize(names.codes.astype(np.int64) * len(channels) + sides.codes)
     places = (divmod(pair, len(channels)) for pair in pairs.tolist())
     spellings = [with_side(names.spellings[name], channels[side]) for name, side in places]
-    return TextColumn.joined([TextColumn(spellings, codes)])
+    return TextColumn(spellings, codes).stripped()
