@@ -67,7 +67,8 @@ def scores_of(run) -> dict[tuple[str, str, str], bytes]:
     return {(c.protocol, c.system, c.condition): run.scores(c).tobytes() for c in cells}
 
 
-# They need no compiled kernel, so a worker starts at once. Each call is logged, where asked.
+# They need no compiled kernel, so a worker starts at once. Each call is logged, where asked:
+# as "check" if it is on the cache's own sample, which is 4 s long and has frame features.
 LIGHT_METHODS = """
 def log(name):
     if "CALL_LOG" in os.environ:
@@ -82,7 +83,7 @@ class Everything:
     "All of it."
     name: ClassVar[str] = "everything"
     def detect(self, audio):
-        log("detect")
+        log("detect" if audio.seconds != 4 else "check")
         return sb.Segments([(0, audio.seconds)])
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Bands:
     name: ClassVar[str] = "bands"
     count: int = 16
     def extract(self, audio, speech):
-        log("extract")
+        log("extract" if audio.seconds != 4 else "check")
         power = np.abs(np.fft.rfft(audio.samples, 4096)[:2048]) ** 2
         level = np.log(power.reshape(self.count, -1).mean(axis=1) + 1e-9)
         return sb.Features([level - level.mean()], [audio.seconds / 2])
@@ -101,7 +102,7 @@ class Means:
     means: np.ndarray
     power: float
     def score(self, probe, models):
-        log("score")
+        log("score" if len(probe) == 1 else "check")
         return -(np.abs(self.means[models] - probe.vectors.mean(axis=0)) ** self.power).sum(axis=1)
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Nearest:
     scores: ClassVar[str] = "comparable"
     power: float = 2.0
     def train(self, training):
-        log("train")
+        log("train" if len(training.enrolment[0].features) == 1 else "check")
         return Means(np.array([v.mean(axis=0) for v in training.vectors_by_model()]), self.power)
 
 @sb.hookimpl

@@ -8,11 +8,14 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.commands.show.columns import Decisions, Studio
-from speakerbench.commands.show.show import Request, show
+from speakerbench.commands.show.columns import Decisions, columns
+from speakerbench.commands.show.show import PictureRequest, show
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
+from speakerbench.engine.session import Options, temporary_session
+from speakerbench.engine.steps import InMemory
+from speakerbench.experiment import load_experiment
+from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
-from speakerbench.registry.spec import choices
 
 RATE = 8000
 
@@ -35,12 +38,13 @@ def burst(tmp_path, monkeypatch):
 
 def test_each_method_adds_its_own_panels(corpora):
     audio = sb.read_audio(corpora / "fsdd/recordings/0_george_1.flac")
-    registry = Registry.load()
-    (clean,), vads, features = (
-        choices(spec, kind, registry, Path())
-        for spec, kind in (("clean", "corruptor"), ("emd_zffpr", "vad"), ("ar", "features"))
+    grid = resolve_grid(
+        load_experiment(None, {"vads": "emd_zffpr", "features": "ar"}), Registry.load()
     )
-    rows = [row for group in Studio(audio, "key", 0).column(clean, vads, features) for row in group]
+    with temporary_session(grid, Options(jobs=1, progress=False)) as session:
+        [(_, groups)], faults = columns(session, InMemory(audio, "key"))
+    assert not faults
+    rows, vads = [row for group in groups for row in group], grid.choices("vad")
     _, _, decisions, vector, modes, hilbert, segments = rows
     assert isinstance(decisions, Decisions)
     assert decisions.speech == [("emd_zffpr", vads[0].parts[0].detect(audio))]
@@ -72,8 +76,8 @@ def test_next_to_nothing_is_still_drawn(burst, samples):
 
 def test_a_long_file_makes_a_small_picture(burst):
     soundfile.write(burst, np.tile(soundfile.read(burst)[0], 200), RATE)
-    assert "Showing 60 s" in show(Request(burst, vads=["energy"])).notes[0]
-    assert show(Request(burst, vads=["energy"], end=600), Path("all.pdf")).notes == ()
+    assert "Showing 60 s" in show(PictureRequest(burst, vads=["energy"])).notes[0]
+    assert show(PictureRequest(burst, vads=["energy"], end=600), Path("all.pdf")).notes == ()
     assert Path("all.pdf").stat().st_size < 10**6
 
 
@@ -103,7 +107,7 @@ def test_a_method_that_fails_is_named_and_the_rest_is_drawn(burst):
         def panels(self, audio, speech):
             return [sb.Heatmap("$mine", [0, 1], [0, 1, 2], np.zeros((3, 2)))]
 
-    shown = show(Request(burst, vads=[Askew(True), Askew()]))
+    shown = show(PictureRequest(burst, vads=[Askew(True), Askew()]))
     assert "ZeroDivisionError" in shown.faults[0]
     assert shown.faults[1] == "askew: the panel '$mine' needs values[time, row]"
     assert shown.path.read_bytes().startswith(b"\x89PNG")

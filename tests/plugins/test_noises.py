@@ -8,6 +8,7 @@ import soundfile
 from scipy import signal
 
 import speakerbench as sb
+from speakerbench.contracts.active_level import active_power
 from speakerbench_plugins import noise_sets
 from speakerbench_plugins.corruptors import recordings
 from speakerbench_plugins.corruptors.babble import Babble
@@ -16,7 +17,6 @@ from speakerbench_plugins.corruptors.coloured import Awgn, Pink
 from speakerbench_plugins.corruptors.mix import Mix
 from speakerbench_plugins.corruptors.noise import Noise
 from speakerbench_plugins.corruptors.telephone import Telephone
-from speakerbench_plugins.dsp.active_level import active_power
 
 RATE = 8000
 

@@ -81,7 +81,7 @@ def _python_work(kind: str, method: Any, corpus: Input) -> Callable[[], object]:
     call = {
         "vad": partial(calls.detect, method),
         "features": partial(_features, method),
-        "corruptor": partial(calls.corrupt, [method], seed=0),
+        "corruptor": partial(calls.corrupt, method, seed=0),
     }[kind]
 
     def over_the_corpus() -> None:

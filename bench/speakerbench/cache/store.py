@@ -1,4 +1,8 @@
-"""A folder of results by key, which any number of processes may share."""
+"""A folder of results by key, which any number of processes may share.
+
+An entry is a file of records, each a mark, a checksum and data. Records are only ever appended, so
+writers need no lock, and one that was cut short or damaged is passed over.
+"""
 
 import os
 import shutil
@@ -8,12 +12,13 @@ from pathlib import Path
 
 import xxhash
 
-from speakerbench.cache.atomic import replacing, write_text
+from speakerbench.cache.atomic import write_text
 from speakerbench.cache.keys import Key
 
 DEFAULT_LIMIT_BYTES = 5 * 10**9
 
 _CHECKSUM_BYTES = 16
+_ENTRIES = "speakerbench-entries"
 
 
 @dataclass(frozen=True)
@@ -30,29 +35,47 @@ class Store:
     @property
     def entries_folder(self) -> Path:
         """All that the store ever deletes is in here, so `folder` may hold other things."""
-        return self.folder / "speakerbench-entries"
+        return self.folder / _ENTRIES
 
     def has(self, key: Key) -> bool:
-        return self._path(key).exists()
+        return os.access(self._path(key), os.F_OK)
 
-    def read(self, key: Key) -> memoryview | None:
-        """The entry, or None if it is absent or damaged."""
+    def records(self, key: Key) -> list[memoryview]:
+        """The sound records of an entry, oldest first."""
         path = self._path(key)
         try:
-            content = memoryview(path.read_bytes())
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than a miss
+                pieces = [memoryview(each) for each in file.read().split(_checksum(key, b""))[1:]]
         except OSError:
-            return None
-        data = content[_CHECKSUM_BYTES:]
-        if content[:_CHECKSUM_BYTES] != _checksum(key, data):
-            return None
+            return []
         with suppress(OSError):
             os.utime(path)
-        return data
+        return [
+            piece[_CHECKSUM_BYTES:]
+            for piece in pieces
+            if piece[:_CHECKSUM_BYTES] == _checksum(key, piece[_CHECKSUM_BYTES:])
+        ]
 
-    def write(self, key: Key, data: bytes) -> None:
-        # Another process may clear the store at any moment, which only costs this entry.
-        with suppress(FileNotFoundError), replacing(self._path(key)) as temporary:
-            temporary.write_bytes(_checksum(key, data) + data)
+    def read(self, key: Key) -> memoryview | None:
+        """The newest record, or None if the entry is absent or damaged."""
+        return next(reversed(self.records(key)), None)
+
+    def append(self, key: Key, data: bytes) -> None:
+        """Add a record. Raises `OSError`, with the path, if it cannot."""
+        path = Path(self._path(key))
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write(_checksum(key, b"") + _checksum(key, data) + data)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+
+    def write(self, key: Key, data: bytes) -> bool:
+        """Add a record if that can be done: a cache may be read-only, full, or just cleared."""
+        with suppress(OSError):
+            self.append(key, data)
+            return True
+        return False
 
     def entries(self) -> list[Entry]:
         found = []
@@ -88,8 +111,8 @@ class Store:
     def _limit_file(self) -> Path:
         return self.folder / "speakerbench-limit"
 
-    def _path(self, key: Key) -> Path:
-        return self.folder.joinpath(self.entries_folder.name, key[-1], key)
+    def _path(self, key: Key) -> str:
+        return f"{self.folder}/{_ENTRIES}/{key[-1]}/{key}"
 
 
 def _checksum(key: Key, data: bytes | memoryview) -> bytes:

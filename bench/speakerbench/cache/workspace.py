@@ -2,23 +2,24 @@
 
 import math
 import pickle
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
-from speakerbench.cache.atomic import replacing
+from speakerbench.cache.changed_files import changed_file, look_for_changes
 from speakerbench.cache.codec import Unencodable, decode, encode
-from speakerbench.cache.edits import look_for_edits, was_edited
 from speakerbench.cache.keys import Key, is_volatile
+from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.store import Store
 
 # Writing a result and reading it back from a slow or shared disk.
 _STORAGE_BYTES_PER_SECOND = 20e6
+_MOST_UNWRITTEN_BYTES = 32 * 10**6
 HELD_BYTES = 400 * 10**6
-
-_held: dict[Path, tuple[Any, int]] = {}
+_held: dict[tuple[Path, Key], tuple[Any, int]] = {}
+_unwritten: dict["Workspace", list[tuple[Key, bytes]]] = {}
 
 
 @dataclass(frozen=True)
@@ -30,57 +31,62 @@ class Workspace:
     sample_rate: int
     seed: int
 
+    @cached_property
+    def for_this_run(self) -> Store:
+        return Store(self.scratch)
+
     def fetch(self, key: Key, owner: type | None = None) -> Any:
         """A stored result, or None."""
-        data = self.cache.read(key) or Store(self.scratch).read(key)
-        try:
-            return None if data is None else decode(data, owner)
-        except (ValueError, TypeError):
-            return None
+        return next(reversed(self.fetch_all(key, owner)), None)
+
+    def fetch_all(self, key: Key, owner: type | None = None) -> list[Any]:
+        """All that was stored under a key, oldest first."""
+        found = []
+        for data in (*self.cache.records(key), *self.for_this_run.records(key)):
+            with suppress(ValueError, TypeError):
+                found.append(decode(data, owner))
+        return found
 
     def keep(
-        self,
-        key: Key,
-        value: object,
-        *,
-        seconds: float = math.inf,
-        needed: bool = False,
-        owner: type | None = None,
+        self, key: Key, value: object, *, seconds: float = math.inf, owner: type | None = None
     ) -> None:
-        """Cache a result if that is cheaper than the `seconds` which it took to compute.
-
-        One that is `needed` by a later task of this run goes to the scratch folder otherwise.
-        """
-        look_for_edits(self.scratch)
-        try:
+        """Store a result when the task ends, if that is cheaper than the `seconds` that it took."""
+        with suppress(Unencodable):
             data = encode(value, owner)
-        except Unencodable:
-            return
-        if not was_edited(self.scratch) and self.is_worth_caching(key, len(data), seconds):
-            self.cache.write(key, data)
-        elif needed:
-            Store(self.scratch).write(key, data)
+            if storage_seconds(len(data)) < seconds:
+                waiting = _unwritten.setdefault(self, [])
+                waiting.append((key, data))
+                if len(data) * len(waiting) > _MOST_UNWRITTEN_BYTES:
+                    write_kept()
 
-    @staticmethod
-    def is_worth_caching(key: Key, size_bytes: int, seconds: float) -> bool:
-        return not is_volatile(key) and size_bytes < seconds * _STORAGE_BYTES_PER_SECOND
+    def hand_over(self, key: Key, value: object) -> None:
+        """Leave a result for a later task of this run."""
+        self.for_this_run.append(key, encode(value))
 
-    def send(self, key: Key, pickled: bytes) -> None:
-        """Leave a method or a model, as `parcel` packed it, for this run's workers."""
-        with replacing(self.scratch / "parcels" / key) as temporary:
-            temporary.write_bytes(pickled)
+    def send(self, key: Key, parcel: Parcel) -> None:
+        """Leave methods or a model for this run's workers."""
+        self.for_this_run.append(f"parcel-{key}", pickle.dumps(parcel.stored(self.scratch)))
 
     def receive(self, key: Key) -> Any:
         """What was sent. A worker holds on to it, so that weights are loaded once."""
-        path = self.scratch / "parcels" / key
-        if path not in _held:
-            pickled = path.read_bytes()
-            _held[path] = pickle.loads(pickled), len(pickled)
+        if (self.scratch, key) not in _held:
+            parcel: Parcel = pickle.loads(self.for_this_run.read(f"parcel-{key}") or b"")
+            _held[self.scratch, key] = parcel.opened(), parcel.size_bytes
             while len(_held) > 1 and sum(size for _, size in _held.values()) > HELD_BYTES:
-                largest = max(list(_held)[:-1], key=lambda other: _held[other][1])
-                del _held[largest]
-        return _held[path][0]
+                del _held[max(list(_held)[:-1], key=lambda other: _held[other][1])]
+        return _held[self.scratch, key][0]
 
 
-def parcel(value: object) -> bytes:
-    return bytes(cloudpickle.dumps(value))
+def storage_seconds(size_bytes: float) -> float:
+    return size_bytes / _STORAGE_BYTES_PER_SECOND
+
+
+def write_kept() -> None:
+    """Write what this process kept: to the cache, unless a file in its keys has since changed."""
+    while _unwritten:
+        workspace, results = _unwritten.popitem()
+        look_for_changes(workspace.scratch)
+        is_sound = not changed_file(workspace.scratch)
+        for key, data in results:
+            if not (is_sound and not is_volatile(key) and workspace.cache.write(key, data)):
+                workspace.for_this_run.append(key, data)

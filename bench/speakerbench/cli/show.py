@@ -32,10 +32,10 @@ def command(
 
     Each condition is a column. Features are those of the first detector's speech.
     """
-    from speakerbench.commands.show.show import Request, show
+    from speakerbench.commands.show.show import PictureRequest, show
     from speakerbench.report.escape import printable
 
-    request = Request(
+    request = PictureRequest(
         audio, conditions, vads, features, start, end, seed, sample_rate, tuple(plugins or ())
     )
     shown = show(request, out, overwrite)

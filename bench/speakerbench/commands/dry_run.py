@@ -78,7 +78,7 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
     copies = len(grid.enrol_conditions) * _SPEECH_SHARE
     longest_lesson = max(sum(lesson.values()) for lesson in lessons) / rate * copies
 
-    parts = {id(part): part for system in grid.systems for part in system.features.parts}
+    parts = {id(part): part for choice in grid.choices("features") for part in choice.parts}
     shapes = {
         key: _shape(part, rate, float(np.median(samples)) / rate) for key, part in parts.items()
     }

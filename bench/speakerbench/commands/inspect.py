@@ -1,21 +1,18 @@
 """A corpus as a run would see it."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
 
 from speakerbench.engine.cautions import audio_cautions, sources_read
 from speakerbench.engine.plan import Plan, open_corpus
-from speakerbench.engine.session import Options, open_session
+from speakerbench.engine.session import Options, temporary_session
 from speakerbench.errors import some_of
 from speakerbench.protocol.clips import Take
 from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.protocol import Protocol
 from speakerbench.protocol.splitting import natural
-from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.report.escape import printable
 
 _MOST_ROWS = 50
@@ -23,10 +20,7 @@ _MOST_ROWS = 50
 
 def inspect(grid: Grid, options: Options) -> tuple[Grid, Plan]:
     grid, corpus = open_corpus(grid)
-    with (
-        tempfile.TemporaryDirectory(prefix="speakerbench-") as work,
-        open_session(grid, options, Path(work), Fingerprints()) as session,
-    ):
+    with temporary_session(grid, options) as session:
         return grid, session.plan(corpus)
 
 

@@ -2,11 +2,11 @@
 
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from speakerbench.cache.edits import was_edited
 from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.run_record import describe
 from speakerbench.commands.saving import (
@@ -17,13 +17,16 @@ from speakerbench.commands.saving import (
     save_run,
 )
 from speakerbench.engine.cautions import audio_cautions, sources_read
-from speakerbench.engine.outcome import Outcome, protocol_noise
+from speakerbench.engine.graph import Graph
+from speakerbench.engine.outcome import Outcome
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.runner import Runner
-from speakerbench.engine.score_store import Ledger
-from speakerbench.engine.session import Options, open_session
+from speakerbench.engine.score_store import ScoreStore
+from speakerbench.engine.session import Options, Session, open_session
+from speakerbench.engine.workers import Crash
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.fingerprint import Fingerprints
+from speakerbench.report.charts.rendering import FigureJob, Rendered, Renderer, warm_up
 from speakerbench.report.escape import printable
 from speakerbench.results.folder import RECORD_FILE
 from speakerbench.results.output_folder import output_folder
@@ -32,11 +35,6 @@ from speakerbench.results.run import Run
 
 if TYPE_CHECKING:
     from speakerbench.stats import Analysis
-
-_EDITED = (
-    "Code was edited during this run, and a worker loaded the new version. The scores may mix the "
-    "two: run it again."
-)
 
 
 @dataclass(frozen=True)
@@ -69,12 +67,25 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
             record = with_plan(record, plan, grid)
             require_room_for(record, output, replace_run)
             mark_begun(record, output)
-            session.graph.add(plan.protocols)
-            runner = Runner(session.graph, session.dispatcher, Ledger(spill))
-            runner.run()
-            if was_edited(session.graph.workspace.scratch):
-                record = record.model_copy(update={"notes": (*record.notes, _EDITED)})
-        return Finished(folder, save_run(_assembled(record, plan, runner), output))
+            graph = Graph.of(grid, plan.protocols, session.chains)
+            runner = Runner(session, graph, ScoreStore(spill))
+            renderer = _renderer(session, runner.run())
+            return Finished(folder, save_run(_assembled(record, plan, runner), output, renderer))
+
+
+def _renderer(session: Session, are_workers_started: bool) -> Renderer:
+    """Idle workers load matplotlib and draw, while this process measures and writes the rest."""
+    workers, cache = session.dispatcher.workers, session.workspace.cache
+    if not are_workers_started or session.options.scheduler:
+        return Renderer(store=cache)
+    for _ in range(workers.count()):
+        workers.submit(warm_up)
+
+    def draw(jobs: Sequence[FigureJob]) -> Iterator[Rendered]:
+        started = [(job, workers.submit(job)) for job in jobs]
+        return (job() if isinstance(drawn := x.result(), Crash) else drawn for job, x in started)
+
+    return Renderer(draw, cache)
 
 
 def with_plan(record: RunRecord, plan: Plan, grid: Grid) -> RunRecord:
@@ -93,6 +104,15 @@ def with_plan(record: RunRecord, plan: Plan, grid: Grid) -> RunRecord:
     return record.model_copy(update=known)
 
 
+def with_effects(record: RunRecord, plan: Plan, runner: Runner) -> RunRecord:
+    protocols = tuple(
+        held.model_copy(update=runner.condition_effects(protocol))
+        for held, protocol in zip(record.protocols, plan.protocols, strict=True)
+    )
+    caveats = *record.caveats, *runner.session.cautions
+    return record.model_copy(update={"protocols": protocols, "caveats": caveats})
+
+
 def _is_record_of(path: Path, folder: Path) -> bool:
     return path.name == RECORD_FILE and path.parent.resolve() == folder.resolve()
 
@@ -101,16 +121,10 @@ def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
     outcomes = {protocol.label: Outcome(runner, protocol) for protocol in plan.protocols}
     done = {
         "finished": True,
-        "protocols": tuple(
-            held.model_copy(
-                update={"noise": protocol_noise(runner.graph, protocol, runner.ledger.noise)}
-            )
-            for held, protocol in zip(record.protocols, plan.protocols, strict=True)
-        ),
         "cells": tuple(cell for outcome in outcomes.values() for cell in outcome.cells.values()),
     }
     return Run(
-        record.model_copy(update=done),
+        with_effects(record, plan, runner).model_copy(update=done),
         {protocol.label: protocol.trials() for protocol in plan.protocols},
         lambda cell: outcomes[cell.protocol].scores(cell.system, cell.condition),
         tuple(cost for outcome in outcomes.values() for cost in outcome.costs()),

@@ -27,6 +27,7 @@ from speakerbench.results.record import RunRecord
 from speakerbench.results.run import Run
 
 if TYPE_CHECKING:
+    from speakerbench.report.charts.rendering import Renderer
     from speakerbench.stats import Analysis
 
 _FIGURES = "cost", "det", "heat-map", "protocols", "snr", "stage-effects"
@@ -113,7 +114,7 @@ def mark_begun(record: RunRecord, output: OutputFolder) -> None:
         output.commit()
 
 
-def save_run(run: Run, output: OutputFolder) -> "Analysis":
+def save_run(run: Run, output: OutputFolder, renderer: "Renderer | None" = None) -> "Analysis":
     """Save the scores, then report on them.
 
     A finished run in the folder stays whole until the new report is, and the new scores wait in
@@ -123,7 +124,7 @@ def save_run(run: Run, output: OutputFolder) -> "Analysis":
     try:
         if not holds_finished_run(output.folder):
             output.commit()
-        return finish_run(run, output)
+        return finish_run(run, output, renderer=renderer)
     except Exception as error:
         command = shlex.join(["speakerbench", "report", str(output.folder)])
         saved = f"The scores are saved: once that is mended, `{command}` finishes the run."
@@ -133,7 +134,9 @@ def save_run(run: Run, output: OutputFolder) -> "Analysis":
         raise
 
 
-def finish_run(run: Run, output: OutputFolder, title: str = "") -> "Analysis":
+def finish_run(
+    run: Run, output: OutputFolder, title: str = "", renderer: "Renderer | None" = None
+) -> "Analysis":
     """Write the report of the run whose scores are staged, or else are in the folder."""
     from speakerbench.report.publish import publish
     from speakerbench.stats.baseline import summarise
@@ -143,6 +146,6 @@ def finish_run(run: Run, output: OutputFolder, title: str = "") -> "Analysis":
     if is_staged or not (output.folder / SUMMARY_FILE).exists():
         write_json(staging / SUMMARY_FILE, summarise(run))
     titled = run.record.model_copy(update={"name": title or run.record.name})
-    analysis = publish(replace(run, record=titled), staging)
+    analysis = publish(replace(run, record=titled), staging, renderer)
     output.commit(keep=() if is_staged else SAVED_FILES)
     return analysis

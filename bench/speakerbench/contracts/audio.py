@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from speakerbench.contracts.active_level import active_power
 from speakerbench.contracts.arrays import Float32, Seconds, read_only
 from speakerbench.contracts.meter import Charges, charge, metered
 from speakerbench.contracts.spectrum import Framing, Spectrum, short_time_spectrum
@@ -57,6 +58,10 @@ class Audio:
         return self.memo(
             framing, lambda: short_time_spectrum(self.samples, self.sample_rate, framing)
         )
+
+    def active_power(self) -> float:
+        """The mean square while speech is active, by ITU-T P.56."""
+        return self.memo("active power", lambda: active_power(self.samples, self.sample_rate))
 
     def resampled(self, sample_rate: int) -> "Audio":
         """This audio at another rate."""

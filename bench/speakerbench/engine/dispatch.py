@@ -1,7 +1,7 @@
 """Hands tasks to workers, and carries on past a plugin that kills one."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Collection, Iterator, Set
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
@@ -24,8 +24,8 @@ class Task(Generic[T]):
     def __call__(self) -> T:
         raise NotImplementedError
 
-    def without(self, steps: Set[Key]) -> Self | None:
-        """This task less whatever passes through these steps, or None if nothing is left."""
+    def without(self, fatal: Set[Key]) -> Self | None:
+        """This task without whatever depends on these steps, or None if nothing is left."""
         return self
 
 
@@ -36,14 +36,12 @@ class Dispatcher:
     fatal: dict[Key, Setback] = field(default_factory=dict)
     """The steps that nothing can get past, such as those that crash or hang a worker."""
 
-    def run(
-        self, phase: Phase, tasks: Iterable[Task[T]], count: int, title: str = ""
-    ) -> Iterator[T]:
-        """The results, in any order. A few of the `count` tasks are under way at a time."""
+    def run(self, phase: Phase, tasks: Collection[Task[T]], title: str = "") -> Iterator[T]:
+        """The results, in any order. A few tasks are under way at a time."""
         waiting = ((task, ()) for task in tasks)
         again: deque[tuple[Task[T], tuple[Key, ...]]] = deque()
         running: dict[Future[Any], tuple[Task[T], tuple[Key, ...]]] = {}
-        self.progress.begin(phase, count, title)
+        self.progress.begin(phase, len(tasks), title)
         while True:
             while len(running) < 2 * self.workers.count():
                 entry = again.popleft() if again else next(waiting, None)

@@ -35,6 +35,7 @@ class _Watch:
     """The step in hand, then whatever `faulthandler` says as the process dies."""
     timeout: float | None
     in_plugin: bool = False
+    utterances: int = 1
     hears_numba: bool = False
 
     def mark(self, text: str) -> None:
@@ -43,7 +44,9 @@ class _Watch:
 
     def set_alarm(self, wanted: bool) -> None:
         if wanted and self.timeout:
-            faulthandler.dump_traceback_later(self.timeout, exit=True, file=self.log)
+            faulthandler.dump_traceback_later(
+                self.timeout * self.utterances, exit=True, file=self.log
+            )
         elif self.timeout:
             faulthandler.cancel_dump_traceback_later()
 
@@ -69,18 +72,25 @@ def last_words(log: Path) -> tuple[Key, str, str]:
 @contextmanager
 def step(key: Key, method: str) -> Iterator[None]:
     """If the process dies in this block, `method` is blamed and all work with `key` is given up."""
-    if _watch:
-        _watch.mark(f"{key} {method}")
+    # Inside a plugin's call, as when a classifier uses its front end, that plugin stays to blame.
+    watch = _watch if _watch and not _watch.in_plugin else None
+    if watch:
+        watch.mark(f"{key} {method}")
     try:
         yield
     finally:
-        if _watch:
-            _watch.mark("")
+        if watch:
+            watch.mark("")
 
 
-def attempt(method: str, call: Callable[[], T]) -> T | Setback:
-    """Call into a plugin, under the time limit."""
-    _set_in_plugin(True)
+def attempt(method: str, call: Callable[[], T], utterances: int = 1) -> T | Setback:
+    """Call into a plugin, under the time limit for that many utterances."""
+    watch = _watch if _watch and not _watch.in_plugin else None
+    if watch:
+        if not watch.hears_numba and (watch.timeout or "numba" in sys.modules):
+            _excuse_compilation(watch)
+        watch.in_plugin, watch.utterances = True, utterances
+        watch.set_alarm(True)
     try:
         return call()
     except NotApplicable as error:
@@ -93,15 +103,16 @@ def attempt(method: str, call: Callable[[], T]) -> T | Setback:
         stack = _without_folders(traceback.format_exc())
         return Fault(method=method, message=f"{type(error).__name__}: {error}", traceback=stack)
     finally:
-        _set_in_plugin(False)
+        if watch:
+            watch.in_plugin = False
+            watch.set_alarm(False)
 
 
-def _set_in_plugin(inside: bool) -> None:
-    if _watch:
-        if not _watch.hears_numba and (_watch.timeout or "numba" in sys.modules):
-            _excuse_compilation(_watch)
-        _watch.in_plugin = inside
-        _watch.set_alarm(inside)
+def raised(setback: Setback) -> Exception:
+    """A setback as the exception that hands it on to the plugin which asked for the work."""
+    if isinstance(setback, Inapplicable):
+        return NotApplicable(setback.reason)
+    return ContractError(f"{setback.method}: {setback.message}")
 
 
 def _excuse_compilation(watch: _Watch) -> None:

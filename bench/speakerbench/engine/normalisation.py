@@ -49,6 +49,8 @@ class Scorer:
     """Of each enrolled model among those that were trained, or -1 if it had no speech."""
     width: int
     norm: ScoreNorm
+    is_whole: bool
+    """False if a fault cost it some of its training audio. Its scores are then not cached."""
 
     def score(self, probe: Features, listed: Indices | None) -> Float64:
         """A score for each listed model, or for all."""

@@ -1,24 +1,23 @@
 """What came of each cell, and the fusions of systems."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
+from typing import get_args
 
 import numpy as np
 
-from speakerbench.cache.keys import Key
 from speakerbench.contracts.arrays import Float32
-from speakerbench.engine.graph import Graph
 from speakerbench.engine.guard import Inapplicable
 from speakerbench.engine.runner import Runner
-from speakerbench.engine.scoring import NOISE_SKETCH_SIZE
-from speakerbench.engine.training import Summary
+from speakerbench.engine.scoring import MOST_FAULTS
+from speakerbench.engine.training import TrainingReport
 from speakerbench.experiment import Fusion
 from speakerbench.protocol.protocol import Protocol
 from speakerbench.results.record import Cell, Cost, Fault, ScoreNorm
 
-_MOST_FAULTS = 3
-_FLATTERING_FIRST: tuple[ScoreNorm, ...] = "cohort", "pooled", "enrolment", "background", "none"
+_MOST_BIASED_FIRST: tuple[ScoreNorm, ...] = get_args(ScoreNorm)[::-1]
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Outcome:
         scores, start = np.empty(self.protocol.pair_count, np.float32), 0
         for each in self.protocol.rounds:
             work, end = self.runner.graph.rounds[each], start + int(each.starts[-1])
-            self.runner.ledger.read_into(
+            self.runner.scores.read_into(
                 scores[start:end], work.jobs[system, condition], each, work
             )
             start = end
@@ -66,10 +65,10 @@ class Outcome:
             keys = [(system.name, condition.label) for condition in graph.grid.conditions]
             done = [key for key in keys if self.cells[key].status == "ok"]
             if done:
-                entries = (self.runner.ledger.entries(w.jobs[k], w) for k in done for w in works)
+                entries = (self.runner.scores.entries(w.jobs[k], w) for k in done for w in works)
                 rate = median(entry.rate for listed in entries for entry in listed or ())
                 trainings = sum(
-                    self.runner.learnt[w.jobs[done[0]].recipe.key].seconds for w in works
+                    self.runner.session.reports[w.jobs[done[0]].recipe.key].seconds for w in works
                 )
                 measured[system.name] = (
                     3600 * rate,
@@ -86,67 +85,51 @@ class Outcome:
         ]
 
     def _cell(self, system: str, condition: str) -> Cell:
-        runner = self.runner
+        session = self.runner.session
         cell = Cell(protocol=self.protocol.label, system=system, condition=condition)
-        summaries: list[Summary] = []
+        reports: list[TrainingReport] = []
+        norms: set[ScoreNorm] = set()
         entries, notes = [], []
-        for work in map(runner.graph.rounds.__getitem__, self.protocol.rounds):
+        for work in map(self.runner.graph.rounds.__getitem__, self.protocol.rounds):
             job = work.jobs[system, condition]
-            found = runner.ledger.entries(job, work)
-            if found is None or job.recipe.key not in runner.learnt:
-                setbacks = [
-                    runner.dispatcher.fatal[s] for s in job.steps & runner.dispatcher.fatal.keys()
-                ]
-                return _set_back(cell, sorted(setbacks, key=repr))
+            found = self.runner.scores.entries(job, work)
+            if found is None or job.recipe.key not in session.reports:
+                return _set_back(cell, session.setbacks(job.depends_on))
             entries += found
-            summaries.append(runner.learnt[job.recipe.key])
-            fits = job.steps & runner.graph.fits.keys() & runner.learnt.keys()
-            notes += [*sorted(n for fit in fits for n in runner.learnt[fit]), *summaries[-1].notes]
+            reports.append(session.reports[job.recipe.key])
+            fits = job.depends_on & session.chains.fits.keys() & session.reports.keys()
+            notes += sorted(note for fit in fits for note in session.reports[fit].notes)
+            notes += reports[-1].notes
+            norms.add(reports[-1].score_norm)
+            of_system = fits & job.recipe.front_end.depends_on
+            if any(session.reports[fit].heard_enrolment for fit in of_system):
+                norms.add("enrolment")
         faults = sorted({fault for entry in entries for fault in entry.faults}, key=repr)
-        reason = ""
-        if faults:
-            if not np.isfinite(self.scores(system, condition)).any():
-                return _set_back(cell, [*faults])
-            count = sum(entry.faulty_probes for entry in entries)
-            reason = f"on {count} probes, which count as wrong, {_said(faults[0])}"
+        if faults and not np.isfinite(self.scores(system, condition)).any():
+            return _set_back(cell, faults)
+        unlearnt = [fault for report in reports for fault in report.faults]
+        losses = {
+            f"on {sum(e.faulty_probes for e in entries)} probes, which count as wrong": faults,
+            f"on {len(unlearnt)} utterances, which training did without": unlearnt,
+        }
+        measured = sorted({name for report in reports for name in report.diagnostics})
         return cell.model_copy(
             update={
-                "reason": reason,
-                "score_norm": min((s.score_norm for s in summaries), key=_FLATTERING_FIRST.index),
-                "llr": summaries[0].llr,
+                "reason": "; ".join(f"{on}, {_said(f[0])}" for on, f in losses.items() if f),
+                "score_norm": min(norms, key=_MOST_BIASED_FIRST.index),
+                "llr": reports[0].llr,
                 "notes": tuple(dict.fromkeys(notes)),
                 "diagnostics": {
-                    name: tuple(s.diagnostics[name] for s in summaries if name in s.diagnostics)
-                    for name in sorted({name for s in summaries for name in s.diagnostics})
+                    name: tuple(r.diagnostics[name] for r in reports if name in r.diagnostics)
+                    for name in measured
                 },
-                "faults": tuple(faults[:_MOST_FAULTS]),
+                "faults": tuple(dict.fromkeys(faults + unlearnt))[:MOST_FAULTS],
             }
         )
 
 
-def protocol_noise(
-    graph: Graph, protocol: Protocol, known: dict[tuple[Key, Key], Float32]
-) -> dict[str, tuple[float, ...]]:
-    """Each condition's sketch, summed from those of its clips by treatment and batch."""
-    sketches = {}
-    for label in (condition.label for condition in graph.grid.conditions):
-        rows = [
-            (known.get((work.treatments[label].key, batch)), share)
-            for work in map(graph.rounds.__getitem__, protocol.rounds)
-            for batch, share in sorted(work.shares.items())
-        ]
-        total = np.zeros(NOISE_SKETCH_SIZE)
-        for clips, share in rows:
-            if clips is None:
-                break
-            total += clips[list(share.request.clips)].sum(axis=0, dtype=np.float64)
-        else:
-            sketches[label] = tuple(float(f"{value:.5g}") for value in total)
-    return sketches
-
-
-def _set_back(cell: Cell, setbacks: list[Fault | Inapplicable]) -> Cell:
-    faults = tuple(setback for setback in setbacks if isinstance(setback, Fault))[:_MOST_FAULTS]
+def _set_back(cell: Cell, setbacks: Sequence[Fault | Inapplicable]) -> Cell:
+    faults = tuple(setback for setback in setbacks if isinstance(setback, Fault))[:MOST_FAULTS]
     if faults:
         return cell.model_copy(
             update={"status": "failed", "reason": _said(faults[0]), "faults": faults}
@@ -167,5 +150,5 @@ def _fused(name: str, members: list[Cell]) -> Cell:
         condition=worst.condition,
         status=worst.status,
         reason=worst.reason and f"in {worst.system}, {worst.reason}",
-        score_norm=min((cell.score_norm for cell in members), key=_FLATTERING_FIRST.index),
+        score_norm=min((cell.score_norm for cell in members), key=_MOST_BIASED_FIRST.index),
     )

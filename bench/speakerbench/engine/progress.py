@@ -17,6 +17,7 @@ class Phase(Enum):
     """Each with its usual share of a run's time."""
 
     SURVEY = "Reading audio", 0.08
+    CHECK = "Checking plugins against the cache", 0.0
     FIT = "Fitting methods", 0.02
     ENROL = "Analysing enrolment", 0.05
     TRAIN = "Training", 0.2

@@ -1,116 +1,126 @@
 """Does the work of a graph that the cache does not already hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from speakerbench.cache.keys import Key
-from speakerbench.cache.workspace import parcel
-from speakerbench.engine.dispatch import Dispatcher
-from speakerbench.engine.front_end import Analyse, FrontEnd, Treatment
+from speakerbench.contracts.arrays import Float32
+from speakerbench.engine.condition_effects import measured
+from speakerbench.engine.fitting import report_key
 from speakerbench.engine.graph import Graph
-from speakerbench.engine.guard import Setback
 from speakerbench.engine.progress import Phase
-from speakerbench.engine.score_store import Ledger
-from speakerbench.engine.scoring import Job, Request, Score, noise_key, scores_key
+from speakerbench.engine.score_store import ScoreStore
+from speakerbench.engine.scoring import Job, ProbeSet, Score, effects_key, scores_key
+from speakerbench.engine.session import Session
+from speakerbench.engine.steps import Step
 from speakerbench.engine.training import Recipe, Train
-from speakerbench.engine.training_set import notes_key
+from speakerbench.engine.walk import Compute
 from speakerbench.protocol.clips import Batch
+from speakerbench.protocol.protocol import Protocol
 
 _MOST_PAIRS_A_TASK = 10**7
 _TASKS_A_WORKER = 4
 
 
 @dataclass
-class _Wanted:
+class _Lack:
     """What one batch lacks under one condition."""
 
-    treatment: Treatment
-    work: dict[Key, tuple[Job, Request]] = field(default_factory=dict)
+    effect: Step | None = None
+    work: dict[Key, tuple[Job, ProbeSet]] = field(default_factory=dict)
 
 
 @dataclass
 class Runner:
+    session: Session
     graph: Graph
-    dispatcher: Dispatcher
-    ledger: Ledger
-    learnt: dict[Key, Any] = field(default_factory=dict)
-    """Each fit's notes, and each training's summary."""
+    scores: ScoreStore
+    _effects: dict[Key, Float32] = field(default_factory=dict)
 
-    def run(self) -> None:
-        graph, workspace = self.graph, self.graph.workspace
-        wanted = [(batch, self._look_up(batch)) for batch in graph.probe_batches]
+    def run(self) -> bool:
+        """Returns whether anything had to be scored."""
+        session, workspace = self.session, self.session.workspace
+        wanted = [(batch, self._look_up(batch)) for batch in self.graph.probe_batches]
         lacks = [lack for _, lacking in wanted for lack in lacking]
         jobs = {job.key: job for lack in lacks for job, _ in lack.work.values()}.values()
-        recipes = {j.recipe.key: j.recipe for w in graph.rounds.values() for j in w.jobs.values()}
-        for key in (*recipes, *graph.fits):
-            if (known := workspace.fetch(notes_key(key))) is not None:
-                self.learnt[key] = known
-        needed = {job.recipe.key for job in jobs} | (recipes.keys() - self.learnt.keys())
-        training = [recipe for key, recipe in recipes.items() if key in needed]
-        steps = {step for job in jobs for step in job.steps}
-        steps.update(*(r.steps for r in training), *(lack.treatment.steps for lack in lacks))
-        fits = [fit for key, fit in graph.fits.items() if key in steps or key not in self.learnt]
-        for key in {fit.lesson for fit in fits} | {recipe.lesson for recipe in training}:
-            workspace.send(key, parcel(graph.lessons[key]))
+        every = (job for work in self.graph.rounds.values() for job in work.jobs.values())
+        recipes = {job.recipe.key: job.recipe for job in every}
+        for key in (*recipes, *session.chains.fits):
+            if (report := workspace.fetch(report_key(key))) is not None:
+                session.reports[key] = report
+        needed = {job.recipe.key for job in jobs} | (recipes.keys() - session.reports.keys())
+        untrained = [recipe for key, recipe in recipes.items() if key in needed]
+        users: list[Job | Recipe | Step | None] = [*jobs, *untrained, *(x.effect for x in lacks)]
+        session.fit({key for each in users if each for key in each.depends_on})
 
-        self._learn(self.dispatcher.run(Phase.FIT, fits, len(fits)))
-        analyses = self._analyses(r for r in training if not workspace.cache.has(r.key))
-        list(self.dispatcher.run(Phase.ENROL, analyses, len(analyses)))
-        trainings = [Train(workspace, recipe) for recipe in training]
-        self._learn(self.dispatcher.run(Phase.TRAIN, trainings, len(trainings)))
+        analyses = self._analyses(r for r in untrained if not workspace.cache.has(r.key))
+        list(session.dispatcher.run(Phase.ENROL, analyses))
+        session.learn(Phase.TRAIN, [(Train(workspace, r), r.training_set) for r in untrained])
         scorings = self._scorings([(batch, lacking) for batch, lacking in wanted if lacking])
-        for findings in self.dispatcher.run(Phase.SCORE, scorings, len(scorings)):
-            for key, scored in findings.scored.items():
-                self.ledger.enter(key, scored)
-            for key, sketches in findings.noise.items():
-                self.ledger.noise[key, findings.batch] = sketches
-            self.dispatcher.fatal.update(findings.inapplicable)
+        for found in session.dispatcher.run(Phase.SCORE, scorings):
+            for key, scored in found.scored.items():
+                self.scores.enter(key, scored)
+            self._effects |= found.effects
+            session.dispatcher.fatal.update(found.inapplicable)
+        return bool(scorings)
 
-    def _look_up(self, batch: Batch) -> list[_Wanted]:
+    def condition_effects(self, protocol: Protocol) -> dict[str, Any]:
+        """The fields of its record that say what each condition did, where all of it was made."""
+        effects = {}
+        for label in (condition.label for condition in self.graph.grid.conditions):
+            shares = [
+                (effects_key(work.effects[label], batch), list(share.probes.clips))
+                for work in map(self.graph.rounds.__getitem__, protocol.rounds)
+                for batch, share in sorted(work.shares.items())
+            ]
+            if all(key in self._effects for key, _ in shares):
+                effects[label] = [self._effects[key][clips] for key, clips in shares]
+        return measured(effects)
+
+    def _look_up(self, batch: Batch) -> list[_Lack]:
         """Enter what is cached for a batch, and return the rest."""
-        workspace, wanted = self.graph.workspace, dict[Key, _Wanted]()
+        workspace, lacks = self.session.workspace, dict[Key, _Lack]()
         for work in (work for work in self.graph.rounds.values() if batch.key in work.shares):
-            request = work.shares[batch.key].request
-            for treatment in work.treatments.values():
-                if (sketches := workspace.fetch(noise_key(treatment, batch))) is None:
-                    wanted.setdefault(treatment.key, _Wanted(treatment))
+            probes = work.shares[batch.key].probes
+            for effect in work.effects.values():
+                if (rows := workspace.fetch(key := effects_key(effect, batch.key))) is None:
+                    lacks.setdefault(effect.key, _Lack()).effect = effect
                 else:
-                    self.ledger.noise[treatment.key, batch.key] = sketches
-            for job in work.jobs.values():
-                if (key := scores_key(job, request)) in self.ledger:
+                    self._effects[key] = rows
+            for (_, condition), job in work.jobs.items():
+                if (key := scores_key(job, probes)) in self.scores:
                     continue
                 if (scored := workspace.fetch(key)) is None:
-                    treatment = job.front_end.treatment
-                    wanted.setdefault(treatment.key, _Wanted(treatment)).work[key] = job, request
+                    lacks.setdefault(work.effects[condition].key, _Lack()).work[key] = job, probes
                 else:
-                    self.ledger.enter(key, scored)
-        return list(wanted.values())
+                    self.scores.enter(key, scored)
+        return list(lacks.values())
 
-    def _learn(self, outcomes: Iterator[tuple[Key, Any]]) -> None:
-        for key, outcome in outcomes:
-            (self.dispatcher.fatal if isinstance(outcome, Setback) else self.learnt)[key] = outcome
-
-    def _analyses(self, recipes: Iterable[Recipe]) -> list[Analyse]:
-        wanted: dict[Key, tuple[Batch, dict[Key, FrontEnd]]] = {}
+    def _analyses(self, recipes: Iterable[Recipe]) -> list[Compute]:
+        """These leave each batch's features where the trainings that share them will find them."""
+        wanted: dict[Key, tuple[Batch, dict[Key, Step]]] = {}
         for recipe in recipes:
-            for batch in self.graph.lessons[recipe.lesson].batches:
-                front_ends = wanted.setdefault(batch.key, (batch, {}))[1]
-                front_ends.update((each.key, each) for each in recipe.front_ends)
-        workspace = self.graph.workspace
-        return [Analyse(workspace, batch, (*held.values(),)) for batch, held in wanted.values()]
+            for batch in self.session.chains.training_sets[recipe.training_set].batches:
+                steps = wanted.setdefault(batch.key, (batch, {}))[1]
+                steps.update((step.key, step) for step in recipe.features)
+        return [
+            Compute(self.session.workspace, batch.clips, (*steps.values(),), hands_over=True)
+            for batch, steps in wanted.values()
+        ]
 
-    def _scorings(self, wanted: list[tuple[Batch, list[_Wanted]]]) -> list[Score]:
+    def _scorings(self, wanted: list[tuple[Batch, list[_Lack]]]) -> list[Score]:
         """A task takes a batch through all its conditions, unless that would leave workers idle."""
-        is_scarce = len(wanted) < _TASKS_A_WORKER * self.dispatcher.workers.count()
+        is_scarce = len(wanted) < _TASKS_A_WORKER * self.session.dispatcher.workers.count()
         tasks = []
         for batch, lacking in wanted:
-            pairs = sum(request.pairs for lack in lacking for _, request in lack.work.values())
-            count = (
-                len(lacking) if is_scarce else min(len(lacking), pairs // _MOST_PAIRS_A_TASK + 1)
-            )
-            for share in (lacking[start::count] for start in range(count)):
-                treatments = tuple(lack.treatment for lack in share)
-                work = tuple(item for lack in share for item in lack.work.values())
-                tasks.append(Score(self.graph.workspace, batch, treatments, work))
+            work = [item for lack in lacking for item in lack.work.values()]
+            count = sum(probes.pairs for _, probes in work) // _MOST_PAIRS_A_TASK + 1
+            # A method that takes batches gains more from having a clip's conditions together.
+            if is_scarce and not any(job.features.call_batch for job, _ in work):
+                count = len(lacking)
+            for share in filter(None, (lacking[start::count] for start in range(count))):
+                effects = tuple(lack.effect for lack in share if lack.effect)
+                own = tuple(item for lack in share for item in lack.work.values())
+                tasks.append(Score(self.session.workspace, batch, effects, own))
         return tasks

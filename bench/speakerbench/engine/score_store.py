@@ -15,10 +15,8 @@ _NO_SCORES = np.empty(0, np.float32)
 
 
 @dataclass
-class Ledger:
+class ScoreStore:
     spill: IO[bytes]
-    noise: dict[tuple[Key, Key], Float32] = field(default_factory=dict)
-    """By treatment and batch."""
     _entries: dict[Key, tuple[int, Scored]] = field(default_factory=dict)
 
     def __contains__(self, key: Key) -> bool:
@@ -29,8 +27,8 @@ class Ledger:
         self.spill.write(scored.scores.data)
 
     def entries(self, job: Job, work: RoundWork) -> list[Scored] | None:
-        """Each batch's, less its scores. None unless all are in."""
-        keys = [scores_key(job, share.request) for share in work.shares.values()]
+        """Each batch's, without its scores. None unless all are in."""
+        keys = [scores_key(job, share.probes) for share in work.shares.values()]
         return (
             [self._entries[key][1] for key in keys] if all(map(self.__contains__, keys)) else None
         )
@@ -38,14 +36,14 @@ class Ledger:
     def read_into(self, scores: Float32, job: Job, each: Round, work: RoundWork) -> None:
         """Fill in the round's pairs."""
         for share in work.shares.values():
-            self.spill.seek(self._entries[scores_key(job, share.request)][0])
-            block = np.frombuffer(self.spill.read(4 * share.request.pairs), np.float32)
+            self.spill.seek(self._entries[scores_key(job, share.probes)][0])
+            block = np.frombuffer(self.spill.read(4 * share.probes.pairs), np.float32)
             if each.pairs is None:
                 rows = scores.reshape(len(each.probes), -1)
-                rows[share.probes] = block.reshape(len(share.probes), -1)
+                rows[share.positions] = block.reshape(len(share.positions), -1)
             else:
-                starts = each.starts[share.probes]
-                counts = each.starts[share.probes + 1] - starts
+                starts = each.starts[share.positions]
+                counts = each.starts[share.positions + 1] - starts
                 scores[
                     (starts + counts - counts.cumsum()).repeat(counts) + np.arange(len(block))
                 ] = block

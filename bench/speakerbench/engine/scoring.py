@@ -2,52 +2,50 @@
 
 import time
 from collections.abc import Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.arrays import Float32, Float64, Indices
-from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.engine import guard
+from speakerbench.engine.clip_cache import Result
+from speakerbench.engine.condition_effects import NO_EFFECT
 from speakerbench.engine.dispatch import Task
-from speakerbench.engine.front_end import BatchAnalysis, Column, FrontEnd, Treatment
 from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.engine.normalisation import Scorer
+from speakerbench.engine.steps import Step
 from speakerbench.engine.training import Recipe, width_fault
-from speakerbench.protocol.audio_signature import sketch
+from speakerbench.engine.walk import Walk
 from speakerbench.protocol.clips import Batch
 from speakerbench.results.record import Fault
 
-NOISE_SKETCH_SIZE = 16
-
+MOST_FAULTS = 3
 _LARGEST_SCORE = float(np.finfo(np.float32).max)
-_MOST_FAULTS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     """One training, tested under one condition."""
 
     recipe: Recipe
-    front_end: FrontEnd
+    features: Step
 
     @cached_property
     def key(self) -> Key:
-        return key_of(self.recipe.key, self.front_end.key)
+        return key_of(self.recipe.key, self.features.key)
 
     @cached_property
-    def steps(self) -> frozenset[Key]:
-        return self.recipe.steps | self.front_end.steps | {self.key}
+    def depends_on(self) -> frozenset[Key]:
+        return self.recipe.depends_on | self.features.depends_on | {self.key}
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class ProbeSet:
     """One round's probes in one batch."""
 
     clips: tuple[int, ...]
@@ -61,7 +59,7 @@ class Request:
 @dataclass(frozen=True, eq=False)
 class Scored:
     scores: Float32
-    """The request's pairs, probe by probe."""
+    """A probe set's pairs, probe by probe."""
     rate: float
     """Processor seconds for a second of audio, in the median probe."""
     faults: tuple[Fault, ...] = ()
@@ -69,102 +67,88 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
-    batch: Key
-    scored: dict[Key, Scored]
+class BatchScores:
+    scored: dict[Key, Scored] = field(default_factory=dict)
     """By `scores_key`."""
-    inapplicable: dict[Key, Inapplicable]
+    inapplicable: dict[Key, Inapplicable] = field(default_factory=dict)
     """By job."""
-    noise: dict[Key, Float32]
-    """By treatment, a sketch of what it did to each clip."""
+    effects: dict[Key, Float32] = field(default_factory=dict)
+    """By `effects_key`, a row for each clip."""
 
 
-def scores_key(job: Job, request: Request) -> Key:
-    return key_of(job.key, request.key)
+def scores_key(job: Job, probes: ProbeSet) -> Key:
+    return key_of(job.key, probes.key)
 
 
-def noise_key(treatment: Treatment, batch: Batch) -> Key:
-    return key_of("noise", treatment.key, batch.key)
+def effects_key(effect: Step, batch: Key) -> Key:
+    return key_of(effect.key, batch)
 
 
 @dataclass(frozen=True)
-class Score(Task[Findings]):
+class Score(Task[BatchScores]):
     workspace: Workspace
     batch: Batch
-    treatments: tuple[Treatment, ...]
-    work: tuple[tuple[Job, Request], ...]
+    effects: tuple[Step, ...]
+    work: tuple[tuple[Job, ProbeSet], ...]
 
-    def __call__(self) -> Findings:
-        findings = Findings(self.batch.key, {}, {}, {})
-        analysis = BatchAnalysis(self.workspace, self.batch)
-        ordered = sorted(self.work, key=lambda item: item[0].front_end.order)
-        for treatment in self.treatments:
-            own = (item for item in ordered if item[0].front_end.treatment.key == treatment.key)
-            for front_end, items in groupby(own, lambda item: item[0].front_end):
-                column = analysis.features(front_end)
-                for job, request in items:
-                    self._record(findings, job, request, self._scored(job, request, column))
-            findings.noise[treatment.key] = self._noise(analysis, treatment)
-        return findings
+    def __call__(self) -> BatchScores:
+        found, by_step = BatchScores(), dict[Key, list[tuple[Job, ProbeSet]]]()
+        for job, probes in self.work:
+            by_step.setdefault(job.features.key, []).append((job, probes))
+        steps = (*self.effects, *(job.features for job, _ in self.work))
+        for step, results in Walk(self.workspace, self.batch.clips).through(steps):
+            if step.key not in by_step:
+                found.effects[effects_key(step, self.batch.key)] = self._effects(step, results)
+            for job, probes in by_step.get(step.key, ()):
+                outcome = self._scored(job, probes, results)
+                if isinstance(outcome, Inapplicable):
+                    found.inapplicable[job.key] = outcome
+                else:
+                    found.scored[scores_key(job, probes)] = outcome
+        return found
 
-    def without(self, steps: Set[Key]) -> Self | None:
-        treatments = tuple(each for each in self.treatments if steps.isdisjoint(each.steps))
-        work = tuple(item for item in self.work if steps.isdisjoint(item[0].steps))
-        return replace(self, treatments=treatments, work=work) if treatments else None
+    def without(self, fatal: Set[Key]) -> Self | None:
+        effects = tuple(step for step in self.effects if fatal.isdisjoint(step.depends_on))
+        work = tuple(item for item in self.work if fatal.isdisjoint(item[0].depends_on))
+        return replace(self, effects=effects, work=work) if effects or work else None
 
-    def _record(
-        self, findings: Findings, job: Job, request: Request, outcome: Scored | Inapplicable
-    ) -> None:
-        if isinstance(outcome, Inapplicable):
-            findings.inapplicable[job.key] = outcome
-            return
-        findings.scored[scores_key(job, request)] = outcome
-        if not outcome.faults:
-            self.workspace.keep(scores_key(job, request), outcome)
+    def _scored(self, job: Job, probes: ProbeSet, results: list[Result]) -> Scored | Inapplicable:
+        classifier, rows, rates, faults = job.recipe.classifier, [], [], []
 
-    def _scored(self, job: Job, request: Request, column: Column) -> Scored | Inapplicable:
-        label = job.recipe.classifier.label
-        rows, rates, faults = [], [], []
-        with guard.step(job.key, label):
+        def score(probe: Features, models: Indices | None, _: Any) -> Float64:
+            return scorer.score(probe, models)
+
+        with guard.step(job.key, classifier.label):
             scorer: Scorer = self.workspace.receive(job.recipe.key)
-            for clip, models in zip(request.clips, request.models, strict=True):
-                probe, started = column.values[clip], time.process_time()
-                outcome: Float64 | Setback | None = _misfit(probe, scorer, job)
-                if outcome is None:
-                    outcome = guard.attempt(label, partial(scorer.score, probe, models))
+            for position, models in zip(probes.clips, probes.models, strict=True):
+                (probe, charges), clip = results[position], self.batch.clips[position]
+                started = time.process_time()
+                call = partial(classifier.call, self.workspace, partial(score, probe, models))
+                outcome: Any = _misfit(probe, scorer, job) or guard.attempt(
+                    classifier.label, partial(call, clip.key)
+                )
                 if isinstance(outcome, Inapplicable):
                     return outcome
                 if isinstance(outcome, Fault):
                     faults.append(outcome)
                     outcome = scorer.score(Features.empty(), models)
                 rows.append(outcome)
-                seconds = time.process_time() - started + sum(column.charges[clip].values())
-                samples = max(1, self.batch.clips[clip].samples)
-                rates.append(seconds * self.workspace.sample_rate / samples)
+                seconds = time.process_time() - started + sum(charges.values())
+                rates.append(seconds * self.workspace.sample_rate / max(1, clip.samples))
         scores = np.concatenate(rows)
         np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores, where=np.isfinite(scores))
-        distinct = tuple(dict.fromkeys(faults))[:_MOST_FAULTS]
-        return Scored(
-            scores.astype(np.float32), sorted(rates)[len(rates) // 2], distinct, len(faults)
-        )
+        distinct, rate = tuple(dict.fromkeys(faults))[:MOST_FAULTS], sorted(rates)[len(rates) // 2]
+        scored = Scored(scores.astype(np.float32), rate, distinct, len(faults))
+        if scorer.is_whole and not faults:
+            self.workspace.keep(scores_key(job, probes), scored)
+        return scored
 
-    def _noise(self, analysis: BatchAnalysis, treatment: Treatment) -> Float32:
-        key = noise_key(treatment, self.batch)
-        sketches: Float32 | None = self.workspace.fetch(key)
-        if sketches is None:
-            corrupted = analysis.corrupted(treatment).values
-            sketches = np.stack(list(map(noise_sketch, analysis.clean, corrupted)))
-            if not any(isinstance(audio, Setback) for audio in corrupted):
-                self.workspace.keep(key, sketches)
-        return sketches
-
-
-def noise_sketch(clean: Audio, corrupted: Audio | Setback) -> Float32:
-    """What a condition added, against the clip's own level, so that all clips count alike."""
-    if corrupted is clean or not isinstance(corrupted, Audio) or not clean.samples.any():
-        return np.zeros(NOISE_SKETCH_SIZE, np.float32)
-    level = np.float32(np.abs(clean.samples).max() * np.sqrt(len(clean.samples)))
-    return sketch(corrupted.samples - clean.samples, NOISE_SKETCH_SIZE) / level
+    def _effects(self, step: Step, results: list[Result]) -> Float32:
+        failed = [isinstance(result.value, Setback) for result in results]
+        rows = np.stack([NO_EFFECT if f else r.value for f, r in zip(failed, results, strict=True)])
+        if not any(failed):
+            self.workspace.keep(effects_key(step, self.batch.key), rows)
+        return rows
 
 
 def _misfit(probe: Features | Setback, scorer: Scorer, job: Job) -> Setback | None:
@@ -172,5 +156,5 @@ def _misfit(probe: Features | Setback, scorer: Scorer, job: Job) -> Setback | No
     if isinstance(probe, Setback):
         return probe
     if len(probe) and scorer.model is not None and probe.vectors.shape[1] != scorer.width:
-        return width_fault(job.front_end, scorer.width, probe.vectors.shape[1])
+        return width_fault(job.features, scorer.width, probe.vectors.shape[1])
     return None

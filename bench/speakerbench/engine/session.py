@@ -1,28 +1,40 @@
 """The cache, scratch folder and workers that one command uses."""
 
+import os
 import shutil
+import sys
+import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from speakerbench.cache.edits import watch_sources
-from speakerbench.cache.keys import is_volatile, key_of
+from speakerbench.cache.changed_files import changed_file, watch_files
+from speakerbench.cache.keys import Key, is_volatile, key_of, volatile_key
+from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.store import Store
-from speakerbench.cache.workspace import Workspace
-from speakerbench.contracts.corpus import Corpus
-from speakerbench.engine.dispatch import Dispatcher
-from speakerbench.engine.graph import Graph
+from speakerbench.cache.workspace import Workspace, write_kept
+from speakerbench.contracts.corpus import Corpus, Utterance
+from speakerbench.engine.cache_check import CacheCheck
+from speakerbench.engine.chains import Chains
+from speakerbench.engine.dispatch import Dispatcher, Task
+from speakerbench.engine.guard import Setback
 from speakerbench.engine.plan import Plan, make_plan
-from speakerbench.engine.progress import showing_progress
-from speakerbench.engine.survey import survey
+from speakerbench.engine.progress import Phase, showing_progress
+from speakerbench.engine.sent_methods import SentMethod, send_methods
+from speakerbench.engine.steps import Step
+from speakerbench.engine.survey import Survey, survey
+from speakerbench.engine.walk import Compute
 from speakerbench.engine.workers import Supervision, local_workers
 from speakerbench.errors import InputError
 from speakerbench.locations import cache_folder
+from speakerbench.protocol.clips import Playable
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.fingerprint import Fingerprints
+from speakerbench.registry.sources import is_built_in
 from speakerbench.registry.spec import walk
 
 _LONGEST_TIMEOUT = 10**6
@@ -42,7 +54,6 @@ class Options:
     """A Dask scheduler's address, or a client."""
     skip_bad_files: bool = False
     progress: bool = True
-    allow_leaks: bool = False
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -53,18 +64,88 @@ class Options:
 
 @dataclass(frozen=True)
 class Session:
-    graph: Graph
-    dispatcher: Dispatcher
+    """What every command asks of workers: to survey audio, to fit methods, and to compute steps."""
+
+    grid: Grid
     options: Options
+    workspace: Workspace
+    dispatcher: Dispatcher
+    harness: Key
+    sent: dict[int, SentMethod]
+    reports: dict[Key, Any] = field(default_factory=dict)
+    """Of each fit and training that succeeded."""
+    _training_sets_sent: set[Key] = field(default_factory=set)
+
+    def survey(self, utterances: Sequence[Utterance]) -> Survey:
+        root = key_of(self.harness, self.workspace.sample_rate)
+        return survey(utterances, root, self.workspace, self.dispatcher)
 
     def plan(self, corpus: Corpus) -> Plan:
-        graph = self.graph
-        return make_plan(
-            graph.grid,
-            corpus,
-            lambda utterances: survey(utterances, graph.root, graph.workspace, self.dispatcher),
-            self.options.skip_bad_files,
+        options = self.options
+        return make_plan(self.grid, corpus, self.survey, options.skip_bad_files)
+
+    @cached_property
+    def chains(self) -> Chains:
+        """Its methods that are not built in have passed the cache's check."""
+        foreign = {m.key: m for m in self.sent.values() if m.package and not is_volatile(m.key)}
+        checks = [CacheCheck(self.workspace, method) for method in foreign.values()]
+        found = dict(self.dispatcher.run(Phase.CHECK, checks))
+        self.dispatcher.fatal.clear()  # a method that the sample defeats may do well on speech
+        editions = {key: found.get(key) or volatile_key() for key in foreign}
+        return Chains(
+            self.workspace,
+            {
+                n: m.in_edition(editions[m.key]) if m.key in foreign else m
+                for n, m in self.sent.items()
+            },
         )
+
+    def fit(self, needed: Set[Key]) -> None:
+        """Fit the methods that these keys name, and any other of which there is no report."""
+        fits = [
+            f for key, f in self.chains.fits.items() if key in needed or key not in self.reports
+        ]
+        self.learn(Phase.FIT, [(fit, fit.training_set) for fit in fits])
+
+    def learn(self, phase: Phase, tasks: Sequence[tuple[Task[tuple[Key, Any]], Key]]) -> None:
+        """Run fits or trainings, each given with the key of its training set."""
+        for key in {key for _, key in tasks} - self._training_sets_sent:
+            self.workspace.send(key, Parcel.of(self.chains.training_sets[key]))
+            self._training_sets_sent.add(key)
+        for key, outcome in self.dispatcher.run(phase, [task for task, _ in tasks]):
+            (self.dispatcher.fatal if isinstance(outcome, Setback) else self.reports)[key] = outcome
+
+    def compute(
+        self, work: Iterable[tuple[Sequence[Playable], Iterable[Step]]], title: str = ""
+    ) -> Callable[[Step, Key], Any]:
+        """Fit, then take each batch through its steps. Gives a step's value or setback by clip."""
+        self.fit(set())
+        tasks = [Compute(self.workspace, (*clips,), (*steps,)) for clips, steps in work]
+        found: dict[tuple[Key, Key], Any] = {}
+        for more in self.dispatcher.run(Phase.SCORE, tasks, title=title):
+            found |= more
+
+        def result(step: Step, clip: Key) -> Any:
+            setbacks = self.setbacks(step.depends_on)
+            return setbacks[0] if setbacks else found[step.key, clip]
+
+        return result
+
+    def setbacks(self, keys: Set[Key]) -> list[Setback]:
+        """Why nothing that depends on these keys can be made, if that is so."""
+        fatal = self.dispatcher.fatal
+        return sorted((fatal[key] for key in fatal.keys() & keys), key=repr)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What fits and trainings had to say."""
+        return tuple(sorted({note for report in self.reports.values() for note in report.notes}))
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        name = changed_file(self.workspace.scratch)
+        caution = f"{name} changed during this run, so scores may mix old and new: run it again."
+        return (caution,) if name else ()
 
 
 @contextmanager
@@ -78,14 +159,11 @@ def open_session(
     scratch.mkdir(parents=True)
     chosen = cache_folder() if options.cache is True else options.cache or work
     cache = Store(chosen.absolute())
-    experiment = grid.experiment
-    workspace = Workspace(cache, scratch, experiment.sample_rate, experiment.seed)
-    graph = Graph(
-        grid, workspace, fingerprints, key_of(fingerprints.harness(), experiment.sample_rate)
-    )
+    workspace = Workspace(cache, scratch, grid.experiment.sample_rate, grid.experiment.seed)
     classes = {type(m) for c in grid.methods() for part in c.parts for m in walk(part)}
+    kernels = cache.entries_folder if _is_writable(cache) else scratch
     supervision = Supervision(
-        scratch, options.timeout, _numba_cache(classes, fingerprints, workspace)
+        scratch, options.timeout, _numba_cache(classes, fingerprints, kernels, scratch)
     )
     if options.scheduler is None:
         hiring = local_workers(options.jobs, supervision)
@@ -94,21 +172,45 @@ def open_session(
 
         hiring = cluster_workers(options.scheduler, supervision, classes, fingerprints)
     try:
-        cache.entries_folder.mkdir(parents=True, exist_ok=True)
-        graph.send_methods()
-        watch_sources(scratch, fingerprints.source_times)
+        sent = send_methods(grid.methods(), workspace, fingerprints)
+        watch_files(scratch, fingerprints.identities)
         with hiring as workers, showing_progress(options.progress) as progress:
-            yield Session(graph, Dispatcher(workers, progress), options)
+            dispatcher = Dispatcher(workers, progress)
+            yield Session(grid, options, workspace, dispatcher, fingerprints.harness(), sent)
     finally:
         with suppress(OSError):
+            write_kept()
             cache.trim()
 
 
+@contextmanager
+def temporary_session(grid: Grid, options: Options) -> Iterator[Session]:
+    """For a command that writes no folder."""
+    with (
+        tempfile.TemporaryDirectory(prefix="speakerbench-") as work,
+        open_session(grid, options, Path(work), Fingerprints()) as session,
+    ):
+        yield session
+
+
+def _is_writable(cache: Store) -> bool:
+    try:
+        cache.entries_folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache.entries_folder).close()
+    except OSError as error:
+        print(f"note: the cache in {cache.folder} is only read: {error.strerror}", file=sys.stderr)
+        return False
+    return True
+
+
 def _numba_cache(
-    classes: set[type], fingerprints: Fingerprints, workspace: Workspace
+    classes: set[type], fingerprints: Fingerprints, lasting: Path, scratch: Path
 ) -> dict[str, str]:
     """numba misses an edit to a kernel in another file, so other code gets another folder."""
-    foreign = [cls for cls in classes if cls.__module__.partition(".")[0] != "speakerbench_plugins"]
+    foreign = [cls for cls in classes if not is_built_in(cls)]
     key = key_of(*sorted(map(fingerprints.code, foreign)))
-    folder = workspace.scratch if is_volatile(key) else workspace.cache.entries_folder
-    return {"NUMBA_CACHE_DIR": str(folder / "numba" / key)} if foreign else {}
+    folders = {
+        "NUMBA_CACHE_DIR": str((scratch if is_volatile(key) else lasting) / "numba" / key),
+        "SPEAKERBENCH_KERNELS": os.environ.get("NUMBA_CACHE_DIR", ""),
+    }
+    return folders if foreign else {}

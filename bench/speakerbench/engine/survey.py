@@ -104,7 +104,7 @@ def survey(
             listed = [utterances[u] for u in members[key]]
             parts = tuple((str(each.path), each.start, each.end, each.channel) for each in listed)
             tasks.append(_Decode(workspace, key, parts, MOST_DECODED_BYTES // count))
-    results += dispatcher.run(Phase.SURVEY, tasks, len(tasks))
+    results += dispatcher.run(Phase.SURVEY, tasks)
     takes, landmarks_of = {}, {}
     for result in results:
         position = 0

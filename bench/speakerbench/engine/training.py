@@ -1,111 +1,111 @@
-"""One classifier, trained on one lesson through one front end."""
+"""One classifier, trained on one training set through one front end."""
 
-from collections.abc import Callable, Set
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
-from speakerbench.cache.keys import Key, generator, key_of
+from speakerbench.cache.keys import Key, array_key, generator, key_of
+from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.features import Features
 from speakerbench.contracts.meter import metered
 from speakerbench.contracts.training import Example, Training
 from speakerbench.engine import guard
 from speakerbench.engine.dispatch import Task
-from speakerbench.engine.front_end import BatchAnalysis, FrontEnd, Stage, Treatment
-from speakerbench.engine.guard import Setback
+from speakerbench.engine.fitting import report_key
+from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.engine.normalisation import POOLED, Scorer, normalisation, pooled_speech
-from speakerbench.engine.training_set import Lesson, Member, learnt_parcel, notes_key
+from speakerbench.engine.sent_methods import SentMethod, learnt_parcel
+from speakerbench.engine.steps import InMemory, Step
+from speakerbench.engine.training_set import Member, TrainingSet
+from speakerbench.engine.walk import Walk, result_for_plugin
 from speakerbench.errors import ContractError, some_of
 from speakerbench.results.record import Fault, ScoreNorm
 
-T = TypeVar("T")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
-    front_ends: tuple[FrontEnd, ...]
-    """One for each enrolment condition."""
-    classifier: Stage
-    lesson: Key
+    features: tuple[Step, ...]
+    """One for each enrolment condition, as is `audio`."""
+    audio: tuple[Step, ...]
+    front_end: Step
+    """The system's features with no condition before them."""
+    classifier: SentMethod
+    training_set: Key
 
     @cached_property
     def key(self) -> Key:
-        return key_of(self.classifier.key, self.lesson, *(each.key for each in self.front_ends))
+        return key_of(self.classifier.key, self.training_set, *(each.key for each in self.features))
 
     @cached_property
-    def steps(self) -> frozenset[Key]:
-        return frozenset({self.key}).union(*(each.steps for each in self.front_ends))
+    def depends_on(self) -> frozenset[Key]:
+        return frozenset({self.key}).union(*(each.depends_on for each in self.features))
 
 
 @dataclass(frozen=True)
-class Summary:
-    """What the report says of a training."""
-
+class TrainingReport:
     score_norm: ScoreNorm
     llr: bool
     notes: tuple[str, ...]
     seconds: float
     diagnostics: dict[str, float]
+    faults: tuple[Fault, ...]
+    """One for each utterance that it had to do without."""
 
 
 @dataclass(frozen=True)
 class _Examples:
     enrolment: tuple[Example, ...]
     background: tuple[Example, ...]
+    width: int
     seconds: float
+    faults: tuple[Fault, ...]
 
 
 @dataclass(frozen=True)
-class Train(Task[tuple[Key, Summary | Setback]]):
+class Train(Task[tuple[Key, TrainingReport | Setback]]):
     workspace: Workspace
     recipe: Recipe
 
-    def __call__(self) -> tuple[Key, Summary | Setback]:
-        workspace, key = self.workspace, self.recipe.key
-        classifier = self._guarded(lambda: workspace.receive(self.recipe.classifier.key))
-        if isinstance(classifier, Setback):
-            return key, classifier
-        stored = workspace.fetch(key, type(classifier))
-        outcome: tuple[Scorer, Summary] | Setback = stored or self._trained(classifier)
+    def __call__(self) -> tuple[Key, TrainingReport | Setback]:
+        key, training_set = self.recipe.key, self.workspace.receive(self.recipe.training_set)
+        outcome = self._guarded(training_set, self._stored)
+        if outcome is None:
+            outcome = self._examples(training_set)
+            if not isinstance(outcome, Setback):
+                outcome = self._guarded(training_set, partial(self._train, training_set, outcome))
         if isinstance(outcome, Setback):
             return key, outcome
-        scorer, summary = outcome
-        pickled = self._guarded(lambda: learnt_parcel(scorer, f"{classifier.name}.train"))
-        if isinstance(pickled, Setback):
-            return key, pickled
-        workspace.send(key, pickled)
-        if not stored:
-            workspace.keep(key, outcome, seconds=summary.seconds, owner=type(classifier))
-        workspace.keep(notes_key(key), summary)
-        return key, summary
+        parcel, report = outcome
+        self.workspace.send(key, parcel)
+        if not report.faults:
+            self.workspace.keep(report_key(key), report)
+        return key, report
 
-    def without(self, steps: Set[Key]) -> Self | None:
-        return self if steps.isdisjoint(self.recipe.steps) else None
+    def without(self, fatal: Set[Key]) -> Self | None:
+        return self if fatal.isdisjoint(self.recipe.depends_on) else None
 
-    def _guarded(self, call: Callable[[], T]) -> T | Setback:
-        with guard.step(self.recipe.key, self.recipe.classifier.label):
-            return guard.attempt(self.recipe.classifier.label, call)
+    def _guarded(self, training_set: TrainingSet, work: Any) -> Any:
+        classifier = self.recipe.classifier
+        call = partial(classifier.call, self.workspace, work, "train", training_set.repeat)
+        with guard.step(self.recipe.key, classifier.label):
+            return guard.attempt(classifier.label, call)
 
-    def _trained(self, classifier: Any) -> tuple[Scorer, Summary] | Setback:
-        lesson: Lesson = self.workspace.receive(self.recipe.lesson)
-        examples = self._examples(lesson)
-        if isinstance(examples, Setback):
-            return examples
-        widths = {e.features.vectors.shape[1] for e in (*examples.enrolment, *examples.background)}
-        if len(widths) > 1:
-            return width_fault(self.recipe.front_ends[0], min(widths), max(widths))
-        return self._guarded(lambda: self._train(classifier, lesson, examples, max(widths or [0])))
+    def _stored(self, classifier: Any) -> tuple[Parcel, TrainingReport] | None:
+        stored = self.workspace.fetch(self.recipe.key, type(classifier))
+        return (Parcel.of(stored[0]), stored[1]) if stored else None
 
     def _train(
-        self, classifier: Any, lesson: Lesson, examples: _Examples, width: int
-    ) -> tuple[Scorer, Summary]:
+        self, training_set: TrainingSet, examples: _Examples, classifier: Any
+    ) -> tuple[Parcel, TrainingReport]:
         heard = {example.model for example in examples.enrolment}
-        models = tuple(model for model in lesson.models if model in heard)
+        models = tuple(model for model in training_set.models if model in heard)
         notes: list[object] = []
-        if mute := [model for model in lesson.models if model not in heard]:
+        if mute := [model for model in training_set.models if model not in heard]:
             notes.append(
                 f"These stay enrolled, but their enrolment has no speech: {some_of(mute)}."
             )
@@ -118,9 +118,9 @@ class Train(Task[tuple[Key, Summary | Setback]]):
             models=(*models, POOLED) if pooled else models,
             enrolment=(*examples.enrolment, *pooled),
             background=examples.background,
-            rng=generator(self.workspace.seed, "train", classifier.name, lesson.repeat),
+            rng=generator(self.workspace.seed, "train", classifier.name, training_set.repeat),
             note=notes.append,
-            front_end=partial(self.recipe.front_ends[0].analyse, self.workspace),
+            front_end=self._front_end,
         )
         model, charges = metered("train", lambda: classifier.train(training) if models else None)
         if models and not callable(getattr(model, "score", None)):
@@ -128,30 +128,47 @@ class Train(Task[tuple[Key, Summary | Setback]]):
                 f"{classifier.name}.train returned {type(model).__name__}: return a model with "
                 "the method score(probe, models)"
             )
-        has_speech = np.array([model in heard for model in lesson.models])
-        scorer = Scorer(model, np.where(has_speech, has_speech.cumsum() - 1, -1), width, norm)
-        seconds = examples.seconds + sum(charges.values())
+        has_speech = np.array([model in heard for model in training_set.models])
+        positions = np.where(has_speech, has_speech.cumsum() - 1, -1)
+        scorer = Scorer(model, positions, examples.width, norm, not examples.faults)
         if norm in ("none", "background") and getattr(model, "learnt_from_enrolment", False):
             norm = "enrolment"
-        diagnostics = {str(name): float(value) for name, value in training.diagnostics.items()}
-        return scorer, Summary(norm, kind == "llr", tuple(map(str, notes)), seconds, diagnostics)
+        report = TrainingReport(
+            score_norm=norm,
+            llr=kind == "llr",
+            notes=tuple(map(str, notes)),
+            seconds=examples.seconds + sum(charges.values()),
+            diagnostics={str(name): float(value) for name, value in training.diagnostics.items()},
+            faults=examples.faults,
+        )
+        parcel = learnt_parcel(scorer, f"{classifier.name}.train")
+        if scorer.is_whole:
+            outcome, owner = (scorer, report), type(classifier)
+            self.workspace.keep(self.recipe.key, outcome, seconds=report.seconds, owner=owner)
+        return parcel, report
 
-    def _examples(self, lesson: Lesson) -> _Examples | Setback:
-        found, rates, samples = {}, [], 0
-        wanted = {member.clip.key for member in (*lesson.enrolment, *lesson.background)}
-        for batch in lesson.batches:
-            analysis = BatchAnalysis(self.workspace, batch, is_needed_later=True)
-            for front_end in self.recipe.front_ends:
-                column = analysis.features(front_end)
-                for clip, value, charges in zip(
-                    batch.clips, column.values, column.charges, strict=True
-                ):
-                    if clip.key in wanted:
-                        if isinstance(value, Setback):
-                            return value
-                        found[clip.key, front_end.key] = value
-                        rates.append(sum(charges.values()) / max(1, clip.samples))
-                        samples += clip.samples
+    def _front_end(self, audio: Audio) -> Features:
+        clip = InMemory(audio, array_key(audio.samples))
+        features: Features = result_for_plugin(self.workspace, self.recipe.front_end, clip)
+        return features
+
+    def _examples(self, training_set: TrainingSet) -> _Examples | Setback:
+        found, faults, rates, samples = {}, [], [], 0
+        wanted = {m.clip.key for m in (*training_set.enrolment, *training_set.background)}
+        for batch in training_set.batches:
+            walk = Walk(self.workspace, batch.clips, hands_over=True)
+            for step, results in walk.through(self.recipe.features):
+                for clip, (value, charges) in zip(batch.clips, results, strict=True):
+                    if clip.key not in wanted:
+                        continue
+                    if isinstance(value, Inapplicable):
+                        return value
+                    if isinstance(value, Fault):
+                        faults.append(value)
+                    elif len(value):
+                        found[clip.key, step.key] = value
+                    rates.append(sum(charges.values()) / max(1, clip.samples))
+                    samples += clip.samples
 
         def examples(members: tuple[Member, ...]) -> tuple[Example, ...]:
             return tuple(
@@ -159,23 +176,26 @@ class Train(Task[tuple[Key, Summary | Setback]]):
                     model=member.model,
                     session=member.session,
                     text=member.text,
-                    audio=partial(self._audio, member, front_end.treatment),
-                    features=features,
+                    audio=partial(result_for_plugin, self.workspace, audio, member.clip),
+                    features=found[member.clip.key, step.key],
                 )
                 for member in members
-                for front_end in self.recipe.front_ends
-                if len(features := found[member.clip.key, front_end.key])
+                for step, audio in zip(self.recipe.features, self.recipe.audio, strict=True)
+                if (member.clip.key, step.key) in found
             )
 
+        enrolment, background = examples(training_set.enrolment), examples(training_set.background)
+        faults.sort(key=repr)
+        if faults and not enrolment:
+            return faults[0]
+        widths = sorted({features.vectors.shape[1] for features in found.values()}) or [0]
+        if len(widths) > 1:
+            return width_fault(self.recipe.front_end, widths[0], widths[-1])
         # By the median, since a first call may have loaded weights or libraries.
         seconds = float(np.median(rates)) * samples
-        return _Examples(examples(lesson.enrolment), examples(lesson.background), seconds)
-
-    def _audio(self, member: Member, treatment: Treatment) -> Audio:
-        audio = member.clip.load(self.workspace.sample_rate)
-        return treatment.apply(self.workspace, audio, member.clip.key)
+        return _Examples(enrolment, background, widths[0], seconds, tuple(faults))
 
 
-def width_fault(front_end: FrontEnd, one: int, other: int) -> Fault:
+def width_fault(features: Step, one: int, other: int) -> Fault:
     message = f"gave {one} columns for one utterance and {other} for another: keep them the same"
-    return Fault(method=front_end.features_label, message=message)
+    return Fault(method=features.label, message=message)

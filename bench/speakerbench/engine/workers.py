@@ -12,11 +12,14 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from speakerbench.cache.keys import Key
+from speakerbench.cache.workspace import write_kept
 from speakerbench.engine import guard
+from speakerbench.registry.pickling import let_plugins_start_pools
 from speakerbench.results.record import Fault
 
 T = TypeVar("T")
@@ -80,7 +83,7 @@ class Isolated(Generic[T]):
                 _processes[owner] = _Process(self.supervision)
             process = _processes[owner]
         try:
-            return process.submit(self.task).result()
+            return process.submit(partial(_serve, self.task)).result()
         except BrokenProcessPool as error:
             _processes.pop(owner, None)
             return process.post_mortem(error)
@@ -159,6 +162,12 @@ _processes: dict[tuple[Path, int], _Process] = {}
 _dismissed: set[Path] = set()
 
 
+def _serve(task: Callable[[], T]) -> T:
+    result = task()
+    write_kept()
+    return result
+
+
 def _begin_service(parent: int, log: Path, timeout: float | None) -> None:
     # Ctrl-C reaches the whole process group. The parent answers it, and ends its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -169,6 +178,7 @@ def _begin_service(parent: int, log: Path, timeout: float | None) -> None:
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     # Importing numba makes objects by the hundred thousand, and none of them garbage.
     gc.set_threshold(50_000)
+    let_plugins_start_pools()
     guard.start_watch(log, timeout)
 
 

@@ -1,4 +1,4 @@
-"""A few numbers that stand for a waveform: near waveforms have near sketches."""
+"""A few numbers that stand for a waveform: near waveforms have near signatures."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ from speakerbench.contracts.arrays import Float32
 _SIGNS = 2**16
 
 
-def sketch(samples: Float32, size: int) -> Float32:
+def audio_signature(samples: Float32, size: int) -> Float32:
     """A count sketch: each sample joins one of `size` sums, a power of two, with a fixed sign."""
     total = np.zeros(size, np.float32)
     for start in range(0, len(samples), _SIGNS):

@@ -1,5 +1,6 @@
 """Audio by reference: what to decode, and the key of its content."""
 
+import typing
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -98,20 +99,32 @@ class Take:
         return replace(self, clip=Clip.of([Piece(self.source, first, last)]))
 
 
+class Playable(typing.Protocol):
+    """A clip, or other audio that can stand for one."""
+
+    @property
+    def key(self) -> Key: ...
+    @property
+    def samples(self) -> int: ...
+    @property
+    def silent(self) -> bool: ...
+    def load(self, sample_rate: int) -> Audio: ...
+
+
 @dataclass(frozen=True)
 class Batch:
     """The clips of one task."""
 
-    clips: tuple[Clip, ...]
+    clips: tuple[Playable, ...]
     key: Key
 
 
-def batches(clips: Iterable[Clip], sample_rate: int) -> list[Batch]:
+def batches(clips: Iterable[Playable], sample_rate: int) -> list[Batch]:
     """Distinct clips, dealt by their keys, so that a new clip changes one batch alone."""
     distinct = {clip.key: clip for clip in clips}
     seconds = sum(clip.samples for clip in distinct.values()) / sample_rate
     count = bucket_count(seconds / float(np.clip(seconds / _BATCHES, *_BATCH_SECONDS)))
-    buckets: dict[int, list[Clip]] = {}
+    buckets: dict[int, list[Playable]] = {}
     for key in sorted(distinct):
         buckets.setdefault(bucket_of(key, count), []).append(distinct[key])
     dealt = [Batch(tuple(held), key_of(*(clip.key for clip in held))) for held in buckets.values()]

@@ -20,34 +20,29 @@ _OVERHANG_SECONDS = 1.0
 
 
 def corrupt(
-    parts: Sequence[Corruptor],
+    corruptor: Corruptor,
     audio: Audio,
     seed: int,
     enrolment: bool = False,
     content: Key | None = None,
+    earlier: int = 0,
 ) -> Audio:
-    """Pass audio through a chain of corruptors.
-
-    Each draws from the seed, its name and the clean audio's `content`, not from its parameters or
-    its neighbours, so one noise is scaled along an SNR curve.
+    """It draws from the seed, its name, how often that came `earlier` in the condition, and the
+    clean audio's `content`. Its parameters play no part, so one noise is scaled along an SNR curve.
     """
-    content = content or array_key(audio.samples)
-    for position, part in enumerate(parts):
-        earlier = sum(other.name == part.name for other in parts[:position])
-        rng = generator(seed, part.name, earlier, content, enrolment)
-        if enrolment and hasattr(part, "for_enrolment"):
-            part = part.for_enrolment()
-        result = _expect(part.corrupt(audio, rng), Audio, f"{part.name}.corrupt")
-        if (result.sample_rate, len(result.samples)) != (audio.sample_rate, len(audio.samples)):
-            raise ContractError(
-                f"{part.name}.corrupt was given {len(audio.samples)} samples at "
-                f"{audio.sample_rate} Hz and returned {len(result.samples)} at "
-                f"{result.sample_rate} Hz: keep the rate and the length"
-            )
-        if result is not audio:
-            _require_finite(result.samples, f"{part.name}.corrupt")
-        audio = result
-    return audio
+    call = f"{corruptor.name}.corrupt"
+    rng = generator(seed, corruptor.name, earlier, content or array_key(audio.samples), enrolment)
+    if enrolment and hasattr(corruptor, "for_enrolment"):
+        corruptor = corruptor.for_enrolment()
+    result = _expect(corruptor.corrupt(audio, rng), Audio, call)
+    if (result.sample_rate, len(result.samples)) != (audio.sample_rate, len(audio.samples)):
+        raise ContractError(
+            f"{call} was given {len(audio.samples)} samples at {audio.sample_rate} Hz and returned "
+            f"{len(result.samples)} at {result.sample_rate} Hz: keep the rate and the length"
+        )
+    if result is not audio:
+        _require_finite(result.samples, call)
+    return result
 
 
 def detect(vad: Vad, audio: Audio) -> Segments:
@@ -60,8 +55,29 @@ def detect(vad: Vad, audio: Audio) -> Segments:
 def extract(extractor: FeatureExtractor, audio: Audio, speech: Segments) -> Features:
     if not len(speech):
         return Features.empty()
-    call = f"{extractor.name}.extract"
-    features = _expect(extractor.extract(at_its_rate(extractor, audio), speech), Features, call)
+    found = extractor.extract(at_its_rate(extractor, audio), speech)
+    return _checked_features(found, audio, f"{extractor.name}.extract")
+
+
+def extract_batch(
+    extractor: Any, audios: Sequence[Audio], speeches: Sequence[Segments]
+) -> list[Features]:
+    call, results = f"{extractor.name}.extract_batch", [Features.empty()] * len(audios)
+    if spoken := [position for position, speech in enumerate(speeches) if len(speech)]:
+        heard = [at_its_rate(extractor, audios[position]) for position in spoken]
+        found = list(extractor.extract_batch(heard, [speeches[position] for position in spoken]))
+        if len(found) != len(spoken):
+            raise ContractError(
+                f"{call} was given {len(spoken)} utterances and returned {len(found)} results: "
+                "return one sb.Features for each, in their order"
+            )
+        for position, each in zip(spoken, found, strict=True):
+            results[position] = _checked_features(each, audios[position], call)
+    return results
+
+
+def _checked_features(found: object, audio: Audio, call: str) -> Features:
+    features = _expect(found, Features, call)
     if len(features):
         times = features.times
         if not features.vectors.shape[1]:

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from speakerbench.cache.changed_files import file_identity
 from speakerbench.cache.codec import Unencodable, encode
 from speakerbench.cache.keys import Key, file_key, key_of, volatile_key
 from speakerbench.registry.kinds import is_method
 from speakerbench.registry.parameters import declared, values_of
-from speakerbench.registry.sources import plugin_files_of, source_of
+from speakerbench.registry.sources import data_read_by, plugin_files_of, source_of
 
 CORE_LIBRARIES = "numpy", "scipy", "numba", "llvmlite", "soundfile", "soxr"
 
@@ -27,9 +28,8 @@ _IMPORT = re.compile(
     r"|import_module\([\"'](\w+)",
     re.MULTILINE,
 )
-_LOGS = ".log", ".out"
-_QUOTED_NAME = re.compile(r"[\"']([\w./ -]{1,200}\.\w{1,12})[\"']")
-_QUOTED_WORD = re.compile(r"[\"'](\w[\w./ -]{0,200})[\"']")
+# What can change a result. An edit to reports, statistics or commands leaves the cache whole.
+_COMPUTING = "contracts", "cache", "io", "registry", "protocol", "engine"
 # Asking which distribution holds an import takes a second, so the usual ones are spelt out.
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "webrtcvad": "webrtcvad-wheels"}
 
@@ -38,8 +38,8 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "webrtcvad": "webrtcvad-wheels"}
 class Fingerprints:
     """Made afresh for each run, since files change between runs in one process."""
 
-    source_times: dict[str, int] = field(default_factory=dict)
-    """When each Python file that is in a key had last been written, in nanoseconds."""
+    identities: dict[str, str] = field(default_factory=dict)
+    """Of each file that is in a key, as it was when it was read."""
     _code: dict[tuple[Path, ...], Key] = field(default_factory=dict)
     _paths: dict[Path, Key] = field(default_factory=dict)
     _versions: dict[str, tuple[str, list[str]]] = field(default_factory=dict)
@@ -47,11 +47,13 @@ class Fingerprints:
 
     def harness(self) -> Key:
         libraries = (f"{name} {self.version(name)}" for name in CORE_LIBRARIES)
-        return key_of(self._content(Path(__file__).parents[1]), sys.version.split()[0], *libraries)
+        code = (self._content(Path(__file__).parents[1] / name) for name in _COMPUTING)
+        return key_of(*code, sys.version.split()[0], *libraries)
 
     def method(self, method: Any) -> Key:
         """Its code, its parameters, and the files that they name."""
         values = [*(self._value(value) for _, value in values_of(method)), _state_key(method)]
+        values.append(self._value(tuple(getattr(method, "files_read", ()))))
         return key_of(self.code(type(method)), type(method).__qualname__, method.name, *values)
 
     def code(self, cls: type) -> Key:
@@ -60,7 +62,7 @@ class Fingerprints:
         if source_of(cls) is None or cls.__module__ == "__main__":
             return self._volatile.setdefault(id(cls), volatile_key())
         if files := plugin_files_of(cls):
-            return key_of(cls.__module__, self._with_imports(files))
+            return key_of(cls.__module__, self._with_imports(files), *data_read_by(cls))
         # One from before a reload, or from a factory, is not what its file now says.
         if not _is_importable(cls):
             return self._volatile.setdefault(id(cls), volatile_key())
@@ -93,8 +95,8 @@ class Fingerprints:
     def _content(self, path: Path) -> Key:
         if path not in self._paths:
             files = list(_files(path))
-            for source in (file for file in files if file.suffix == ".py"):
-                self.source_times.setdefault(str(source), source.stat().st_mtime_ns)
+            for file in map(str, files):
+                self.identities.setdefault(file, file_identity(file))
             listed = [f"{file.relative_to(path)} {file_key(file)}" for file in files]
             self._paths[path] = key_of(*(f" {line}" for line in listed))
         return self._paths[path]
@@ -107,9 +109,8 @@ class Fingerprints:
         while waiting:
             root = waiting.pop()
             sources = [file.read_text("utf-8", "replace") for file in _files(root, ".py")]
-            text = "\n".join(sources)
-            found = _data_named(root, text) if root.is_file() else []
-            for name in _imported(text):
+            found: list[Path] = []
+            for name in _imported("\n".join(sources)):
                 places = _beside(root, name) or _roots(name)
                 is_library = all("site-packages" in place.parts for place in places)
                 if is_library and not name.startswith("speakerbench"):
@@ -180,16 +181,6 @@ def _files(root: Path, suffix: str = "") -> Iterator[Path]:
         for name in sorted(names) if is_new else ():
             if name.endswith(suffix) and name[0] != "." and Path(folder, name).is_file():
                 yield Path(folder, name)
-
-
-def _data_named(file: Path, source: str) -> list[Path]:
-    """A lone file's data lies beside it. Code that asks where it is may mean a folder there."""
-    named = (file.parent / name for name in _QUOTED_NAME.findall(source))
-    found = [path for path in named if path.is_file()]
-    if "__file__" in source:
-        named = (file.parent / word for word in _QUOTED_WORD.findall(source))
-        found += [path for path in named if os.path.exists(path)]  # noqa: PTH110 - never raises
-    return [path for path in found if path.suffix not in _LOGS]
 
 
 def _imported(source: str) -> set[str]:

@@ -2,12 +2,14 @@
 
 import dataclasses
 import keyword
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from speakerbench.contracts import methods
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
+from speakerbench.registry import calls
 
 
 @dataclass(frozen=True)
@@ -17,11 +19,26 @@ class Contract:
     protocol: type
     member: str
     signature: str
+    takes: tuple[str, ...] = ()
+    """Of a stage that works on each utterance: what it is given, and what it `gives`. Several
+    methods that give what they take work in series. Others work side by side, and are joined."""
+    gives: str = ""
+    call: Callable[..., Any] | None = None
+    """Calls a method with what it takes, and holds the result to the contract."""
+    call_batch: Callable[..., list[Any]] | None = None
+    """The same with a list of each, for a method that has the member with `_batch` after it."""
 
 
 CONTRACTS: dict[Kind, Contract] = {
     "vad": Contract(
-        "VAD", "speakerbench_vads", methods.Vad, "detect", "(self, audio) -> sb.Segments"
+        "VAD",
+        "speakerbench_vads",
+        methods.Vad,
+        "detect",
+        "(self, audio) -> sb.Segments",
+        takes=("audio",),
+        gives="speech",
+        call=calls.detect,
     ),
     "features": Contract(
         "feature set",
@@ -29,6 +46,10 @@ CONTRACTS: dict[Kind, Contract] = {
         methods.FeatureExtractor,
         "extract",
         "(self, audio, speech) -> sb.Features",
+        takes=("audio", "speech"),
+        gives="features",
+        call=calls.extract,
+        call_batch=calls.extract_batch,
     ),
     "corruptor": Contract(
         "corruptor",
@@ -36,6 +57,9 @@ CONTRACTS: dict[Kind, Contract] = {
         methods.Corruptor,
         "corrupt",
         "(self, audio, rng) -> sb.Audio",
+        takes=("audio",),
+        gives="audio",
+        call=calls.corrupt,
     ),
     "classifier": Contract(
         "classifier",

@@ -1,13 +1,13 @@
-"""Sending a function under `functools.cache` to a worker that cannot import it.
-
-That is how a heavy method loads its weights once a worker. pickle sends such a function by name,
-which means nothing in a worker when it comes from a notebook or a plugin file.
-"""
+"""Pickling what another process cannot import: the code of a notebook or a plugin file."""
 
 import functools
+import multiprocessing
+import pickle
 import sys
 import uuid
 from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -16,7 +16,22 @@ _CACHED_FUNCTION = type(functools.cache(len))
 _arrived: dict[str, Any] = {}
 
 
+def let_plugins_start_pools() -> None:
+    """In a worker: `multiprocessing` would send a plugin's function by a name that is not there."""
+    multiprocessing.set_start_method(None, force=True)
+    ForkingPickler.reducer_override = _by_value_if_homeless  # type: ignore[method-assign]
+
+
+def _by_value_if_homeless(_pickler: object, item: Any) -> Any:
+    if isinstance(item, type | FunctionType | _CACHED_FUNCTION) and (
+        getattr(sys.modules.get(item.__module__), item.__name__, None) is not item
+    ):
+        return pickle.loads, (cloudpickle.dumps(item),)
+    return NotImplemented
+
+
 def let_cached_functions_travel() -> None:
+    """A heavy method loads its weights in one, and pickle would send it by name."""
     cloudpickle.Pickler.dispatch_table[_CACHED_FUNCTION] = _reduce
 
 

@@ -10,6 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 
+from speakerbench.cache.keys import Key, volatile_key
+from speakerbench.registry.opened_files import OpenedFiles, noting
+
 GROUP = "speakerbench"
 
 
@@ -18,6 +21,8 @@ class _Home:
     module: ModuleType
     files: tuple[Path, ...]
     """The plugin file, then the files beside it that it imported."""
+    data: tuple[Key, ...]
+    """Of the files that it read as it loaded."""
 
 
 # A later load takes a module's place in `sys.modules`, while its classes may still be in use.
@@ -42,17 +47,19 @@ def load_file(path: Path) -> ModuleType:
     module = ModuleType(f"_plugin_{path.stem.replace('.', '_')}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    with _importing_from(path.parent):
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    source, opened = path.read_bytes(), OpenedFiles()
+    with _importing_from(path.parent), noting(opened):
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
     files = (path, *(Path(str(sibling.__file__)) for sibling in _siblings))
+    data = tuple(key or volatile_key() for key in opened.keys().values())
     for loaded in (module, *_siblings):
         # A whole package may be large and circular, so workers import it for themselves.
         if not loaded.__package__:
             cloudpickle.register_pickle_by_value(loaded)
         for value in vars(loaded).values():
             if isinstance(value, type) and value.__module__ == loaded.__name__:
-                _homes[value] = _Home(loaded, files)
+                _homes[value] = _Home(loaded, files, data)
     return module
 
 
@@ -94,6 +101,15 @@ def source_of(cls: type) -> Path | None:
 def plugin_files_of(cls: type) -> tuple[Path, ...]:
     """For a class from a plugin file, that file and the siblings that it imported; else none."""
     return _homes[cls].files if cls in _homes else ()
+
+
+def data_read_by(cls: type) -> tuple[Key, ...]:
+    """For a class from a plugin file, a key for each file that was read as it loaded."""
+    return _homes[cls].data if cls in _homes else ()
+
+
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] == "speakerbench_plugins"
 
 
 def package_of(cls: type) -> tuple[str, str]:

@@ -177,7 +177,8 @@ def _add_protocols(
         scored = _scored_conditions(run.record, own)
         protocols[twin.label] = twin.model_copy(
             update={
-                "noise": twin.noise | {c: sketch for c, sketch in own.noise.items() if c in scored},
+                "noise": twin.noise | {c: found for c, found in own.noise.items() if c in scored},
+                "active_snr": twin.active_snr | own.active_snr,
                 "notes": _distinct(twin.notes + own.notes),
                 "caveats": _distinct(twin.caveats + own.caveats),
             }

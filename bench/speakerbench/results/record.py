@@ -66,8 +66,10 @@ class ProtocolRecord(Record):
     leaks: int = 0
     """The leaks that it ran with, as a published list or by `--allow-leaks`. See its caveats."""
     noise: dict[str, tuple[float, ...]] = {}
-    """By condition, a sketch of what it did to the probes: zeros where it did nothing. Machines
-    round differently, so two sketches are compared by their distance against their length."""
+    """By condition, a fingerprint of what it did to the probes: zeros where it did nothing.
+    Machines round differently, so two are compared by their distance against their length."""
+    active_snr: dict[str, float] = {}
+    """By condition, the median probe's SNR in decibels, against its active speech level."""
 
 
 class Cell(Record):

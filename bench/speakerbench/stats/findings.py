@@ -52,6 +52,8 @@ class Analysis:
         is by the ranking metric. Each `eer_group` has a leader of its own.
     met
         The system met this condition's noise in training.
+    active_snr
+        The median probe's measured SNR in dB, against its active speech level.
     narrow_band
         The condition's noise has less bandwidth than the speech.
     snr, and each swept parameter

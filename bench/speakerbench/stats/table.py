@@ -1,5 +1,6 @@
 """The rows of `results.csv`."""
 
+import math
 from collections.abc import Mapping
 
 import pandas as pd
@@ -19,7 +20,7 @@ _COLUMNS = (
     *(column for m in METRICS.values() for column in (*m.columns, *m.companions)),
     *OPEN_SET_FALSE_ALARMS,
     "score_norm", "tied", *(f"{name}_tied" for name in FURTHER_METRICS), "met", "eer_group",
-    "narrow_band",
+    "narrow_band", "active_snr",
 )  # fmt: skip
 
 
@@ -55,6 +56,8 @@ def results_table(
         for cell in record.cells
     ]
     table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COUNTS, "Int64"))
+    active = {(p.label, c): snr for p in record.protocols for c, snr in p.active_snr.items()}
+    table["active_snr"] = [active.get((c.protocol, c.condition), math.nan) for c in record.cells]
     swept = {
         "condition": {
             c.label: ({} if c.snr is None else {"snr": c.snr}) | c.parameters

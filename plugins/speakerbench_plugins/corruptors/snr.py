@@ -40,8 +40,4 @@ def add_noise(audio: sb.Audio, noise: sb.Float32, snr_db: float | None, level: L
 
 
 def _speech_power(audio: sb.Audio, level: Level) -> float:
-    if level == "file":
-        return power(audio.samples)
-    from speakerbench_plugins.dsp.active_level import active_power
-
-    return active_power(audio.samples, audio.sample_rate)
+    return power(audio.samples) if level == "file" else audio.active_power()

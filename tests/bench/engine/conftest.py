@@ -34,6 +34,7 @@ def calls(tmp_path, monkeypatch):
     def since():
         counted = Counter(log.read_text().split()) if log.exists() else Counter()
         log.unlink(missing_ok=True)
+        since.checks = counted.pop("check", 0)
         return counted
 
     return since

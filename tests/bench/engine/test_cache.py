@@ -41,6 +41,7 @@ def test_only_what_is_new_is_computed(run, calls):
     assert calls() == {"detect": 24, "extract": 24, "train": 2, "score": 24}
     again = run(classifiers="nearest(power=[1,2])")
     assert calls() == {}
+    assert calls.checks == 6
     assert again.run.record == first.run.record
     assert scores_of(again.run) == scores_of(first.run)
     run(classifiers="nearest(power=[1,2,3])")
@@ -115,6 +116,9 @@ def test_a_fingerprint_covers_the_whole_package_and_the_harness(tmp_path, monkey
     before = Fingerprints().harness()
     monkeypatch.setattr(fingerprint, "__file__", str(copy / "registry/fingerprint.py"))
     assert Fingerprints().harness() == before
+    (copy / "report/templates/page.css").write_text("")
+    (copy / "stats/findings.py").write_text("")
+    assert Fingerprints().harness() == before
     (copy / "engine/scoring.py").write_text("")
     assert Fingerprints().harness() != before
 
@@ -150,17 +154,6 @@ def test_a_key_covers_what_an_object_was_given_after_it_was_made(module):
     assert is_volatile(key(len))
 
 
-def test_a_key_covers_a_folder_that_a_lone_file_names(tmp_path, monkeypatch):
-    (tmp_path / "lone.py").write_text('WEIGHTS = Path(__file__).parent / "model" / "weights.bin"')
-    (tmp_path / "model").mkdir()
-    monkeypatch.syspath_prepend(tmp_path)
-    keys = []
-    for file, text in (("model/weights.bin", "1"), ("model/weights.bin", "2"), ("other", "")):
-        (tmp_path / file).write_text(text)
-        keys.append(Fingerprints().package("lone"))
-    assert keys[0] != keys[1] == keys[2]
-
-
 def test_a_class_from_before_a_reload_has_no_lasting_key(module):
     old = module.Part
     importlib.reload(module)
@@ -182,7 +175,7 @@ def test_code_that_is_edited_during_a_run_is_not_cached_as_the_old(run, module, 
         patch.setattr(Fingerprints, "method", then_edit)
         mixed = run(vads=module.Part)
     assert mixed.table.failed[0] == 12
-    assert "edited during this run" in (mixed.folder / "report.md").read_text()
+    assert "my_part.py changed during this run" in (mixed.folder / "report.md").read_text()
     source.write_text(text)
     assert run(vads=module.Part).table.failed[0] == 0
 

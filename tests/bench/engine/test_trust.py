@@ -114,7 +114,7 @@ def test_enrolment_never_gets_a_probes_noise():
     from speakerbench_plugins.corruptors.coloured import Awgn
 
     audio = sb.Audio(np.sin(np.arange(8000)), RATE)
-    noises = [corrupt([Awgn(10)], audio, 0, side).samples - audio.samples for side in (True, False)]
+    noises = [corrupt(Awgn(10), audio, 0, side).samples - audio.samples for side in (True, False)]
     assert abs(np.corrcoef(*noises)[0, 1]) < 0.05
 
 
@@ -179,3 +179,38 @@ def test_normalisation_keeps_each_probes_ranking(run):
     np.testing.assert_allclose(cohort, standard, atol=1e-4)
     shift = pooled - plain
     assert np.ptp(shift, axis=1).max() < 1e-3 < shift.min()
+
+
+def test_a_run_gives_the_snr_of_the_active_speech(run, rows, tmp_path):
+    for row in rows:
+        file = tmp_path / "corpus" / row["path"]
+        noise = np.random.default_rng([*file.name.encode(), int(row["speaker"][1])]).normal(
+            0, 0.1, 4 * RATE
+        )
+        soundfile.write(file, np.pad(noise, (0, 12 * RATE * (row["role"] == "test"))), RATE)
+    results = run(conditions=["clean", "awgn(snr=10)", "awgn(snr=10)+telephone"])
+    # Speech fills a quarter of each probe, and P.56 counts 0.3 s after it as active.
+    expected = 10 + 10 * np.log10(16 / 4.3)
+    assert results.table.active_snr.tolist() == pytest.approx(
+        [np.nan, expected, expected], abs=0.2, nan_ok=True
+    )
+    assert "15.7 dB" in (results.folder / "report.md").read_text()
+
+
+def test_a_system_whose_method_learnt_from_enrolment_says_so(run):
+    def learner(label, side):
+        @dataclass(frozen=True)
+        class Learner:
+            name: ClassVar[str] = label
+
+            def fit(self, material):
+                [each.audio() for each in getattr(material, side)]
+                return self
+
+            def detect(self, audio):
+                return sb.Segments([(0, audio.seconds)])
+
+        return Learner
+
+    table = run(vads=[learner("open", "enrolment"), learner("blind", "background")]).table
+    assert table.score_norm.tolist() == ["enrolment", "none"]

@@ -9,9 +9,9 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.commands.vad.listening import heard
-from speakerbench.commands.vad.scenes import Scene
 from speakerbench.protocol.clips import Clip
+from speakerbench.protocol.scene import Scene
+from speakerbench.registry.calls import corrupt
 from speakerbench_plugins.corruptors.coloured import Awgn
 
 RATE = 8000
@@ -184,7 +184,7 @@ def test_only_where_pauses_are_ours_is_the_snr_against_the_speech(pauses, ratio_
     word = np.random.default_rng(0).normal(0, 0.1, RATE)
     clean = sb.Audio(np.pad(word, (RATE, 2 * RATE)), RATE)
     scene = Scene("", "", Clip((), "key", RATE), sb.Segments([(1, 2)]), pauses)
-    noise = heard(scene, clean, [Awgn(snr=10)], 0).samples - clean.samples
+    noise = corrupt(scene.adapted(Awgn(snr=10)), clean, 0).samples - clean.samples
     assert 10 * np.log10(np.mean(word**2) / np.mean(noise**2)) == pytest.approx(ratio_db, abs=0.01)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from speakerbench.commands.check_plugin import specimens
 from speakerbench.commands.check_plugin.check import (
     Check,
     Outputs,
@@ -19,43 +18,26 @@ from speakerbench.commands.check_plugin.check import (
     require_unchanged,
     trying,
 )
-from speakerbench.commands.check_plugin.specimens import (
+from speakerbench.contracts.arrays import Float64
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.features import Features
+from speakerbench.contracts.training import Training
+from speakerbench.engine import specimens
+from speakerbench.engine.specimens import (
     RATE,
     SPEAKERS,
     UNHEARD_TAKE,
     front_end,
     voice,
 )
-from speakerbench.contracts.arrays import Float64
-from speakerbench.contracts.audio import Audio
-from speakerbench.contracts.features import Features
-from speakerbench.contracts.training import Example, Training
 from speakerbench.errors import NotApplicable
 from speakerbench.registry import calls
 
 FrontEnd = Callable[[Audio], Features]
 
 
-def _training(extract: FrontEnd = front_end, rate: int = RATE, background: bool = True) -> Training:
-    def examples(speakers: range) -> tuple[Example, ...]:
-        return tuple(
-            Example(model=r.model, session=r.session, audio=r.audio, features=extract(r.audio()))
-            for r in specimens.recordings(speakers, rate)
-        )
-
-    enrolment = examples(SPEAKERS)
-    return Training(
-        models=tuple(dict.fromkeys(example.model for example in enrolment)),
-        enrolment=enrolment,
-        background=examples(specimens.BACKGROUND_SPEAKERS) if background else (),
-        rng=np.random.default_rng(0),
-        note=lambda sentence: None,
-        front_end=extract,
-    )
-
-
 def _model(subject: Subject, training: Training | None = None) -> Any:
-    model = subject.fresh().train(training or _training())
+    model = subject.fresh().train(training or specimens.training())
     require(
         callable(getattr(model, "score", None)),
         f"train returned {type(model).__name__}: return an object with score(probe, models).",
@@ -102,7 +84,7 @@ def _direction(subject: Subject) -> None:
 
 
 def _inputs_unchanged(subject: Subject) -> None:
-    training, probes = _training(), _probes()
+    training, probes = specimens.training(), _probes()
     given = [*probes, *(e.features for e in (*training.enrolment, *training.background))]
     require_unchanged(
         (array for features in given for array in (features.vectors, features.times)),
@@ -135,7 +117,7 @@ def _other_speakers(subject: Subject) -> None:
     kept, probes = np.arange(len(SPEAKERS) - 1), _probes()
     for background in (True, False):
         with suppress(NotApplicable):
-            everyone, repeat, fewer = (_training(background=background) for _ in range(3))
+            everyone, repeat, fewer = (specimens.training(background=background) for _ in range(3))
             enrolment = tuple(e for e in fewer.enrolment if e.model != fewer.models[-1])
             fewer = replace(fewer, models=fewer.models[:-1], enrolment=enrolment)
             models = [_model(subject, training) for training in (everyone, repeat)]
@@ -183,7 +165,7 @@ def _short(subject: Subject) -> None:
 
 def _learns_from(subject: Subject, case: str, extract: FrontEnd, rate: int = RATE) -> None:
     with trying(case), suppress(NotApplicable):
-        _scores(_model(subject, _training(extract, rate)), _probes(extract, rate))
+        _scores(_model(subject, specimens.training(extract, rate)), _probes(extract, rate))
 
 
 def _sample_rates(subject: Subject) -> None:
@@ -193,7 +175,7 @@ def _sample_rates(subject: Subject) -> None:
 
 def _no_background(subject: Subject) -> None:
     with suppress(NotApplicable):
-        _scores(_model(subject, _training(background=False)), _probes())
+        _scores(_model(subject, specimens.training(background=False)), _probes())
 
 
 def _sample(subject: Subject) -> Outputs:

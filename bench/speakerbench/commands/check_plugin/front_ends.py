@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from speakerbench.commands.check_plugin import specimens
 from speakerbench.commands.check_plugin.check import (
     Check,
     Outputs,
@@ -19,11 +18,12 @@ from speakerbench.commands.check_plugin.check import (
     require_unchanged,
     trying,
 )
-from speakerbench.commands.check_plugin.specimens import RATE, UNHEARD_TAKE, voice
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.methods import Kind
 from speakerbench.contracts.panels import Panel
 from speakerbench.contracts.segments import Segments
+from speakerbench.engine import specimens
+from speakerbench.engine.specimens import RATE, UNHEARD_TAKE, voice
 from speakerbench.errors import NotApplicable
 from speakerbench.registry import calls
 from speakerbench.registry.kinds import CONTRACTS
@@ -53,7 +53,7 @@ class _Stage:
     def __call__(self, audio: Audio, speech: Segments | None = None) -> Outputs:
         """Its results, with any times first."""
         if self.kind == "corruptor":
-            return [calls.corrupt([self.method], audio, 0, side).samples for side in (False, True)]
+            return [calls.corrupt(self.method, audio, 0, side).samples for side in (False, True)]
         if self.kind == "vad":
             return [calls.detect(self.method, audio).bounds.ravel()]
         features = calls.extract(self.method, audio, speech or _whole(audio))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,14 @@ from speakerbench.commands.exchange.record import (
     write_key,
 )
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.run import with_plan
+from speakerbench.commands.run import with_effects, with_plan
 from speakerbench.commands.run_record import describe, met_in_enrolment
 from speakerbench.commands.saving import other_experiment
-from speakerbench.engine.outcome import protocol_noise
+from speakerbench.engine.graph import Graph
 from speakerbench.engine.plan import Plan, open_corpus
-from speakerbench.engine.session import Options, Session, open_session
+from speakerbench.engine.runner import Runner
+from speakerbench.engine.score_store import ScoreStore
+from speakerbench.engine.session import Options, open_session
 from speakerbench.errors import InputError
 from speakerbench.experiment import Experiment
 from speakerbench.protocol.grid import Grid, resolve_grid
@@ -80,11 +83,11 @@ def export(
             if not (folder / EXPORT_FILE).exists():
                 write_json(output.stage() / EXPORT_FILE, ExportRecord(run=run))
                 output.commit()
-            session.graph.add(plan.protocols)
-            staging = output.stage()
-            written = write_audio(session.graph, session.dispatcher, staging)
-            run = _with_noise(run, plan, session, written)
-            record = _listed(staging, run, plan, session, written)
+            graph, staging = Graph.of(grid, plan.protocols, session.chains), output.stage()
+            written = write_audio(session, graph, staging)
+            # With no systems, a run measures what its conditions do, and nothing else.
+            (runner := Runner(session, graph, ScoreStore(BytesIO()))).run()
+            record = _listed(staging, with_effects(run, plan, runner), plan, graph, written)
         write_json(staging / EXPORT_FILE, record)
         output.commit()
     return folder, record
@@ -106,18 +109,10 @@ def _other_export(folder: Path, run: RunRecord) -> str:
         return str(error) if (folder / EXPORT_FILE).exists() else ""
 
 
-def _with_noise(run: RunRecord, plan: Plan, session: Session, written: Written) -> RunRecord:
-    protocols = tuple(
-        record.model_copy(update={"noise": protocol_noise(session.graph, protocol, written.noise)})
-        for record, protocol in zip(run.protocols, plan.protocols, strict=True)
-    )
-    return run.model_copy(update={"protocols": protocols})
-
-
 def _listed(
-    folder: Path, run: RunRecord, plan: Plan, session: Session, written: Written
+    folder: Path, run: RunRecord, plan: Plan, graph: Graph, written: Written
 ) -> ExportRecord:
-    graph, parts = session.graph, list[tuple[Part, NamedSet, int]]()
+    parts = list[tuple[Part, NamedSet, int]]()
     numbers = {each: number for number, each in enumerate(graph.rounds, 1)}
     for position, protocol in enumerate(plan.protocols):
         sets = [name_set(numbers[r], r, graph.rounds[r], written) for r in protocol.rounds]
@@ -142,7 +137,7 @@ def _listed(
         key = Key(protocol.trials(), models, np.array(probes))
         write_key(folder, position, key, run.protocols[position])
     write_lists(folder, parts, run.sample_rate)
-    wavs = set(written.wavs.values())
+    wavs = set(written.values())
     return ExportRecord(
         finished=True,
         files=len(wavs),

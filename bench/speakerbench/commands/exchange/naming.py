@@ -39,7 +39,7 @@ def name_set(number: int, each: Round, work: RoundWork, written: Written) -> Nam
     """Ids follow the samples, so that scores of other audio fit no trial."""
 
     def enrolled(takes: tuple[Take, ...]) -> list[tuple[Take, Wav]]:
-        return [(t, written.wavs[c.key, t.clip.key]) for t in takes for c in work.enrol_treatments]
+        return [(t, written[c.key, t.clip.key]) for t in takes for c in work.enrolment_audio]
 
     seen: Counter[str] = Counter()
 
@@ -79,9 +79,9 @@ def name_set(number: int, each: Round, work: RoundWork, written: Written) -> Nam
         [
             Entry(name := unique(wav.stem), name, speakers[take.speaker], "test", take, wav)
             for take in each.probes
-            for wav in [written.wavs[treatment.key, take.clip.key]]
+            for wav in [written[audio.key, take.clip.key]]
         ]
-        for treatment in work.treatments.values()
+        for audio in work.probe_audio.values()
     ]
     return NamedSet(f"set-{number}", each, models, enrolment, background, probes)
 

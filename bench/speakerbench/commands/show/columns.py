@@ -1,32 +1,33 @@
 """What one condition's column shows: the audio, and what each method makes of it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from speakerbench.cache.keys import Key
+from speakerbench.cache.keys import key_of
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
 from speakerbench.contracts.audio import Audio
-from speakerbench.contracts.features import Features, join
+from speakerbench.contracts.features import Features
+from speakerbench.contracts.methods import Kind
 from speakerbench.contracts.panels import Heatmap, Panel
 from speakerbench.contracts.segments import Segments
 from speakerbench.contracts.spectrum import Framing
-from speakerbench.engine import guard
+from speakerbench.engine.chains import Chain
 from speakerbench.engine.guard import Inapplicable
-from speakerbench.engine.training_set import Lesson, fitted
+from speakerbench.engine.session import Session
+from speakerbench.engine.steps import InMemory, Step
+from speakerbench.engine.training_set import TrainingSet
 from speakerbench.registry import calls
+from speakerbench.registry.kinds import CONTRACTS
 from speakerbench.registry.spec import Choice
 from speakerbench.results.record import Fault
-
-T = TypeVar("T")
 
 _FRAME_MS, _SHORTEST_HOP_MS = 25.0, 2.5
 _RANGE_DB = 80.0
 _MOST_DEVIATIONS = 2.5
-_NOTHING_TO_LEARN = Lesson((), (), (), 0, ())
 
 
 @dataclass(frozen=True)
@@ -49,79 +50,72 @@ class Message:
 Row: TypeAlias = Waveform | Decisions | Message | Panel
 
 
-@dataclass
-class Studio:
-    """Calls the methods. One that fails leaves a message in its place, and the rest are drawn."""
+def columns(
+    session: Session, clip: InMemory
+) -> tuple[list[tuple[str, list[list[Row]]]], list[Fault]]:
+    """Each condition's label and groups of rows, and the faults that left messages among them."""
+    grid, chain = session.grid, partial(session.chains.chain, training_set=TrainingSet())
+    vads, features = grid.choices("vad"), grid.choices("features")
+    steps: dict[tuple[str, Kind, str], tuple[Step, list[Step]]] = {}
+    for condition in grid.conditions:
+        heard = chain([condition])
+        first = chain(vads[:1], after=heard)
+        for choice in (condition, *vads, *features):
+            own = first if choice is condition else chain([choice], after=first)
+            step = own[CONTRACTS[choice.kind].gives]
+            methods = (
+                s for s in step.lineage.values() if s.method and s.method.kind == choice.kind
+            )
+            panels = [_panels_step(each, own) for each in methods]
+            steps[condition.label, choice.kind, choice.label] = step, panels
+    every = [each for step, panels in steps.values() for each in (step, *panels)]
+    computed = session.compute([([clip], every)])
 
-    clean: Audio
-    content: Key
-    seed: int
-    notes: list[str] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
-    _ready: dict[int, Any] = field(default_factory=dict)
+    def found(step: Step) -> Any:
+        return computed(step, clip.key)
 
-    def column(
-        self, condition: Choice, vads: Sequence[Choice], features: Sequence[Choice]
-    ) -> list[list[Row]]:
-        """Groups of rows, which line up with those of any other condition that did not fail."""
-        audio = self._tried(condition.label, partial(self._corrupted, condition))
-        if isinstance(audio, Message):
-            return [[audio]]
-        found = [self._tried(vad.label, partial(self._detected, vad, audio)) for vad in vads]
-        answers = [each if isinstance(each, Segments) else None for each in found]
-        speech = answers[0] or Segments()
-        decisions = Decisions([(v.label, each) for v, each in zip(vads, answers, strict=True)])
-        groups: list[list[Row]] = [[Waveform(audio)], [_spectrogram(audio)], [decisions]]
-        for choice in features:
-            found_in = f"{choice.label}, in the speech of {vads[0].label}"
-            vectors = self._tried(choice.label, partial(self._extracted, choice, audio, speech))
-            groups.append([vectors if isinstance(vectors, Message) else _map(found_in, vectors)])
-        for vad, own in zip(vads, found, strict=True):
-            groups.append([own] if isinstance(own, Message) else [*self._panels(vad, audio, own)])
-        groups += [[*self._panels(choice, audio, speech)] for choice in (*features, condition)]
-        return groups
+    def column(condition: Choice) -> list[list[Row]]:
+        def result(choice: Choice) -> Any:
+            return _or_message(choice, found(steps[condition.label, choice.kind, choice.label][0]))
 
-    def _corrupted(self, condition: Choice) -> Audio:
-        parts = [self._fitted(part) for part in condition.parts]
-        return calls.corrupt(parts, self.clean, self.seed, content=self.content)
-
-    def _detected(self, vad: Choice, audio: Audio) -> Segments:
-        return calls.detect(self._fitted(vad.parts[0]), audio)
-
-    def _extracted(self, choice: Choice, audio: Audio, speech: Segments) -> Features:
-        return join([calls.extract(self._fitted(part), audio, speech) for part in choice.parts])
-
-    def _panels(self, choice: Choice, audio: Audio, speech: Segments) -> Iterator[Row]:
-        def own(method: Any) -> list[Panel]:
-            heard = calls.at_its_rate(method, audio)
-            return [thinned(panel) for panel in method.panels(heard, speech)]
-
-        for part in choice.parts:
-            method = self._ready.get(id(part))
-            if hasattr(method, "panels") and (len(speech) or choice.kind != "features"):
-                panels = self._tried(choice.label, partial(own, method))
-                if isinstance(panels, Message):
-                    yield panels
+        def panels(choice: Choice) -> Iterator[Row]:
+            for step in steps[condition.label, choice.kind, choice.label][1]:
+                if isinstance(made := _or_message(choice, found(step)), Message):
+                    # The method's own failure is already shown.
+                    yield from [made] if made != result(choice) or choice.kind == "vad" else []
                 else:
-                    yield from (replace(p, title=f"{choice.label}: {p.title}") for p in panels)
+                    yield from (replace(p, title=f"{choice.label}: {p.title}") for p in made)
 
-    def _fitted(self, method: Any) -> Any:
-        if id(method) not in self._ready:
-            ready, notes = method, tuple[str, ...]()
-            if hasattr(method, "fit"):
-                if getattr(method, "learns_from", None) != "background":
-                    self.notes.append(f"{method.name} learns from enrolment, and here has none.")
-                ready, notes = fitted(method, _NOTHING_TO_LEARN, self.clean.sample_rate, self.seed)
-            self._ready[id(method)] = ready
-            self.notes += notes
-        return self._ready[id(method)]
+        if isinstance(audio := result(condition), Message):
+            return [[audio]]
+        speech = [(v.label, s if isinstance(s := result(v), Segments) else None) for v in vads]
+        groups: list[list[Row]] = [[Waveform(audio)], [_spectrogram(audio)], [Decisions(speech)]]
+        for choice in features:
+            title, vectors = f"{choice.label}, in the speech of {vads[0].label}", result(choice)
+            groups.append([vectors if isinstance(vectors, Message) else _map(title, vectors)])
+        return groups + [[*panels(choice)] for choice in (*vads, *features, condition)]
 
-    def _tried(self, label: str, call: Callable[[], T]) -> T | Message:
-        result = guard.attempt(label, call)
-        if isinstance(result, Fault):
-            self.faults.append(result)
-            return Message(label, f"Failed: {result.message}")
-        return Message(label, result.reason) if isinstance(result, Inapplicable) else result
+    faults = dict.fromkeys(each for each in map(found, every) if isinstance(each, Fault))
+    return [(condition.label, column(condition)) for condition in grid.conditions], [*faults]
+
+
+def _panels_step(step: Step, chain: Chain) -> Step:
+    assert step.method
+    call, inputs = partial(_panels, step.method.kind), (chain["audio"], chain["speech"])
+    key = key_of("panels", step.key, *(each.key for each in inputs))
+    return Step(key, inputs, call, step.method, options=("panels",))
+
+
+def _panels(kind: Kind, method: Any, _: InMemory, audio: Audio, speech: Segments) -> list[Panel]:
+    if not hasattr(method, "panels") or (kind == "features" and not len(speech)):
+        return []
+    return [thinned(panel) for panel in method.panels(calls.at_its_rate(method, audio), speech)]
+
+
+def _or_message(choice: Choice, result: Any) -> Any:
+    if isinstance(result, Fault):
+        return Message(choice.label, f"Failed: {result.message}")
+    return Message(choice.label, result.reason) if isinstance(result, Inapplicable) else result
 
 
 def _spectrogram(audio: Audio) -> Row:

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from speakerbench.cache.atomic import replacing
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.show.columns import Studio
+from speakerbench.commands.show.columns import columns
 from speakerbench.commands.show.drawing import SIGNATURE, picture
 from speakerbench.contracts.arrays import Seconds
 from speakerbench.contracts.corpus import Utterance
+from speakerbench.engine.fitting import learns_from_enrolment
 from speakerbench.engine.sample_rate import at_corpus_rate
+from speakerbench.engine.session import Options, temporary_session
+from speakerbench.engine.steps import InMemory
 from speakerbench.errors import InputError
 from speakerbench.experiment import Spec, load_experiment
 from speakerbench.io.audio import audio_seconds
@@ -19,7 +22,6 @@ from speakerbench.locations import locate
 from speakerbench.protocol.clips import decode
 from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.plugins import Registry
-from speakerbench.registry.spec import Choice
 from speakerbench.results.output_folder import require_free_file
 
 USUAL_SECONDS = 60.0
@@ -28,7 +30,7 @@ _MOST_CONDITIONS, _MOST_METHODS = 4, 12
 
 
 @dataclass(frozen=True)
-class Request:
+class PictureRequest:
     audio: Path
     conditions: Sequence[Spec] | None = None
     vads: Sequence[Spec] | None = None
@@ -47,7 +49,7 @@ class Shown:
     faults: tuple[str, ...]
 
 
-def show(request: Request, out: Path | None = None, overwrite: bool = False) -> Shown:
+def show(request: PictureRequest, out: Path | None = None, overwrite: bool = False) -> Shown:
     """Raises `InputError` for bad input. A method that raises is named in `faults`."""
     audio, start = locate(request.audio, Path.cwd()), request.start
     end, notes = _end(audio, start, request.end)
@@ -57,18 +59,25 @@ def show(request: Request, out: Path | None = None, overwrite: bool = False) -> 
     grid = at_corpus_rate(_grid(request), [Utterance(audio, "")])
     inputs = audio, *inputs_of(grid, None, request.plugins)
     require_free_file(out, inputs, overwrite, SIGNATURE.encode())
-    vads, features = _stages(grid)
+    _require_room(grid)
     rate = grid.experiment.sample_rate
-    studio = Studio(*decode(str(audio), start, end, rate), grid.experiment.seed)
-    if not len(studio.clean.samples):
+    clip = InMemory(*decode(str(audio), start, end, rate))
+    if not clip.samples:
         raise InputError(f"{audio} has less than one sample at {rate} Hz from {start:g} s on")
-    columns = [(each.label, studio.column(each, vads, features)) for each in grid.conditions]
+    with temporary_session(grid, Options(jobs=1, cache=False, progress=False)) as session:
+        drawn, faults = columns(session, clip)
+    notes += [
+        f"{method.name} learns from enrolment, and here has none."
+        for choice in grid.methods()
+        for method in choice.parts
+        if learns_from_enrolment(method) and choice.kind != "classifier"
+    ]
     title = f"{audio.name}, at {rate} Hz"
-    content = picture(title, columns, start, studio.clean.seconds, out.suffix.lower()[1:])
+    content = picture(title, drawn, start, clip.audio.seconds, out.suffix.lower()[1:])
     with replacing(out) as temporary:
         temporary.write_bytes(content)
-    faults = dict.fromkeys(f"{fault.method}: {fault.message}" for fault in studio.faults)
-    return Shown(out, tuple(dict.fromkeys((*grid.notes, *notes, *studio.notes))), tuple(faults))
+    said = dict.fromkeys(f"{fault.method}: {fault.message}" for fault in faults)
+    return Shown(out, tuple(dict.fromkeys((*grid.notes, *notes, *session.notes))), tuple(said))
 
 
 def _end(audio: Path, start: Seconds, end: Seconds | None) -> tuple[Seconds | None, list[str]]:
@@ -79,7 +88,7 @@ def _end(audio: Path, start: Seconds, end: Seconds | None) -> tuple[Seconds | No
     return start + USUAL_SECONDS, [f"Showing {USUAL_SECONDS:g} s. Choose with --start and --end."]
 
 
-def _grid(request: Request) -> Grid:
+def _grid(request: PictureRequest) -> Grid:
     keys = {
         "vads": list(request.vads or _USUAL_VADS), "seed": request.seed,
         "features": list(request.features or ()) or None, "sample_rate": request.sample_rate,
@@ -88,13 +97,11 @@ def _grid(request: Request) -> Grid:
     return resolve_grid(load_experiment(None, keys), Registry.load(request.plugins))
 
 
-def _stages(grid: Grid) -> tuple[list[Choice], list[Choice]]:
-    vads = list({system.vad.label: system.vad for system in grid.systems}.values())
-    features = list({system.features.label: system.features for system in grid.systems}.values())
+def _require_room(grid: Grid) -> None:
+    vads, features = grid.choices("vad"), grid.choices("features")
     if len(grid.conditions) > _MOST_CONDITIONS or max(len(vads), len(features)) > _MOST_METHODS:
         raise InputError(
             f"one picture holds {_MOST_CONDITIONS} conditions, {_MOST_METHODS} detectors and "
             f"{_MOST_METHODS} feature sets, and these are {len(grid.conditions)}, {len(vads)} and "
             f"{len(features)}. Draw several pictures."
         )
-    return vads, features

@@ -11,16 +11,16 @@ from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.vad.findings import DetectorScores, comparison_table, score_table
 from speakerbench.commands.vad.folder import SCORING, SCORING_FILES, other_scoring, write_scores
 from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
-from speakerbench.commands.vad.listening import listen
-from speakerbench.commands.vad.scenes import PAUSE_SECONDS, Scene, folds
+from speakerbench.commands.vad.scenes import PAUSE_SECONDS, folds
+from speakerbench.commands.vad.vad_tasks import run_detectors
 from speakerbench.engine.cautions import audio_cautions
 from speakerbench.engine.plan import Plan
 from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.session import Options, open_session
-from speakerbench.engine.survey import survey
 from speakerbench.experiment import Spec, load_experiment
 from speakerbench.locations import locate
 from speakerbench.protocol.grid import Grid, resolve_grid
+from speakerbench.protocol.scene import Scene
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import credits_of
@@ -86,17 +86,14 @@ def score_grid(
         output.require_same("" if replace_run else other_scoring(folder, keys))
         output.require_free(SCORING_FILES)
         with open_session(grid, options, output.work, Fingerprints()) as session:
-            graph = session.graph
-            seen = survey(
-                labelled.corpus.utterances, graph.root, graph.workspace, session.dispatcher
-            )
+            seen = session.survey(labelled.corpus.utterances)
             Plan(labelled.corpus, seen, [], []).require_sound(options.skip_bad_files)
             halves = folds(labelled, seen, rate, grid.experiment.seed)
             scenes = [scene for half in halves for scene in half.scenes]
             scored = sorted(map(_scene_key, scenes))
             keys["audio_and_labels"] = key_of(*scored)
             output.require_same("" if replace_run else other_scoring(folder, keys))
-            outcomes = listen(session, halves)
+            outcomes = run_detectors(session, halves)
         skipped = [f"Skipped: {fault}" for fault in seen.bad_files]
         faults = (each for each in outcomes.cells.values() if isinstance(each, Fault))
         scores = DetectorScores(
@@ -123,7 +120,7 @@ def _keys(grid: Grid, labels: Path | None, uem: Path | None) -> dict[str, Any]:
         "dataset": grid.dataset.label,
         "labels": labels and labels.as_posix(),
         "uem": uem and uem.as_posix(),
-        "vads": [system.vad.label for system in grid.systems],
+        "vads": [vad.label for vad in grid.choices("vad")],
         "conditions": [condition.label for condition in grid.conditions],
         "seed": grid.experiment.seed,
         "sample_rate": grid.experiment.sample_rate,
@@ -152,7 +149,7 @@ def _facts(grid: Grid, labelled: Labelled, scenes: Sequence[Scene]) -> str:
     size = counted(len(scenes), "recording")
     if labelled.unit == "speaker":
         size += f" of {counted(len({scene.unit for scene in scenes}), 'speaker')}"
-    seconds = sum(scene.clip.samples + sum(scene.pauses) for scene in scenes) / rate
+    seconds = sum(scene.samples for scene in scenes) / rate
     return f"{grid.dataset.label}: {size}, {seconds:,.0f} s at {rate} Hz"
 
 
@@ -162,7 +159,7 @@ def _cautions(labelled: Labelled, scenes: Sequence[Scene], skipped: int) -> Iter
             "The corpus has no speech labels, so each speaker's utterances were joined with seeded "
             f"pauses of {PAUSE_SECONDS[0]} to {PAUSE_SECONDS[1]} s. All of an utterance counts as "
             "speech: silence left in it shows as misses. The pauses are digital silence, which "
-            "flatters the clean condition."
+            "is optimistic for the clean condition."
         )
     if (units := len({scene.unit for scene in scenes})) < _FEW_UNITS:
         yield f"With {counted(units, labelled.unit)}, intervals are wide and tests are weak."
@@ -183,7 +180,7 @@ def _remarks(grid: Grid, labelled: Labelled) -> Iterator[str]:
             'With level="active" it is against the ITU-T P.56 active level.'
         )
     yield f"Intervals are 95%, and take each {labelled.unit} as independent of the others."
-    if any(hasattr(system.vad.parts[0], "fit") for system in grid.systems):
+    if any(hasattr(vad.parts[0], "fit") for vad in grid.choices("vad")):
         yield (
             f"A detector that learns is scored on each half of the {labelled.unit}s after seeing "
             "only the other half and any background speech, clean and without labels."

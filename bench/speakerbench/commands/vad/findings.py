@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from speakerbench.commands.vad.listening import Outcomes
 from speakerbench.commands.vad.metrics import Measures, balanced_accuracy, measures
+from speakerbench.commands.vad.vad_tasks import Tallies
 from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.protocol.grid import Grid
 from speakerbench.report.content.appendix import fault_title
@@ -37,7 +37,7 @@ class DetectorScores:
     command: str
 
 
-def score_table(grid: Grid, outcomes: Outcomes) -> pd.DataFrame:
+def score_table(grid: Grid, outcomes: Tallies) -> pd.DataFrame:
     snrs = {condition.label: condition.snr for condition in grid.conditions}
     rows = []
     for (vad, condition), outcome in outcomes.cells.items():
@@ -58,7 +58,7 @@ def score_table(grid: Grid, outcomes: Outcomes) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(["snr", *numbers], float))
 
 
-def comparison_table(outcomes: Outcomes) -> pd.DataFrame:
+def comparison_table(outcomes: Tallies) -> pd.DataFrame:
     reference = next(iter(outcomes.cells))[0]
     accuracies = {
         cell: None if isinstance(outcome, Setback) else balanced_accuracy(outcome)

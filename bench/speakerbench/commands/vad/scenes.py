@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 
 import numpy as np
 
 from speakerbench.cache.keys import Key, generator, key_of
 from speakerbench.commands.vad.labelling import Labelled
-from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.segments import Segments
 from speakerbench.engine.survey import Survey
-from speakerbench.engine.training_set import Lesson, Member
+from speakerbench.engine.training_set import Member, TrainingSet
 from speakerbench.errors import InputError
 from speakerbench.protocol.clips import Clip, Take
 from speakerbench.protocol.leaks import Copies, same_audio
+from speakerbench.protocol.scene import Scene
 
 PAUSE_SECONDS = 0.2, 0.8
 _MOST_JOINED, _MOST_JOINED_SECONDS = 10, 20.0
@@ -24,37 +23,11 @@ _OVERHANG_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Scene:
-    """One recording, or several utterances with pauses around them."""
-
-    name: str
-    unit: str
-    """The speaker or recording that it counts towards."""
-    clip: Clip
-    speech: Segments
-    pauses: tuple[int, ...] = ()
-    """Samples of silence before each of the clip's pieces, and after the last."""
-    scored: Segments | None = None
-    """The regions that count, where they are not the whole of it. A detector hears it all."""
-
-    @cached_property
-    def key(self) -> Key:
-        return key_of(self.clip.key, *self.pauses) if self.pauses else self.clip.key
-
-    def load(self, sample_rate: int) -> Audio:
-        audio = self.clip.load(sample_rate)
-        if not self.pauses:
-            return audio
-        edges = np.cumsum([0, *(piece.last - piece.first for piece in self.clip.pieces)])
-        return audio.with_samples(np.insert(audio.samples, edges.repeat(self.pauses), 0))
-
-
-@dataclass(frozen=True)
 class Fold:
-    """Half of the speakers. Its lesson enrols the other half."""
+    """Half of the speakers. Its training set enrols the other half."""
 
     scenes: list[Scene]
-    lesson: Lesson
+    training_set: TrainingSet
 
 
 def folds(labelled: Labelled, survey: Survey, sample_rate: int, seed: int) -> list[Fold]:
@@ -76,7 +49,7 @@ def folds(labelled: Labelled, survey: Survey, sample_rate: int, seed: int) -> li
     return [
         Fold(
             [scene for scene in scenes if scene.unit in half],
-            _lesson(half, scored, background, survey.copies),
+            _training_set(half, scored, background, survey.copies),
         )
         for half in (set(units[::2]), set(units[1::2]))
         if half
@@ -137,9 +110,9 @@ def _require_apart(background: Sequence[Take], scored: Sequence[Take], copies: C
         raise InputError(*sorted(faults))
 
 
-def _lesson(
+def _training_set(
     half: set[str], scored: Sequence[Take], background: Sequence[Take], copies: Copies
-) -> Lesson:
+) -> TrainingSet:
     others = [take for take in scored if take.speaker not in half]
     own = (take for take in scored if take.speaker in half)
     shared = {one for one, _ in same_audio(others, own, copies)}
@@ -147,4 +120,4 @@ def _lesson(
         tuple(Member.of(take, take.speaker) for take in sorted(side, key=lambda t: t.clip.key))
         for side in ([t for t in others if t.source not in shared], background)
     )
-    return Lesson(tuple(sorted({member.model for member in enrolment})), enrolment, apart, 0, ())
+    return TrainingSet(tuple(sorted({member.model for member in enrolment})), enrolment, apart)

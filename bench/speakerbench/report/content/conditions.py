@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from speakerbench.errors import some_of
 from speakerbench.report.charts.kinds import Axis, HeatChart, LineChart, Plot, Series
 from speakerbench.report.charts.palette import shade
 from speakerbench.report.content.leaderboard import long_table, rest_are_in, search_text
@@ -75,6 +76,18 @@ def heat_map(view: ProtocolView) -> list[Block]:
         short.append(Paragraph(f"These are the first {MOST_ROWS} of {len(labels):,} conditions."))
     figure = Figure(chart, view.file_name("heat-map"), "Darker is better.")
     return [Either([page], [*short, Folded("As a heat map", [figure])])]
+
+
+def active_snrs(view: ProtocolView) -> list[Block]:
+    measured = view.protocol.active_snr
+    found = [
+        f"{c.label} {measured[c.label]:.1f} dB" for c in view.conditions if c.label in measured
+    ]
+    text = (
+        "An SNR is set against the whole file, so pauses make a condition milder. Against the "
+        f"active speech (ITU-T P.56), the median probe's SNR was: {some_of(found, MOST_ROWS)}."
+    )
+    return [Paragraph(text)] if found else []
 
 
 def snr_curves(view: ProtocolView) -> list[Block]:

@@ -60,7 +60,7 @@ def _chapter(view: ProtocolView, several: bool) -> Chapter:
             Section("Leaderboard", leaderboard(view)),
             Section("Against the baseline", against_baseline(view)),
             Section(f"{metric} against SNR", conditions.snr_curves(view)),
-            Section("By condition", conditions.heat_map(view)),
+            Section("By condition", [*conditions.heat_map(view), *conditions.active_snrs(view)]),
             Section("Stage effects", diagnosis.stage_effects(view)),
             Section("DET curves", diagnosis.det_curves(view)),
             Section(f"{metric} against cost", diagnosis.cost(view)),

@@ -1,5 +1,6 @@
-"""Small, seeded inputs for the checks: a few crude voices, and the awkward cases."""
+"""Small, seeded inputs for `check-plugin` and the cache's check: crude voices, awkward cases."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from speakerbench.contracts.arrays import Float64
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.spectrum import Framing
-from speakerbench.contracts.training import Material, Recording
+from speakerbench.contracts.training import Example, Material, Recording, Training
 
 RATE = 8000
 OTHER_RATES = (16_000, 44_100)
@@ -41,6 +42,12 @@ def _vowels(speaker: int, take: int) -> Float64:
     samples = 0.4 * samples / np.abs(samples).max() + 0.001 * rng.standard_normal(len(samples))
     centred: Float64 = samples - samples.mean()
     return centred
+
+
+def varied(sample_rate: int) -> Audio:
+    """Two voices that swell from 40 dB down, so that a moved threshold moves some decision."""
+    samples = np.concatenate([_vowels(speaker, UNHEARD_TAKE) for speaker in (0, 3)])
+    return Audio(samples * np.geomspace(0.01, 1, len(samples)), RATE).resampled(sample_rate)
 
 
 def silences() -> dict[str, Audio]:
@@ -92,3 +99,23 @@ def front_end(audio: Audio) -> Features:
     total = power.sum(axis=1)
     loud = total >= np.median(total)
     return Features(np.log(power[loud] + 1e-10), spectrum.times[loud])
+
+
+def training(
+    extract: Callable[[Audio], Features] = front_end, rate: int = RATE, background: bool = True
+) -> Training:
+    def examples(speakers: range) -> tuple[Example, ...]:
+        return tuple(
+            Example(model=r.model, session=r.session, audio=r.audio, features=extract(r.audio()))
+            for r in recordings(speakers, rate)
+        )
+
+    enrolment = examples(SPEAKERS)
+    return Training(
+        models=tuple(dict.fromkeys(example.model for example in enrolment)),
+        enrolment=enrolment,
+        background=examples(BACKGROUND_SPEAKERS) if background else (),
+        rng=np.random.default_rng(0),
+        note=lambda sentence: None,
+        front_end=extract,
+    )
