@@ -196,7 +196,9 @@ def read_table(path: Path, required: Headings, optional: Headings | None = None)
             f"{path} needs a header line with the columns {', '.join(required)}. {found}"
         )
     source = text.replace("\ufeff", "").split("\n")[header.line :]
+    del text  # A corpus's list may be hundreds of megabytes.
     lines, cells = rows_under(path, header, source, header.line)
+    del source
     if not lines:
         raise InputError(f"{path} has a header and no rows.")
     width = len(header.cells)
