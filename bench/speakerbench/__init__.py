@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from speakerbench.version import __version__ as __version__
+
 # Names load on first use, so that `speakerbench --help` waits for no numerical library.
 if TYPE_CHECKING:
     from speakerbench.api import Results as Results
@@ -83,8 +85,6 @@ _NAMES_BY_MODULE = {
     "locations": "data_folder",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
-
-__version__ = "0.1.0"
 
 if not TYPE_CHECKING:
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import speakerbench
 from speakerbench.cache.keys import is_volatile
 from speakerbench.contracts.methods import Kind
 from speakerbench.experiment import STAGE_KEYS
@@ -16,6 +15,7 @@ from speakerbench.registry.fingerprint import CORE_LIBRARIES, Fingerprints
 from speakerbench.registry.plugins import package_of
 from speakerbench.registry.spec import Choice, credits_of, files_named, parameters_of, walk
 from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
+from speakerbench.version import __version__
 
 _FLAGS = {
     "dataset": "--dataset", "vads": "--vad", "features": "--features",
@@ -38,7 +38,7 @@ def describe(
     for choice in grid.methods():
         parts = [_method(part, fingerprints) for part in choice.parts]
         methods.setdefault(choice.kind, {})[choice.label] = parts
-    versions = {"speakerbench": speakerbench.__version__, "python": sys.version.split()[0]}
+    versions = {"speakerbench": __version__, "python": sys.version.split()[0]}
     versions |= {name: fingerprints.version(name) for name in (*CORE_LIBRARIES, "scikit-learn")}
     systems = {system.name: _system(system, grid) for system in grid.systems}
     for fusion in grid.fusions:

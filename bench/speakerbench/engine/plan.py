@@ -82,7 +82,7 @@ def make_plan(
     for setting in grid.settings:
         try:
             protocols.append(
-                verification(survey, trials, listed)
+                verification(survey.takes, trials, listed)
                 if trials
                 else identification(takes, setting, experiment.sample_rate, experiment.seed)
             )

@@ -7,7 +7,6 @@ import numpy as np
 
 from speakerbench.contracts.arrays import Indices
 from speakerbench.contracts.corpus import TrialList, Utterance
-from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError, some_of
 from speakerbench.io.audio import audio_header
 from speakerbench.io.names import plain_name, side_spellings, split_side, with_side
@@ -89,9 +88,11 @@ def _one_side(
     return [at for at in by_id.get(recording, by_path) if is_the_side(utterances[at])]
 
 
-def verification(survey: Survey, trials: TrialList, listed: dict[str, list[int]]) -> Protocol:
+def verification(
+    takes: dict[int, Take], trials: TrialList, listed: dict[str, list[int]]
+) -> Protocol:
     """`listed` holds positions among the utterances that were surveyed."""
-    named = [[survey.takes[u] for u in listed[name] if u in survey.takes] for name in trials.names]
+    named = [[takes[u] for u in listed[name] if u in takes] for name in trials.names]
     usable = np.array([bool(takes) for takes in named])
     kept = usable[trials.enrol] & usable[trials.test]
     notes = ["The trials are those of a list, so there is no identification accuracy."]
@@ -124,7 +125,7 @@ def verification(survey: Survey, trials: TrialList, listed: dict[str, list[int]]
         raise InputError(f"{trials.origin} lists these pairs twice: {some_of(repeated)}")
     if target.all() or not target.any():
         raise InputError(f"{trials.origin} needs both target and non-target trials")
-    background = by_content([take for take in survey.takes.values() if take.role == "background"])
+    background = by_content([take for take in takes.values() if take.role == "background"])
     only = Round(tuple(models), background, tuple(probes), pairs=pairs)
     heard = {take.clip.key for take in only.enrolment} & {take.clip.key for take in probes}
     return Protocol("trials", {}, (only,), (*notes, *([_SHARED_AUDIO] if heard else [])))

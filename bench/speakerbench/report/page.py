@@ -10,10 +10,10 @@ from importlib import resources
 import jinja2
 from markupsafe import Markup
 
-import speakerbench
 from speakerbench.report.charts.svg import cut_up
 from speakerbench.report.document import Document, Paragraph, shown_in
 from speakerbench.report.escape import printable, printable_lines
+from speakerbench.version import __version__
 
 
 def page_html(template: jinja2.Template, document: Document, svgs: Mapping[str, bytes]) -> str:
@@ -22,7 +22,7 @@ def page_html(template: jinja2.Template, document: Document, svgs: Mapping[str, 
     return template.render(
         document=document,
         cut_up=lambda figure: cut_up(svgs[figure.name], figure.caption),
-        version=speakerbench.__version__,
+        version=__version__,
         style=Markup(_asset("page.css")),
         script=Markup(script),
         # The browser runs this script and no other, should any text ever escape its quoting.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-import speakerbench
 from speakerbench.cache.atomic import write_text
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError
@@ -15,6 +14,7 @@ from speakerbench.hookspecs import API_VERSION
 from speakerbench.registry.kinds import CONTRACTS, is_name, kind_named
 from speakerbench.registry.plugins import Registry
 from speakerbench.results.output_folder import require_free_file
+from speakerbench.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_NAME = 40
@@ -61,7 +61,7 @@ def write_plugin(
         "package": module.replace("_", "-"),
         "noun": CONTRACTS[chosen].noun,
         "api": API_VERSION,
-        "version": speakerbench.__version__,
+        "version": __version__,
         "commands": "\n".join(commands),
     }
     source = folder / "src" / module / "__init__.py"
