@@ -49,6 +49,22 @@ def test_a_notebooks_backend_does_not_stop_the_figures():
     assert Path("gmm/figures/det.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.parametrize("backend", ["absent", "svg"])
+def test_a_script_writes_figures_whatever_backend_it_inherits(backend):
+    script = f"""
+import os, pathlib
+from speakerbench.commands.report import report_in_place
+report_in_place(pathlib.Path("gmm"))
+import matplotlib
+assert os.environ["MPLBACKEND"] == {backend!r}
+print(matplotlib.get_backend())
+"""
+    environment = os.environ | {"MPLBACKEND": backend}
+    chosen = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert (chosen.strip() == "svg") == (backend == "svg")
+    assert Path("gmm/figures/det.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_runs_merge_into_a_folder_that_is_fit_to_publish(report, tmp_path):
     assert report("gmm", str(tmp_path / "vq"), "gmm/", "--title", "Our board")[0] == 0
     assert classifiers_in("runs/merged") == {"gmm", "vq"}

@@ -1,7 +1,10 @@
 """Drawing as independent jobs, which other processes may do and a cache may spare."""
 
 import json
+import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -26,6 +29,7 @@ class FigureJob:
     settings: Mapping[str, Any]
 
     def __call__(self) -> Rendered:
+        _import_matplotlib()
         from speakerbench.report.charts.figure import render
 
         return render(self.name, self.chart, self.settings)
@@ -45,6 +49,7 @@ class Renderer:
 
     def start(self, charts: Mapping[str, Chart]) -> Iterator[tuple[str, Rendered]]:
         """Start on `charts`, which are by name. Reading the iterator waits for each figure."""
+        _import_matplotlib()
         from speakerbench.report.charts.style import user_settings
 
         settings = user_settings()
@@ -65,12 +70,25 @@ class Renderer:
 
 def warm_up() -> None:
     """Import matplotlib and load its font, so that this process's first job is quick."""
+    _import_matplotlib()
     from matplotlib.backends import backend_pdf, backend_svg  # noqa: F401
 
     from speakerbench.report.charts import figure, style, text  # noqa: F401
 
     with style.styled({}):
         text.text_width("0")
+
+
+def _import_matplotlib() -> None:
+    """A script that a notebook starts inherits its backend, whose lack would fail the import."""
+    if "matplotlib" not in sys.modules and (backend := os.environ.pop("MPLBACKEND", "")):
+        try:
+            import matplotlib
+        finally:
+            os.environ["MPLBACKEND"] = backend
+        # Our files need no backend, but the user's own plots do.
+        with suppress(ValueError):
+            matplotlib.rcParams["backend"] = backend
 
 
 def _keys(charts: Mapping[str, Chart], settings: Mapping[str, Any]) -> dict[str, Key]:
