@@ -27,3 +27,13 @@ def test_real_rooms_pass_and_real_noises_do_not(corpora):
     with pytest.raises(sb.InputError) as refusal:
         Reverb(corpora / "noise").check()
     assert len(refusal.value.args) == len(sb.find_audio(corpora / "noise"))
+
+
+def test_an_array_gives_the_response_of_its_first_microphone(tmp_path):
+    soundfile.write(tmp_path / "array.wav", np.c_[DECAY, np.roll(DECAY, 5)], 8000, "FLOAT")
+    soundfile.write(tmp_path / "first.wav", DECAY, 8000, "FLOAT")
+    array, first = (
+        Reverb(tmp_path / name).corrupt(sb.Audio(NOISE, 8000), np.random.default_rng(0)).samples
+        for name in ("array.wav", "first.wav")
+    )
+    np.testing.assert_array_equal(array, first)

@@ -70,14 +70,16 @@ def spread_over(items: Sequence[T], most: int) -> list[T]:
     return [items[i * len(items) // count] for i in range(count)]
 
 
-def read_starts(files: Sequence[FileIdentity], sample_rate: int) -> list[sb.Float32]:
+def read_starts(
+    files: Sequence[FileIdentity], sample_rate: int, channel: int | None = None
+) -> list[sb.Float32]:
     """The start of each file, for an equal share of ten minutes. Reports every bad file at once."""
     starts: list[sb.Float32] = []
     faults: list[str] = []
     for path in (file.path for file in files):
         try:
             seconds = min(sb.audio_seconds(path), _MOST_SECONDS / len(files))
-            samples = sb.read_audio(path, 0.0, seconds, sample_rate).samples
+            samples = sb.read_audio(path, 0.0, seconds, sample_rate, channel).samples
         except sb.InputError as error:
             faults += error.args
             continue

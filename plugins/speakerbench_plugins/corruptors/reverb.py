@@ -85,10 +85,11 @@ class Reverb(DrawsOnRecordings, Bounded):
 
 @lru_cache(maxsize=32)
 def _measured(files: tuple[FileIdentity, ...], sample_rate: int) -> list[_Response]:
+    """Each file's first channel. The sum of an array's channels is a beam, and no microphone."""
     longest = round(_LONGEST_RT60_SECONDS * sample_rate)
     return [
         _Response(samples[:longest], _arrival(samples[:longest], sample_rate))
-        for samples in read_starts(files, sample_rate)
+        for samples in read_starts(files, sample_rate, channel=0)
     ]
 
 
