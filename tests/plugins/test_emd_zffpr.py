@@ -4,6 +4,8 @@ import soundfile
 import soxr
 
 import speakerbench as sb
+from speakerbench_plugins.robust.features import RobustFeatures
+from speakerbench_plugins.robust.vad import RobustVad
 from speakerbench_plugins.vad import emd_zffpr
 from speakerbench_plugins.vad.emd_zffpr import EmdZffpr, Zffpr
 from speakerbench_plugins.vad.energy import Energy, EnergyFixed
@@ -103,3 +105,43 @@ def test_the_marked_mode_is_the_one_at_f0():
 def test_nonsense_is_refused_by_name(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         EmdZffpr(**wrong)
+
+
+ADAPTIVE = [Energy(), EmdZffpr(), Zffpr(), RobustVad()]
+
+
+@pytest.fixture(scope="module")
+def in_room_tone(digit_strings):
+    samples, spoken = digit_strings[0]
+    tone = np.random.default_rng(0).normal(0, samples[spoken].std() / 10, len(samples) + 8000)
+    return np.pad(samples, 4000) + tone
+
+
+@pytest.mark.parametrize("vad", ADAPTIVE, ids=lambda vad: vad.name)
+@pytest.mark.parametrize("place", [0, 2000, -1], ids=["before", "gap", "after"])
+@pytest.mark.parametrize("offset", [0, 0.01])
+def test_digital_silence_does_not_lower_the_noise_floor(in_room_tone, vad, place, offset):
+    place %= len(in_room_tone) + 1
+    padded = np.insert(in_room_tone, place, np.zeros(24000)) + offset
+    speech = vad.detect(sb.Audio(padded, 8000))
+    usual = vad.detect(sb.Audio(in_room_tone + offset, 8000))
+    instants = np.arange(7, len(in_room_tone), 80) / 8000
+    moved = instants + 3 * (instants > place / 8000)
+    assert 0.1 < usual.contains(instants).mean() < 0.6
+    np.testing.assert_array_equal(speech.contains(moved), usual.contains(instants))
+    assert not speech.contains(place / 8000 + np.arange(0.01, 3, 0.01)).any()
+
+
+def test_padding_is_known_after_resampling(in_room_tone):
+    padded = sb.Audio(np.pad(in_room_tone, 24000) + 0.001, 8000).resampled(16000)
+    usual = Energy().detect(sb.Audio(in_room_tone, 8000))
+    assert Energy().detect(padded).seconds == pytest.approx(usual.seconds, rel=0.05)
+
+
+def test_padding_does_not_hide_the_noise_from_spectral_subtraction(in_room_tone):
+    speech = sb.Segments([(1, 5)])
+    plain, padded = (
+        RobustFeatures().extract(sb.Audio(samples, 8000), speech).vectors
+        for samples in (in_room_tone, np.pad(in_room_tone, (0, 24000)))
+    )
+    np.testing.assert_allclose(padded, plain, atol=0.1)

@@ -30,7 +30,12 @@ def recordings(corpora):
     return [sb.Audio(soxr.resample(samples, rate, 8000), 8000) for samples, rate in read]
 
 
+def holds_digital_silence(samples):
+    return ndimage.morphological_gradient(samples, 480).min() < 2e-5 * samples.std()
+
+
 def test_energy_keeps_the_feature_frames_that_scipy_does(recordings):
+    recordings = [audio for audio in recordings if not holds_digital_silence(audio.samples)]
     assert len(recordings) > 40
     for audio in recordings:
         level = 10 * np.log10(ndimage.uniform_filter1d(frame_energies(audio.samples), 5) + 1e-15)

@@ -50,16 +50,18 @@ class RobustFeatures(Bounded):
     mfcc: bool = True
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
+        from speakerbench_plugins.vad.digital_silence import sounding
 
         spectrum = audio.spectrum(FRAMING)
         keep = speech.contains(spectrum.times)
-        if not keep.any():
+        heard = sounding(audio).contains(spectrum.times)
+        if not (keep.any() and heard.any()):
             return sb.Features.empty()
         level = voice_power(audio)[keep].mean()
         if not level > 0:
             return sb.Features.empty()
         power = spectrum.power / level
-        columns = [self._cepstra(power, float(spectrum.frequencies[1]))[keep]]
+        columns = [self._cepstra(power, heard, float(spectrum.frequencies[1]))[keep]]
         if self.harmonics:
             columns.append(_ripple(power[keep, _HARMONIC_BINS]))
         if self.mfcc:
@@ -67,11 +69,10 @@ class RobustFeatures(Bounded):
             columns.append(plain.extract(audio, speech).vectors)
         return sb.Features(np.concatenate(columns, axis=1), spectrum.times[keep])
 
-    def _cepstra(self, power: sb.Float32, bin_hz: float) -> sb.Float32:
-
+    def _cepstra(self, power: sb.Float32, heard: sb.Mask, bin_hz: float) -> sb.Float32:
         bands = power @ _filters(power.shape[1], bin_hz)
         if self.subtraction:
-            noise = np.sort(bands, axis=0)[len(bands) // 10]
+            noise = np.sort(bands[heard], axis=0)[heard.sum() // 10]
             bands = np.maximum(bands - self.subtraction * noise, _LEAST_SHARE_LEFT * bands)
         bands += 10 ** (-self.floor_db / 10)
         return with_deltas(np.log(bands, out=bands) @ cosine_basis(_FILTERS, 0, COEFFICIENTS))

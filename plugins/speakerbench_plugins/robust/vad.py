@@ -27,7 +27,11 @@ class RobustVad(Bounded):
     range_db: Annotated[float, Within(0, 100)] = 25.0
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
+        from speakerbench_plugins.vad.digital_silence import around_silence
 
+        return around_silence(audio, self._detect)
+
+    def _detect(self, audio: sb.Audio) -> sb.Segments:
         power = voice_power(audio)
         if not len(power) or not np.ptp(audio.samples):
             return sb.Segments()

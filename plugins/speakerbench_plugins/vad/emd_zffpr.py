@@ -35,7 +35,7 @@ class _Resonance(EnergyRule):
     dither_db: Annotated[float, Within(0, 120)] = 60.0
     analysis_hz: Annotated[int, Within(4000, 96000)] = 8000
 
-    def detect(self, audio: sb.Audio) -> sb.Segments:
+    def _detect(self, audio: sb.Audio) -> sb.Segments:
         signal = self._dithered(audio)
         if signal is None:
             return sb.Segments()

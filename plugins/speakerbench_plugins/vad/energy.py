@@ -26,6 +26,14 @@ class EnergyRule(Bounded):
     gap_frames: Annotated[int, Within(0, 1000)] = 5
     extension_frames: Annotated[int, Within(0, 1000)] = 2
 
+    def detect(self, audio: sb.Audio) -> sb.Segments:
+        from speakerbench_plugins.vad.digital_silence import around_silence
+
+        return around_silence(audio, self._detect)
+
+    def _detect(self, audio: sb.Audio) -> sb.Segments:
+        return self.speech_in(audio)
+
     def speech_in(self, signal: sb.Audio) -> sb.Segments:
         """Where the signal's smoothed energy stands clear of its quiet frames."""
         from speakerbench_plugins.dsp.energy import adaptive_speech
@@ -56,9 +64,6 @@ class Energy(EnergyRule):
     """
 
     name: ClassVar[str] = "energy"
-
-    def detect(self, audio: sb.Audio) -> sb.Segments:
-        return self.speech_in(audio)
 
 
 @dataclass(frozen=True)
