@@ -174,7 +174,7 @@ def test_list_imports_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-c", code]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
-    heavy = "pydantic pandas numba scipy rich sklearn matplotlib onnxruntime pooch soundfile"
+    heavy = "pydantic pandas numba scipy rich sklearn matplotlib onnxruntime requests soundfile"
     assert "pluggy" in imported
     assert not imported & set(heavy.split())
     assert "warning:" not in done.stderr

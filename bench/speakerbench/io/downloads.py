@@ -1,5 +1,6 @@
 """Fetch a public archive once, check it, and keep its unpacked files."""
 
+import hashlib
 import shutil
 import sys
 from dataclasses import dataclass
@@ -74,17 +75,12 @@ class Download:
             archive.unlink()
 
     def _download(self, archive: Path, staging: Path) -> None:
-        import pooch
-
         size = f" ({self.size_bytes / 1e6:,.0f} MB)" if self.size_bytes else ""
         print(f"Downloading {self.url}{size}", file=sys.stderr)
         partial = staging / archive.name
-        downloader = pooch.HTTPDownloader(
-            progressbar=_Progress(), chunk_size=_CHUNK_BYTES, timeout=_TIMEOUT_SECONDS
-        )
         by_hand = f"Fetch {self.url}{size} another way, save it as {archive}, and run again."
         try:
-            downloader(self.url, str(partial), None)
+            _save(self.url, partial)
         except OSError as error:
             if error.errno:  # The disk's faults have a number, and those of `requests` do not.
                 raise
@@ -106,38 +102,24 @@ class Download:
             )
 
     def _matches(self, archive: Path) -> bool:
-        import pooch
-
         if self.checksum is None:
             return True
         algorithm, _, digest = self.checksum.rpartition(":")
-        return bool(pooch.file_hash(str(archive), algorithm or "sha256") == digest.lower())
+        # Not for security, since a system under FIPS would then refuse the makers' MD5.
+        hashed = hashlib.new(algorithm or "sha256", usedforsecurity=False)
+        with archive.open("rb") as file:
+            return hashlib.file_digest(file, lambda: hashed).hexdigest() == digest.lower()
 
 
-class _Progress:
-    """What pooch asks of a progress bar: one line on a terminal, and a line a tenth in a log."""
+def _save(url: str, path: Path) -> None:
+    import requests
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
 
-    def __init__(self) -> None:
-        self.total = 0
-        self._done = 0
-        self._step = 0
-        self._on_terminal = sys.stderr.isatty()
-
-    def update(self, size_bytes: int) -> None:
-        self._done += size_bytes
-        if self.total:
-            percent = min(100 * self._done // self.total, 100)
-            step, text = percent, f"{percent}% of {self.total / 1e6:,.0f} MB"
-        else:
-            step, text = self._done // 10**6, f"{self._done / 1e6:,.0f} MB"
-        step //= 1 if self._on_terminal else 10
-        if step > self._step:
-            self._step = step
-            print(f"  {text}", end="\r" if self._on_terminal else "\n", file=sys.stderr, flush=True)
-
-    def reset(self) -> None:
-        self._done = 0
-
-    def close(self) -> None:
-        if self._on_terminal:
-            print(file=sys.stderr)
+    bar = Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True))
+    with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        response.raise_for_status()
+        with bar, path.open("wb") as file:
+            task = bar.add_task("", total=int(response.headers.get("content-length", 0)) or None)
+            for chunk in response.iter_content(_CHUNK_BYTES):
+                bar.advance(task, file.write(chunk))
