@@ -38,6 +38,5 @@ def _table(table: ReportTable) -> str:
         textwrap.fill(printable(column.heading), 10, break_long_words=False)
         for column in table.columns
     ]
-    sides = ["right" if column.numeric else "left" for column in table.columns if rows]
     shown = headings * any(headings)
-    return tabulate(rows, shown, "plain", colalign=sides, disable_numparse=True)
+    return tabulate(rows, shown, "plain", colalign=table.sides, disable_numparse=True)

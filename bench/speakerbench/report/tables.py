@@ -54,14 +54,17 @@ class ReportTable:
             ],
         )
 
+    @property
+    def sides(self) -> list[str]:
+        """Each column's alignment, for `tabulate`, which takes none for a table without rows."""
+        return ["right" if column.numeric else "left" for column in self.columns if self.rows]
+
     def markdown(self) -> str:
         return tabulate(
             [[_markdown_entry(entry) for entry in row] for row in self.rows],
             [escape.markdown(column.heading) for column in self.columns],
             tablefmt="pipe" if self.rows else "github",
-            colalign=[
-                "right" if column.numeric else "left" for column in self.columns if self.rows
-            ],
+            colalign=self.sides,
             disable_numparse=True,
         )
 

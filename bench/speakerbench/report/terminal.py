@@ -2,11 +2,10 @@
 
 import math
 import shutil
-import sys
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 import pandas as pd
+from tabulate import tabulate
 
 from speakerbench.report.content.answer import cautions, verdict, why_unranked
 from speakerbench.report.content.appendix import cells_by_fault, cells_by_reason, fault_title
@@ -22,13 +21,12 @@ _MOST_SYSTEMS, _MOST_CONDITIONS, _MOST_FAULTS = 20, 18, 5
 _HEADING_WIDTH = 9
 _GROUP_LETTERS = {TRAINED_ON_EVALUATED: "e", T_NORMED: "t"}
 
-_TextColumn = tuple[str, list[str]]
+_TextColumn = list[str]
+"""A heading of two lines, and then the entries."""
 
 
 def print_ranking(analysis: Analysis) -> None:
-    text = ranking_text(analysis, max(shutil.get_terminal_size().columns, 60))
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(ranking_text(analysis, max(shutil.get_terminal_size().columns, 60)))
 
 
 def ranking_text(analysis: Analysis, width: int = 80) -> str:
@@ -50,7 +48,7 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
     conditions = [] if columns and len(view.conditions) == 1 else view.conditions
     for condition in conditions[:_MOST_CONDITIONS]:
         cells = [view.cells.get((row["system"], condition.label)) for row in rows]
-        columns.append((_heading(condition, keys), [_figure(view, cell) for cell in cells]))
+        columns.append([_heading(condition, keys), *(_figure(view, cell) for cell in cells)])
     yield from _tables(view, rows, columns, width)
 
     lines = [f"{key} {label}" for label, key in keys.items()]
@@ -78,17 +76,13 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
 def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
     if not view.ranked:
         return []
-    estimates = [view.estimate(row) for row in rows]
-    means = [
-        "- " if math.isnan(value) else percent(value) + _star(view, row)
-        for row, (value, _, _) in zip(rows, estimates, strict=True)
-    ]
+    means = [_figure(view, row) for row in rows]
     intervals = [
         "" if math.isnan(low) else f"{math.floor(100 * low)}-{math.ceil(100 * high)}"
-        for _, low, high in estimates
+        for _, low, high in map(view.estimate, rows)
     ]
     heading = "mean" if len(view.conditions) > 1 else view.metric.title
-    return [(f"\n{heading}", means), ("\n95% CI", intervals)]
+    return [[f"\n{heading}", *means], ["\n95% CI", *intervals]]
 
 
 def _heading(condition: ConditionRecord, keys: dict[str, str]) -> str:
@@ -101,7 +95,8 @@ def _heading(condition: ConditionRecord, keys: dict[str, str]) -> str:
 
 
 def _figure(view: ProtocolView, cell: Row | None) -> str:
-    if cell is not None and cell["status"] != "ok":
+    """Of a cell, or of a leaderboard's row."""
+    if cell is not None and "condition" in cell and cell["status"] != "ok":
         return NO_SCORES[cell["status"]]
     value = view.estimate(cell)[0]
     return "- " if cell is None or math.isnan(value) else percent(value) + _star(view, cell)
@@ -122,31 +117,22 @@ def _tables(
         for row in rows
     ]
     names = [wrapped(row["system"], width // 2, "  ") for row in rows]
-    first: list[_TextColumn] = [("\n#", ranks), ("\nsystem", names)]
-    groups = [list(first)]
+    first: list[_TextColumn] = [["\n#", *ranks], ["\nsystem", *names]]
+    group: list[_TextColumn] = []
     for column in columns:
-        if sum(map(_width, [*groups[-1], column])) - 2 > width and len(groups[-1]) > len(first):
-            groups.append(list(first))
-        groups[-1].append(column)
-    for group in groups:
-        yield _aligned(group)
-
-
-def _width(column: _TextColumn) -> int:
-    """With the gap before the next."""
-    return 2 + max(len(line) for text in (column[0], *column[1]) for line in text.split("\n"))
+        if group and max(map(len, _aligned([*first, *group, column]).splitlines())) > width:
+            yield _aligned([*first, *group])
+            group = []
+        group.append(column)
+    yield _aligned([*first, *group])
 
 
 def _aligned(columns: Sequence[_TextColumn]) -> str:
-    lines = []
-    for texts in zip(*([heading, *entries] for heading, entries in columns), strict=True):
-        for parts in zip_longest(*(text.split("\n") for text in texts), fillvalue=""):
-            padded = (
-                (part.ljust if at == 1 else part.rjust)(_width(column) - 2)
-                for at, (part, column) in enumerate(zip(parts, columns, strict=True))
-            )
-            lines.append("  ".join(padded).rstrip())
-    return "\n".join(filter(None, lines))
+    rows, sides = zip(*columns, strict=True), ["right", "left", *["right"] * (len(columns) - 2)]
+    table = tabulate(
+        rows, (), "plain", colalign=sides, disable_numparse=True, preserve_whitespace=True
+    )
+    return table.lstrip("\n")
 
 
 def _faults(record: RunRecord) -> Iterator[str]:

@@ -10,21 +10,21 @@ from speakerbench.errors import some_of
 from speakerbench.report.charts.kinds import Axis, HeatChart, LineChart, Plot, Series
 from speakerbench.report.charts.palette import shade
 from speakerbench.report.content.leaderboard import long_table, rest_are_in, search_text
-from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
+from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, NO_SCORES, number_entry, rate_entry
 from speakerbench.results.record import ConditionRecord
+from speakerbench.stats.metrics import ACCURACY, METRICS
 
 _MOST_CURVES = 12
 _COLUMNS_A_TABLE = 8
 _RATES = {
-    "accuracy": Header("Accuracy (%)", True, "", True),
+    ACCURACY.name: metric_header(ACCURACY),
     "top5": Header("Top 5", True, "The true speaker is among the best five", True),
     "speaker_accuracy": Header("By speaker", True, "The mean of the speakers' accuracies", True),
     "dir_0.01": Header("DIR 1%", True, "Detected and identified, at 1% false alarms", True),
     "dir_0.1": Header("DIR 10%", True, "Detected and identified, at 10% false alarms", True),
-    "eer": Header("EER (%)", True),
 }
 COST_HEADERS = {
     "min_dcf_0.01": Header("minDCF 0.01", True),
@@ -120,22 +120,14 @@ def every_metric(view: ProtocolView) -> list[Block]:
         for condition in view.conditions
         if (cell := view.cells.get((row["system"], condition.label))) and cell["status"] == "ok"
     ]
-    rates, costs = (
-        [name for name in names if not all(math.isnan(cell[name]) for cell in cells)]
-        for names in (_RATES, COST_HEADERS)
-    )
-    columns: list[str | Header] = [
-        "System",
-        "Condition",
-        *map(_RATES.__getitem__, rates),
-        *map(COST_HEADERS.__getitem__, costs),
-    ]
+    headers = _RATES | {name: metric_header(each) for name, each in METRICS.items()} | COST_HEADERS
+    names = [name for name in headers if not all(math.isnan(cell[name]) for cell in cells)]
+    columns: list[str | Header] = ["System", "Condition", *(headers[name] for name in names)]
     rows = [
         [
             cell["system"],
             view.heading(cell["condition"]),
-            *(rate_entry(cell[name]) for name in rates),
-            *(number_entry(cell[name]) for name in costs),
+            *((number_entry if name in COST_HEADERS else rate_entry)(cell[name]) for name in names),
         ]
         for cell in cells
     ]

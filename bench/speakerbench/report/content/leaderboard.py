@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 
 from speakerbench.report.content.answer import RANKED_APART
-from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row
+from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import (
@@ -21,7 +22,7 @@ from speakerbench.report.wording import (
 from speakerbench.results.record import STAGES
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import EER, GROUPS, INDEPENDENT
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT, METRICS, Metric
 
 _Field = tuple[Header, Callable[[Row], TableEntry]]
 
@@ -121,7 +122,7 @@ def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> R
         (Header("Rank", True), lambda row: _rank(row, places)),
         (Header("System"), lambda row: TableEntry(row["system"])),
         (
-            Header(view.metric_heading, True, descending=upward),
+            metric_header(view.metric),
             lambda row: rate_entry(*view.estimate(row), strong=view.is_best(row)),
         ),
     ]
@@ -139,10 +140,11 @@ def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> R
         fields.append(
             (Header("Unseen noise", True, hint, upward), lambda r: rate_entry(r["unmet"]))
         )
-    if view.metric != EER and not math.isnan(leader[EER.name]):
-        first = min((row["eer_group"] for row in view.ranked), key=GROUPS.index)
-        column = Header("EER (%)", True, "Equal error rate: lower is better")
-        fields.append((column, lambda row: _eer(row, first)))
+    fields += [
+        (metric_header(metric), partial(_further_metric, view, metric))
+        for metric in METRICS.values()
+        if metric != view.metric and not math.isnan(leader[metric.name])
+    ]
     if with_cost and view.costs:
         hint = "Processor seconds for an hour of test audio"
         fields += [
@@ -169,9 +171,13 @@ def _clean(view: ProtocolView, row: Row) -> TableEntry:
     return TableEntry("failed") if failed else rate_entry(row["clean"])
 
 
-def _eer(row: Row, first_group: str) -> TableEntry:
-    strong = row["eer_group"] == first_group and pd.notna(row["eer_rank"]) and row["eer_rank"] == 1
-    return rate_entry(row["eer"], row["eer_low"], row["eer_high"], strong)
+def _further_metric(view: ProtocolView, metric: Metric, row: Row) -> TableEntry:
+    """The best of its first ranking is bold."""
+    first = min((metric.group(each["score_norm"]) for each in view.ranked), key=GROUPS.index)
+    rank = row[f"{metric.name}_rank"]
+    strong: bool = pd.notna(rank) and rank == 1 and metric.group(row["score_norm"]) == first
+    value, low, high = (row[column] for column in metric.columns)
+    return rate_entry(value, low, high, strong)
 
 
 def _cost(view: ProtocolView, row: Row, kind: str) -> TableEntry:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from speakerbench.report.charts.palette import COLOURS
+from speakerbench.report.tables import Header
 from speakerbench.report.wording import capitalised, counted
 from speakerbench.results.record import STAGES, ConditionRecord, Cost, ProtocolRecord
 from speakerbench.stats import Analysis
@@ -41,7 +42,7 @@ class ProtocolView:
 
     @property
     def metric_heading(self) -> str:
-        return f"{capitalised(self.metric.title)} (%)"
+        return metric_header(self.metric).heading
 
     @property
     def size(self) -> str:
@@ -144,6 +145,11 @@ class ProtocolView:
             return stem
         words = re.findall("[a-z0-9]+", self.protocol.label.lower()[:60])
         return "-".join([stem, str(protocols.index(self.protocol) + 1), *words])
+
+
+def metric_header(metric: Metric) -> Header:
+    hint = f"{'Higher' if metric.direction > 0 else 'Lower'} is better"
+    return Header(f"{capitalised(metric.title)} (%)", True, hint, metric.direction > 0)
 
 
 def under(condition: str) -> str:
