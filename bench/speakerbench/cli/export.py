@@ -11,10 +11,10 @@ from speakerbench.errors import InputError
 
 def command(
     experiment: flags.ExperimentFile = None,
-    dataset: flags.Dataset = None,
+    dataset: flags.Datasets = None,
     conditions: flags.Conditions = None,
     enrol_conditions: flags.EnrolConditions = None,
-    protocol: flags.ProtocolKeys = None,
+    protocol: flags.ProtocolSettings = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     out: Annotated[
@@ -36,22 +36,14 @@ def command(
     import shlex
 
     from speakerbench.commands.exchange.exporting import export
-    from speakerbench.engine.session import Options
     from speakerbench.experiment import load_experiment
     from speakerbench.report.escape import printable
     from speakerbench.report.wording import counted
 
     if len(set(dataset or ())) > 1:
         raise InputError("an export holds one dataset: give --dataset once")
-    options = Options(
-        out, overwrite, jobs, flags.cache_choice(cache, no_cache), tuple(plugins or ()), timeout,
-        skip_bad_files=skip_bad_files,
-    )  # fmt: skip
-    keys = {
-        "dataset": dataset[0] if dataset else None, "conditions": conditions,
-        "enrol_conditions": enrol_conditions, "seed": seed, "sample_rate": sample_rate,
-        "protocol": flags.protocol_keys(protocol), "allow_leaks": allow_leaks,
-    }  # fmt: skip
+    options, keys = flags.options_from(locals()), flags.experiment_keys(locals())
+    keys["dataset"] = dataset[0] if dataset else None
     registry = flags.load_plugins(options.plugins)
     folder, record = export(load_experiment(experiment, keys), registry, options)
     run, trials = record.run, sum(part.pairs for part in record.parts)

@@ -2,7 +2,7 @@
 
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -11,6 +11,7 @@ import typer
 from speakerbench.errors import InputError
 
 if TYPE_CHECKING:
+    from speakerbench.engine.session import Options
     from speakerbench.registry.plugins import Registry
 
 
@@ -21,7 +22,7 @@ def _specs(flag: str, what: str) -> Any:
 ExperimentFile: TypeAlias = Annotated[
     str | None, typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or a study's name.")
 ]
-Dataset: TypeAlias = Annotated[
+Datasets: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--dataset", metavar="DATASET", help="A folder, a manifest or a dataset spec."),
 ]
@@ -32,7 +33,7 @@ Conditions: TypeAlias = Annotated[list[str] | None, _specs("--condition", "A noi
 EnrolConditions: TypeAlias = Annotated[
     list[str] | None, _specs("--enrol-condition", "A noise or channel for enrolment")
 ]
-ProtocolKeys: TypeAlias = Annotated[
+ProtocolSettings: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--protocol", metavar="KEY=VALUE", help="Such as test_seconds=7. Repeatable."),
 ]
@@ -61,11 +62,24 @@ AllowLeaks: TypeAlias = Annotated[
 ]
 
 
-def cache_choice(cache: Path | None, no_cache: bool) -> Path | bool:
-    """A folder, or whether to use the usual one."""
+def options_from(arguments: Mapping[str, Any]) -> "Options":
+    """From those of a command's `arguments` that are named as the fields of `Options` are."""
+    from speakerbench.engine.session import Options
+
+    cache, no_cache = arguments.get("cache"), arguments.get("no_cache")
     if cache and no_cache:
         raise InputError("give --cache or --no-cache, not both")
-    return cache or not no_cache
+    given = {name: arguments[name] for name in Options.__dataclass_fields__ if name in arguments}
+    given |= {"cache": cache or not no_cache, "plugins": tuple(arguments["plugins"] or ())}
+    return Options(**given)
+
+
+def experiment_keys(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's `arguments` that are named as an experiment's keys are."""
+    from speakerbench.experiment import Experiment
+
+    keys = {name: arguments[name] for name in Experiment.model_fields if name in arguments}
+    return keys | {"protocol": protocol_keys(arguments["protocol"])}
 
 
 def load_plugins(files: Sequence[Path]) -> "Registry":

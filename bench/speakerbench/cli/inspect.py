@@ -9,7 +9,7 @@ from speakerbench.cli import flags
 
 def command(
     dataset: Annotated[str, typer.Argument(help="A folder, a manifest or a dataset spec.")],
-    protocol: flags.ProtocolKeys = None,
+    protocol: flags.ProtocolSettings = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     plugins: flags.Plugins = None,
@@ -25,10 +25,7 @@ def command(
     from speakerbench.protocol.grid import resolve_grid
     from speakerbench.registry.plugins import Registry
 
-    keys = {
-        "dataset": dataset, "seed": seed, "sample_rate": sample_rate,
-        "protocol": flags.protocol_keys(protocol),
-    }  # fmt: skip
+    keys = flags.experiment_keys(locals())
     grid = resolve_grid(load_experiment(None, keys), Registry.load(plugins or ()))
     grid, plan = inspect(grid, Options(jobs=jobs, skip_bad_files=True))
     print(describe_corpus(grid, plan))

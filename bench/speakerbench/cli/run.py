@@ -12,13 +12,13 @@ from speakerbench.cli import flags
 
 def command(
     experiment: flags.ExperimentFile = None,
-    dataset: flags.Dataset = None,
+    dataset: flags.Datasets = None,
     vads: flags.Vads = None,
     features: flags.FeatureSets = None,
     classifiers: flags.Classifiers = None,
     conditions: flags.Conditions = None,
     enrol_conditions: flags.EnrolConditions = None,
-    protocol: flags.ProtocolKeys = None,
+    protocol: flags.ProtocolSettings = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     name: Annotated[str | None, typer.Option(help="The report's title.")] = None,
@@ -41,25 +41,15 @@ def command(
     Flags stand in for the experiment file, or override it.
     """
     from speakerbench.commands.run import benchmark
-    from speakerbench.engine.session import Options
     from speakerbench.experiment import load_experiment
     from speakerbench.protocol.grid import resolve_grid
     from speakerbench.registry.plugins import Registry
 
-    options = Options(
-        out, overwrite, jobs, flags.cache_choice(cache, no_cache), tuple(plugins or ()), timeout,
-        scheduler, skip_bad_files,
-    )  # fmt: skip
-    keys = {
-        "name": name, "vads": vads, "features": features, "classifiers": classifiers,
-        "conditions": conditions, "enrol_conditions": enrol_conditions, "seed": seed,
-        "sample_rate": sample_rate, "protocol": flags.protocol_keys(protocol),
-        "allow_leaks": allow_leaks,
-    }  # fmt: skip
+    options, keys = flags.options_from(locals()), flags.experiment_keys(locals())
     registry = flags.load_plugins(options.plugins)
     datasets: list[str | None] = list(dict.fromkeys(dataset or ())) or [None]
     grids = [
-        resolve_grid(load_experiment(experiment, {"dataset": each} | keys), registry)
+        resolve_grid(load_experiment(experiment, keys | {"dataset": each}), registry)
         for each in datasets
     ]
     has_faults = False

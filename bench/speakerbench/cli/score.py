@@ -41,7 +41,7 @@ def command(
     ] = None,
     met: Annotated[
         list[str] | None,
-        typer.Option(metavar="NOISE", help="With an export: a noise met in training. Repeatable."),
+        typer.Option(metavar="NOISE", help="With an export: noise seen in training. Repeatable."),
     ] = None,
     speakers: Annotated[
         Path | None, typer.Option(help="For a bare list: lines of 'utterance speaker'.")
@@ -80,12 +80,12 @@ def _import(trials: Path, submission: "Submission", out: Path | None, overwrite:
     from speakerbench.report.escape import printable
     from speakerbench.report.terminal import print_ranking
 
-    imported = import_scores(trials, submission, out, overwrite)
-    record = imported.analysis.record
-    print_ranking(imported.analysis)
+    folder, analysis = import_scores(trials, submission, out, overwrite)
+    record = analysis.record
+    print_ranking(analysis)
     for note in dict.fromkeys([*record.notes, *(n for cell in record.cells for n in cell.notes)]):
         print(f"note: {printable(note)}", file=sys.stderr)
-    print(f"\nReport: {typer.format_filename(imported.folder / 'report.html')}")
+    print(f"\nReport: {typer.format_filename(folder / 'report.html')}")
     raise typer.Exit(1 if any(cell.status == "failed" for cell in record.cells) else 0)
 
 

@@ -17,11 +17,11 @@ def command(
         ),
     ] = None,
     out: Annotated[Path, typer.Option(help="Gets a folder for each study.")] = Path("reports"),
-    dataset: flags.Dataset = None,
+    dataset: flags.Datasets = None,
     noise: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="Recorded noise, as one more condition.")
     ] = None,
-    protocol: flags.ProtocolKeys = None,
+    protocol: flags.ProtocolSettings = None,
     runs: Annotated[Path, typer.Option(help="Gets the whole runs.")] = Path("runs/studies"),
     from_runs: Annotated[
         bool, typer.Option("--from-runs", help="Score nothing: write from the runs already there.")

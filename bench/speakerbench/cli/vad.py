@@ -1,6 +1,5 @@
 """`speakerbench vad`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +49,5 @@ def command(
         overwrite=overwrite, jobs=jobs, plugins=plugins or (), timeout=timeout,
         skip_bad_files=skip_bad_files,
     )  # fmt: skip
-    encoding = sys.stdout.encoding or "utf-8"
-    text = f"{summary_text(found)}\n\nReport: {found.folder / 'report.html'}"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))
+    print(f"{summary_text(found)}\n\nReport: {found.folder / 'report.html'}")
     raise typer.Exit(1 if found.faults else 0)

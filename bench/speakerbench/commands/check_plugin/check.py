@@ -77,7 +77,7 @@ def require_unchanged(arrays: Iterable[np.ndarray[Any, Any]], use: Callable[[], 
     )
 
 
-def after_a_journey(learnt: Any) -> Any:
+def after_pickling(learnt: Any) -> Any:
     """What another worker would have of a trained model or fitted method."""
     try:
         return pickle.loads(cloudpickle.dumps(learnt))

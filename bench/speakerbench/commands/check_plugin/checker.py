@@ -25,7 +25,7 @@ from speakerbench.results.record import Fault
 _SUITES = {"classifier": classifiers.SUITE, "dataset": datasets.SUITE}
 _IN_A_WORKER = "use in a worker"
 _LONGEST_TIMEOUT_SECONDS = 86_400
-_TRAVEL_ADVICE = (
+_PICKLING_ADVICE = (
     "Keep parameters to plain values, and open files, locks and sessions in a function under "
     "functools.cache, not in a field or a global."
 )
@@ -120,7 +120,7 @@ def _findings(candidate: Candidate, first: Workers, second: Workers) -> Iterator
     try:
         subject = Subject(candidate.kind, cloudpickle.dumps(candidate.method))
     except Exception as error:
-        yield Finding(_IN_A_WORKER, f"it cannot be sent to a worker ({error}). {_TRAVEL_ADVICE}")
+        yield Finding(_IN_A_WORKER, f"it cannot be sent to a worker ({error}). {_PICKLING_ADVICE}")
         return
 
     def outcome(run: Callable[[Subject], Any], workers: Workers = first) -> Any:
@@ -129,7 +129,7 @@ def _findings(candidate: Candidate, first: Workers, second: Workers) -> Iterator
     def tried(check: Check) -> Finding:
         return _finding(check.name, outcome(check.run), check.advice)
 
-    if (arrival := tried(Check(_IN_A_WORKER, _arrives, _TRAVEL_ADVICE))).problem:
+    if (arrival := tried(Check(_IN_A_WORKER, _arrives, _PICKLING_ADVICE))).problem:
         yield arrival
         return
     suite = _SUITES.get(candidate.kind, front_ends.SUITE)
@@ -147,7 +147,7 @@ def _findings(candidate: Candidate, first: Workers, second: Workers) -> Iterator
 
 def _in_two_workers(samples: list[Any]) -> Finding:
     for sample in samples:
-        if (finding := _finding(_IN_A_WORKER, sample, _TRAVEL_ADVICE)).problem:
+        if (finding := _finding(_IN_A_WORKER, sample, _PICKLING_ADVICE)).problem:
             return finding
     if identical(*samples):
         return Finding(_IN_A_WORKER)

@@ -12,7 +12,7 @@ from speakerbench.commands.check_plugin.check import (
     Outputs,
     Subject,
     Suite,
-    after_a_journey,
+    after_pickling,
     identical,
     require,
     require_unchanged,
@@ -179,7 +179,7 @@ def _no_background(subject: Subject) -> None:
 
 
 def _sample(subject: Subject) -> Outputs:
-    return _scores(after_a_journey(_model(subject)), _probes())
+    return _scores(after_pickling(_model(subject)), _probes())
 
 
 SUITE = Suite(

@@ -12,7 +12,7 @@ from speakerbench.commands.check_plugin.check import (
     Outputs,
     Subject,
     Suite,
-    after_a_journey,
+    after_pickling,
     identical,
     require,
     require_unchanged,
@@ -134,7 +134,7 @@ def _sample_rates(subject: Subject) -> None:
 
 def _sample(subject: Subject) -> Outputs:
     stage = _Stage.of(subject)
-    return replace(stage, method=after_a_journey(stage.method))(_probe(3))
+    return replace(stage, method=after_pickling(stage.method))(_probe(3))
 
 
 SUITE = Suite(

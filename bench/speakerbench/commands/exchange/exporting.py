@@ -14,8 +14,8 @@ from speakerbench.commands.exchange.record import (
     EXPORT_FILE,
     KEYS_FOLDER,
     ExportRecord,
-    Key,
     Part,
+    TrialKey,
     read_export_record,
     write_key,
 )
@@ -134,7 +134,7 @@ def _listed(
                 )
                 parts.append((part, named, at))
         models = np.array([model for named in sets for model in named.models])
-        key = Key(protocol.trials(), models, np.array(probes))
+        key = TrialKey(protocol.trials(), models, np.array(probes))
         write_key(folder, position, key, run.protocols[position])
     write_lists(folder, parts, run.sample_rate)
     wavs = set(written.values())

@@ -2,8 +2,8 @@
 
 import re
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,29 +23,23 @@ from speakerbench.errors import InputError, some_of, suggestion
 from speakerbench.io.score_files import join_scores, unscored
 from speakerbench.results.folder import with_distinct_probes
 from speakerbench.results.output_folder import output_folder
-from speakerbench.results.record import Cell, RunRecord, SystemRecord
+from speakerbench.results.record import STAGES, Cell, RunRecord, SystemRecord
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis
 
 _UNSCORED = "no scores were given"
 
 
-@dataclass(frozen=True)
-class Imported:
-    folder: Path
-    analysis: Analysis
-
-
 def import_scores(
     trials: Path, submission: Submission, out: Path | None = None, overwrite: bool = False
-) -> Imported:
-    """`trials` is an export's folder, or a trial list in it."""
+) -> tuple[Path, Analysis]:
+    """`trials` is an export's folder, or a trial list in it. Returns the run's folder too."""
     run = external_run(trials, submission)
     folder = out or default_run_folder(run.record)
     inputs = [*submission.scores, *filter(None, [submission.failed])]
     with output_folder(folder, RUN, inputs, overwrite) as output:
         require_room_for(run.record, output)
-        return Imported(folder, save_run(run, output))
+        return folder, save_run(run, output)
 
 
 def external_run(trials: Path, submission: Submission) -> Run:
@@ -102,7 +96,7 @@ def _all_trials(export: Export) -> TrialList:
 
 
 def _require_known_noise(submission: Submission, described: RunRecord) -> None:
-    """A misspelt kind would pass for one that the system has never met."""
+    """A misspelt kind would pass for one that the system has never seen."""
     if submission.met:
         from speakerbench.registry.plugins import Registry
 
@@ -136,10 +130,9 @@ def _record(
     export: ExportRecord, submission: Submission, folder: Path, notes: tuple[str, ...]
 ) -> RunRecord:
     run, name = export.run, submission.name
-    system = SystemRecord(
-        name=name, vad="", features="", classifier=name, origin="external",
-        met=tuple(sorted({*export.met, *submission.met} - {"clean"})),
-    )  # fmt: skip
+    stages: dict[str, Any] = dict.fromkeys(STAGES, "") | {"classifier": name}
+    met = tuple(sorted({*export.met, *submission.met} - {"clean"}))
+    system = SystemRecord(name=name, **stages, origin="external", met=met)
     words = ["speakerbench", "score", str(folder), *map(str, submission.scores), "--name", name]
     words += ["--norm", submission.norm, *(["--llr"] if submission.llr else [])]
     words += ["--failed", str(submission.failed)] if submission.failed else []

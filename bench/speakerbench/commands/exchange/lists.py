@@ -9,7 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from speakerbench.cache.atomic import replacing
-from speakerbench.commands.exchange.naming import Entry, NamedSet
+from speakerbench.commands.exchange.naming import ListedAudio, NamedSet
 from speakerbench.commands.exchange.record import TRIALS_FILE, Part
 from speakerbench.report.escape import csv_text
 
@@ -47,7 +47,7 @@ def write_lists(
     _write_table(folder / "parts.csv", list(Part.model_fields), rows)
 
 
-def _trial_lines(named: NamedSet, probes: Sequence[Entry]) -> Iterator[str]:
+def _trial_lines(named: NamedSet, probes: Sequence[ListedAudio]) -> Iterator[str]:
     """A probe's at a time."""
     each, models = named.round, np.array(named.models, object)
     speakers = np.array([model.speaker for model in each.models])
@@ -61,7 +61,7 @@ def _trial_lines(named: NamedSet, probes: Sequence[Entry]) -> Iterator[str]:
         yield "".join([m + endings[t] for m, t in zip(met.tolist(), targets.tolist(), strict=True)])
 
 
-def _write_data(folder: Path, entries: Iterable[Entry], sample_rate: int) -> None:
+def _write_data(folder: Path, entries: Iterable[ListedAudio], sample_rate: int) -> None:
     """A Kaldi data folder, and the same as a table."""
     ordered = [entry for _, entry in sorted({entry.id: entry for entry in entries}.items())]
     if not ordered:
@@ -93,7 +93,7 @@ def _write_data(folder: Path, entries: Iterable[Entry], sample_rate: int) -> Non
     )
 
 
-def _write_manifest(folder: Path, entries: Iterable[Entry]) -> None:
+def _write_manifest(folder: Path, entries: Iterable[ListedAudio]) -> None:
     _write_table(
         folder / "manifest.csv",
         ("id", "path", "speaker", "role", "session", "text"),

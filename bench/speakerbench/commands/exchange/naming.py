@@ -12,7 +12,7 @@ from speakerbench.protocol.protocol import Round
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListedAudio:
     id: str
     owner: str
     """The model that it enrols, or a background speaker. A probe is its own."""
@@ -29,9 +29,9 @@ class NamedSet:
     folder: str
     round: Round
     models: list[str]
-    enrolment: list[Entry]
-    background: list[Entry]
-    probes: list[list[Entry]]
+    enrolment: list[ListedAudio]
+    background: list[ListedAudio]
+    probes: list[list[ListedAudio]]
     """For each condition."""
 
 
@@ -52,10 +52,10 @@ def name_set(number: int, each: Round, work: RoundWork, written: Written) -> Nam
         f"s{number}m{_padded(at, len(material))}_{key_of(*(wav.stem for _, wav in own))[:6]}"
         for at, own in enumerate(material)
     ]
-    unknown = sorted(each.speakers - {model.speaker for model in each.models})
+    out_of_set = sorted(each.speakers - {model.speaker for model in each.models})
     others = sorted({take.speaker for take in each.background})
     speakers = {
-        **{name: f"u{_padded(at, len(unknown))}" for at, name in enumerate(unknown)},
+        **{name: f"u{_padded(at, len(out_of_set))}" for at, name in enumerate(out_of_set)},
         **{name: f"s{number}b{_padded(at, len(others))}" for at, name in enumerate(others)},
         **{model.speaker: name for model, name in zip(each.models, models, strict=True)},
     }
@@ -63,7 +63,7 @@ def name_set(number: int, each: Round, work: RoundWork, written: Written) -> Nam
     # Kaldi wants an utterance's id to begin with its speaker's. In a list of pairs of utterances,
     # the one that enrols is the model.
     enrolment = [
-        Entry(
+        ListedAudio(
             name if each.pairs and len(own) == 1 else unique(f"{name}-{wav.stem}"),
             name, speakers[model.speaker], "enrol", take, wav,
         )
@@ -71,13 +71,13 @@ def name_set(number: int, each: Round, work: RoundWork, written: Written) -> Nam
         for take, wav in own
     ]  # fmt: skip
     background = [
-        Entry(unique(f"{who}-{wav.stem}"), who, who, "background", take, wav)
+        ListedAudio(unique(f"{who}-{wav.stem}"), who, who, "background", take, wav)
         for take, wav in enrolled(each.background)
         for who in [speakers[take.speaker]]
     ]
     probes = [
         [
-            Entry(name := unique(wav.stem), name, speakers[take.speaker], "test", take, wav)
+            ListedAudio(name := unique(wav.stem), name, speakers[take.speaker], "test", take, wav)
             for take in each.probes
             for wav in [written[audio.key, take.clip.key]]
         ]

@@ -44,7 +44,7 @@ class ExportRecord(Record):
 
 
 @dataclass(frozen=True, eq=False)
-class Key:
+class TrialKey:
     """One protocol's trials, and the ids under which they left."""
 
     trials: Trials
@@ -56,11 +56,11 @@ class Key:
 @dataclass(frozen=True, eq=False)
 class Export:
     record: ExportRecord
-    keys: tuple[Key, ...]
+    keys: tuple[TrialKey, ...]
     """For each protocol."""
 
 
-def write_key(folder: Path, position: int, key: Key, protocol: ProtocolRecord) -> None:
+def write_key(folder: Path, position: int, key: TrialKey, protocol: ProtocolRecord) -> None:
     (folder / KEYS_FOLDER).mkdir(exist_ok=True)
     write_trials(folder / KEYS_FOLDER / f"trials-{position}.npz", key.trials, protocol)
     np.savez(folder / KEYS_FOLDER / f"ids-{position}.npz", models=key.models, probes=key.probes)
@@ -94,7 +94,7 @@ def read_export(folder: Path) -> Export:
         }
         if any(ids[name].shape != shapes[name] or ids[name].dtype.kind != "U" for name in ids):
             raise InputError(f"{path} is damaged: its ids do not fit the trials. Export again.")
-        keys.append(Key(trials, **ids))
+        keys.append(TrialKey(trials, **ids))
     return Export(record, tuple(keys))
 
 

@@ -22,7 +22,7 @@ class Submission:
     failed: Path | None = None
     """A list of the probes and models that the system could not score, one a line."""
     met: tuple[str, ...] = ()
-    """The kinds of noise that it met in training."""
+    """The kinds of noise that it saw in training."""
 
     def __post_init__(self) -> None:
         if not 0 < len(self.name.strip()) <= 200:

@@ -47,12 +47,12 @@ class Message:
     text: str
 
 
-Row: TypeAlias = Waveform | Decisions | Message | Panel
+PictureRow: TypeAlias = Waveform | Decisions | Message | Panel
 
 
 def columns(
     session: Session, clip: InMemory
-) -> tuple[list[tuple[str, list[list[Row]]]], list[Fault]]:
+) -> tuple[list[tuple[str, list[list[PictureRow]]]], list[Fault]]:
     """Each condition's label and groups of rows, and the faults that left messages among them."""
     grid, chain = session.grid, partial(session.chains.chain, training_set=TrainingSet())
     vads, features = grid.choices("vad"), grid.choices("features")
@@ -74,11 +74,11 @@ def columns(
     def found(step: Step) -> Any:
         return computed(step, clip.key)
 
-    def column(condition: Choice) -> list[list[Row]]:
+    def column(condition: Choice) -> list[list[PictureRow]]:
         def result(choice: Choice) -> Any:
             return _or_message(choice, found(steps[condition.label, choice.kind, choice.label][0]))
 
-        def panels(choice: Choice) -> Iterator[Row]:
+        def panels(choice: Choice) -> Iterator[PictureRow]:
             for step in steps[condition.label, choice.kind, choice.label][1]:
                 if isinstance(made := _or_message(choice, found(step)), Message):
                     # The method's own failure is already shown.
@@ -89,7 +89,11 @@ def columns(
         if isinstance(audio := result(condition), Message):
             return [[audio]]
         speech = [(v.label, s if isinstance(s := result(v), Segments) else None) for v in vads]
-        groups: list[list[Row]] = [[Waveform(audio)], [_spectrogram(audio)], [Decisions(speech)]]
+        groups: list[list[PictureRow]] = [
+            [Waveform(audio)],
+            [_spectrogram(audio)],
+            [Decisions(speech)],
+        ]
         for choice in features:
             title, vectors = f"{choice.label}, in the speech of {vads[0].label}", result(choice)
             groups.append([vectors if isinstance(vectors, Message) else _map(title, vectors)])
@@ -118,7 +122,7 @@ def _or_message(choice: Choice, result: Any) -> Any:
     return Message(choice.label, result.reason) if isinstance(result, Inapplicable) else result
 
 
-def _spectrogram(audio: Audio) -> Row:
+def _spectrogram(audio: Audio) -> PictureRow:
     # A few frames for each step of the picture, however long the audio.
     hop_ms = max(_SHORTEST_HOP_MS, 1000 * audio.seconds / (8 * MOST_STEPS))
     spectrum = audio.spectrum(Framing(_FRAME_MS, hop_ms, preemphasis=0.0, window="hann"))
@@ -130,7 +134,7 @@ def _spectrogram(audio: Audio) -> Row:
     return thinned(Heatmap(title, spectrum.times, spectrum.frequencies, decibels, "Hz"))
 
 
-def _map(title: str, features: Features) -> Row:
+def _map(title: str, features: Features) -> PictureRow:
     """Each dimension in its own deviations, as their scales may differ a billionfold."""
     if not len(features):
         return Message(title, "No features.")

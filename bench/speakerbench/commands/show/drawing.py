@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from speakerbench.commands.show.columns import Decisions, Message, Row, Waveform
+from speakerbench.commands.show.columns import Decisions, Message, PictureRow, Waveform
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
 from speakerbench.contracts.arrays import Float64, Seconds
 from speakerbench.contracts.panels import Curves, Heatmap, Spans
@@ -38,7 +38,7 @@ _STYLE = {
 
 def picture(
     title: str,
-    columns: Sequence[tuple[str, Sequence[Sequence[Row]]]],
+    columns: Sequence[tuple[str, Sequence[Sequence[PictureRow]]]],
     start: Seconds,
     seconds: Seconds,
     format_: str,
@@ -81,7 +81,7 @@ def picture(
     return content.getvalue()
 
 
-def _inches(row: Row) -> float:
+def _inches(row: PictureRow) -> float:
     match row:
         case Decisions():
             return 0.1 + 0.22 * len(row.speech)
@@ -108,7 +108,7 @@ class _Painter:
     peak: float
     """Of the loudest waveform, so that all share one scale."""
 
-    def paint(self, row: Row) -> None:
+    def paint(self, row: PictureRow) -> None:
         self.axes.set_yticks([])
         match row:
             case Waveform():

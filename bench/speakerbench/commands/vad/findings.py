@@ -1,7 +1,7 @@
 """What was found, as tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +48,8 @@ def score_table(grid: Grid, outcomes: Tallies) -> pd.DataFrame:
         elif isinstance(outcome, Inapplicable):
             row |= {"status": "not_applicable", "reason": outcome.reason}
         else:
-            for name, found in asdict(measures(outcome)).items():
-                row |= {name + suffix: value for suffix, value in _suffixed(found)}
+            for name, found in vars(measures(outcome)).items():
+                row |= {name: found.value, f"{name}_low": found.low, f"{name}_high": found.high}
             row["speech_seconds"], row["non_speech_seconds"] = outcome.sum(axis=0)[:2]
         rows.append(row)
     numbers = [name + suffix for name in METRICS for suffix in ("", "_low", "_high")]
@@ -76,7 +76,3 @@ def comparison_table(outcomes: Tallies) -> pd.DataFrame:
     table["p_holm"] = holm(table["p_value"].to_numpy(float))
     table["significant"] = table["p_holm"] < ALPHA
     return table
-
-
-def _suffixed(found: Mapping[str, float]) -> list[tuple[str, float]]:
-    return [("", found["value"]), ("_low", found["low"]), ("_high", found["high"])]

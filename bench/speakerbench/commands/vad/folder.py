@@ -9,7 +9,6 @@ from speakerbench.cache.atomic import write_text
 from speakerbench.commands.saving import format_1_attachments, other_keys
 from speakerbench.commands.vad.findings import DetectorScores
 from speakerbench.commands.vad.report import document
-from speakerbench.report.tables import write_csv
 from speakerbench.report.writing import write_document
 from speakerbench.results.output_folder import Layout, OutputFolder
 
@@ -35,8 +34,7 @@ def other_scoring(folder: Path, keys: Mapping[str, Any]) -> str:
 
 def write_scores(scores: DetectorScores, keys: Mapping[str, Any], output: OutputFolder) -> None:
     staging = output.stage()
-    write_csv(scores.table, staging / "vad.csv")
-    write_csv(scores.comparisons, staging / "vad-comparisons.csv")
-    write_document(document(scores), staging)
+    frames = {"vad.csv": scores.table, "vad-comparisons.csv": scores.comparisons}
+    write_document(document(scores), staging, frames=frames)
     write_text(staging / _KEYS_FILE, json.dumps(keys, indent=1) + "\n")
     output.commit()

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from speakerbench.cache.keys import Key, generator, key_of
-from speakerbench.commands.vad.labelling import Labelled
+from speakerbench.commands.vad.labelling import OVERHANG_SECONDS, Labelled
 from speakerbench.contracts.segments import Segments
 from speakerbench.engine.survey import Survey
 from speakerbench.engine.training_set import Member, TrainingSet
@@ -18,8 +18,6 @@ from speakerbench.protocol.scene import Scene
 
 PAUSE_SECONDS = 0.2, 0.8
 _MOST_JOINED, _MOST_JOINED_SECONDS = 10, 20.0
-# Labels round their times. Much further past the end, they are in another unit or of another file.
-_OVERHANG_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ def _as_labelled(labelled: Labelled, survey: Survey, sample_rate: int) -> list[S
             continue
         seconds = take.clip.samples / sample_rate
         last = float(utterance.speech.bounds.max(initial=0.0))
-        if utterance.end is None and last > seconds + _OVERHANG_SECONDS:
+        if utterance.end is None and last > seconds + OVERHANG_SECONDS:
             faults.append(
                 f"{utterance.path} ends at {utterance.start + seconds:g} s, and its labels at "
                 f"{utterance.start + last:g}. Give times in seconds, for this very file."
