@@ -9,8 +9,8 @@ from speakerbench.stats.estimates import ALPHA, Difference, Estimate, difference
 from speakerbench.studies.declaration import Claim, Selection
 from speakerbench.studies.parts import StudyRun, pairs, parts_of
 
-Verdict: TypeAlias = Literal["holds", "does not hold", "too close to call", "not tested"]
-VERDICTS: tuple[Verdict, ...] = "holds", "does not hold", "too close to call", "not tested"
+ClaimVerdict: TypeAlias = Literal["holds", "does not hold", "too close to call", "not tested"]
+VERDICTS: tuple[ClaimVerdict, ...] = "holds", "does not hold", "too close to call", "not tested"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Judged:
     p_holm: float = math.nan
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ClaimVerdict:
         if self.difference is None:
             return "not tested"
         if self.p_holm >= ALPHA:

@@ -15,10 +15,6 @@ _PAGES = Path(__file__).with_name("pages")
 
 Selection: TypeAlias = dict[str, str]
 """Cells, by a shell pattern for each of some columns of `results.csv`."""
-View: TypeAlias = Literal[
-    "standings", "ablation", "baseline", "snr_curves", "mixture_curves", "training_accuracy",
-    "confusions", "effects",
-]  # fmt: skip
 
 
 class _Declared(BaseModel):
@@ -72,7 +68,8 @@ class Tabulation(_Declared):
 
 
 class Showing(_Declared):
-    view: View
+    view: str
+    """The name of one of `VIEWS`."""
     experiment: str = ""
     systems: list[str] = []
     """Those that the view singles out."""

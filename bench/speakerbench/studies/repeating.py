@@ -2,11 +2,12 @@
 
 import csv
 import io
-import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+import tomli_w
 
 from speakerbench.contracts.corpus import Utterance
 from speakerbench.protocol.names import name_of, side
@@ -16,14 +17,7 @@ from speakerbench.studies.declaration import CorpusSource
 
 def experiment_toml(keys: Mapping[str, Any]) -> str:
     """Of a record's `experiment`, with every sweep spelt out."""
-    tables = {key: value for key, value in keys.items() if value and _is_table(value)}
-    pieces = [_assignments({key: value for key, value in keys.items() if key not in tables})]
-    for key, value in tables.items():
-        if isinstance(value, dict):
-            pieces.append(f"[{key}]\n{_assignments(value)}")
-        else:
-            pieces += [f"[[{key}]]\n{_assignments(table)}" for table in value]
-    return "\n".join(pieces)
+    return tomli_w.dumps(_stated(keys))
 
 
 def manifest_csv(utterances: Sequence[Utterance], source: CorpusSource) -> str:
@@ -74,16 +68,8 @@ def _as_downloaded(path: Path, common: Path, source: CorpusSource) -> str:
     return str(PurePosixPath(*path.parts[start:]).with_suffix(source.suffix))
 
 
-def _is_table(value: Any) -> bool:
-    return isinstance(value[0] if isinstance(value, list) else value, dict)
-
-
-def _assignments(keys: Mapping[str, Any]) -> str:
-    lines = []
-    for key, value in keys.items():
-        if value is not None and value != []:
-            # JSON's strings, numbers and lists are TOML's too.
-            text = json.dumps(value, ensure_ascii=False)
-            long = json.dumps(value, ensure_ascii=False, indent=4)
-            lines.append(f"{key} = {text if len(text) < 80 else long}\n")
-    return "".join(lines)
+def _stated(value: Any) -> Any:
+    """Without what is null, which TOML cannot say, or an empty list."""
+    if isinstance(value, Mapping):
+        return {key: _stated(each) for key, each in value.items() if each not in (None, [])}
+    return [*map(_stated, value)] if isinstance(value, list) else value

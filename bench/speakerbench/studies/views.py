@@ -18,7 +18,7 @@ from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, capitalised, listed, percent, points, rate_entry
 from speakerbench.stats.grid import CLEAN, has_met
 from speakerbench.stats.identification import Identifier
-from speakerbench.studies.declaration import Showing, View
+from speakerbench.studies.declaration import Showing
 from speakerbench.studies.parts import StudyRun, pairs
 from speakerbench.studies.sections import Topic
 
@@ -203,16 +203,13 @@ def effects(part: StudyRun, _: Showing) -> Topic:
     return Topic("The effect of each stage", stage_effects(view), finding * bool(gaps))
 
 
-VIEWS: dict[View, Callable[[StudyRun, Showing], Topic]] = {
-    "standings": standings,
-    "ablation": ablation,
-    "baseline": baseline,
-    "snr_curves": snr_curves,
-    "mixture_curves": mixture_curves,
-    "training_accuracy": training_accuracy,
-    "confusions": confusions,
-    "effects": effects,
-}
+VIEWS: dict[str, Callable[[StudyRun, Showing], Topic]] = {
+    view.__name__: view
+    for view in (
+        standings, ablation, baseline, snr_curves, mixture_curves, training_accuracy, confusions,
+        effects,
+    )
+}  # fmt: skip
 
 
 def _in_noise(part: StudyRun, showing: Showing, unseen: Sequence[str]) -> str:

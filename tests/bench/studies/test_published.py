@@ -11,6 +11,7 @@ from speakerbench.experiment import STUDIES, load_experiment
 from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
 from speakerbench.studies.declaration import NAMES, load_study, published_sources
+from speakerbench.studies.views import VIEWS
 
 REPORTS = Path(__file__).parents[3] / "reports"
 IDENTIFYING = [study for study in map(load_study, NAMES) if study.task == "identification"]
@@ -45,6 +46,10 @@ def test_a_report_is_of_todays_experiment_which_needs_only_a_corpus(study):
             assert published.get(key) == (today[key] or None)
         assert set(today["conditions"]) <= set(published["conditions"])
     assert "not tested" not in (REPORTS / study.name / "README.md").read_text("utf-8")
+
+
+def test_every_view_is_declared_by_some_study_and_no_other_is():
+    assert {shown.view for name in NAMES for shown in load_study(name).views} == set(VIEWS)
 
 
 @pytest.mark.parametrize("name", ["study-a", "study-b"])
