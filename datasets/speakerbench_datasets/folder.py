@@ -1,6 +1,5 @@
 """A corpus with one folder for each speaker."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,14 +15,9 @@ from speakerbench_datasets.listing import (
     in_one_format,
     in_order,
     lookalike_speakers,
-    without_suffixes,
 )
 from speakerbench_datasets.manifest import Manifest
 from speakerbench_datasets.rows import REQUIRED
-
-# A lossy codec pads a clip's ends.
-_COPY_TOLERANCE_SECONDS = 0.2
-_FORMAT_FOLDER = re.compile(r"(?<![^/])(wav|flac|sph|m4a|aac|mp3|ogg|opus|webm)s?/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,7 @@ class Folder:
         return cls(path) if path.is_dir() else None
 
     def load(self) -> "sb.Corpus":
-        files, copies = in_one_format(dict(audio_under(self.path)), _clip_of, _last_as_long)
+        files, copies = in_one_format(dict(audio_under(self.path)))
         folders = [name.split("/")[:-1] for name in files]
         role_level = self._role_level(folders)
         utterances, loose = [], []
@@ -94,17 +88,6 @@ class Folder:
                     "all of it under 'enrol', 'test' or 'background', or use a manifest."
                 )
         return None
-
-
-def _clip_of(name: str) -> str:
-    return _FORMAT_FOLDER.sub("", without_suffixes(name))
-
-
-def _last_as_long(one: Path, other: Path) -> bool:
-    """Two recordings may share a name such as 1.wav and 1.mp3 by chance."""
-    with suppress(sb.InputError):
-        return abs(sb.audio_seconds(one) - sb.audio_seconds(other)) <= _COPY_TOLERANCE_SECONDS
-    return False
 
 
 @sb.hookimpl

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from heapq import nsmallest
 from itertools import pairwise
 from operator import attrgetter
@@ -28,6 +29,9 @@ DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight"
 # Where a clip is kept in several formats, the earliest of these is read.
 _LOSSLESS_SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif")
 _SUFFIXES = re.compile(r"(\.(wav|flac|sph|m4a|mp3|ogg|opus|webm))?\.\w+$", re.IGNORECASE)
+_FORMAT_FOLDER = re.compile(r"(?<![^/])(wav|flac|sph|m4a|aac|mp3|ogg|opus|webm)s?/", re.IGNORECASE)
+# A lossy codec pads a clip's ends.
+_COPY_TOLERANCE_SECONDS = 0.2
 
 
 class Line(NamedTuple):
@@ -77,10 +81,23 @@ def audio_under(folder: Path) -> list[tuple[str, Path]]:
     return found
 
 
+def _clip_of(name: str) -> str:
+    return _FORMAT_FOLDER.sub("", without_suffixes(name))
+
+
+def last_as_long(one: Path, other: Path) -> bool:
+    """Two recordings may share a name such as 1.wav and 1.mp3 by chance."""
+    with suppress(sb.InputError):
+        return abs(sb.audio_seconds(one) - sb.audio_seconds(other)) <= _COPY_TOLERANCE_SECONDS
+    return False
+
+
 def in_one_format(
-    files: Mapping[str, Path], clip_of: Callable[[str], str], is_copy: Callable[[Path, Path], bool]
+    files: Mapping[str, Path],
+    clip_of: Callable[[str], str] = _clip_of,
+    is_copy: Callable[[Path, Path], bool] = last_as_long,
 ) -> tuple[dict[str, Path], tuple[str, ...]]:
-    """The files by name, less each copy of a clip in another format, and a note naming those."""
+    """The files by name, without copies of a clip in another format, and a note naming those."""
     by_clip = defaultdict(list)
     for name in files:
         by_clip[clip_of(name)].append(name)

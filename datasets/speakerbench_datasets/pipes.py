@@ -12,18 +12,19 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"[^"$`]*\"""")
 _SILENCER = re.compile(r"(?:2>|<) ?/dev/null")
 _STANDARD_STREAMS = ("-", "pipe:", "pipe:0", "pipe:1", "/dev/stdin", "/dev/stdout")
 _RATE = r"(?P<rate>[0-9.]+k?)"
-_PCM_CONTAINER = "wav|wave|rif|sph|flac"
+_PCM_CONTAINER = "wav|wave|wavpcm|rif|sph|nist|flac"
 # For each program, the options that change no sound, each with any value that it takes. The groups
 # are a channel counted from `zero` or from `one`, a `mix` of the channels, and a new `rate`.
 # `input` is a lossy format, which may only be read.
 _OPTIONS: Mapping[str, tuple[str, ...]] = {
     "cat": (),
     "flac": ("-[cdsfF]+", "--(decode|stdout|silent|totally-silent|force)"),
+    "mpg123": ("-q|--quiet|-w|--wav", "(?P<mix>-m|--mono)", f"(-r|--rate) {_RATE}"),
     "sph2pipe": (f"-f ?({_PCM_CONTAINER})", "-p", "-c ?(?P<one>[12])"),
     "sox": (
         *(r"-V\d?|-[qRDGs2]|--no-dither", f"(-t|--type) \\.?({_PCM_CONTAINER})"),
         "(?P<input>(-t|--type) (mp3|ogg))",
-        *("(-b ?|--bits )(16|24|32)", "(-e|--encoding) signed(-integer)?"),
+        *("(-b ?|--bits )(16|24|32)", "(-e|--encoding) (signed(-integer)?|float(ing-point)?)"),
         *(f"(-r ?|--rate |rate (-[hv] )?){_RATE}", "(?P<mix>(-c ?|--channels |channels )1)"),
         *("remix (?P<one>[1-9][0-9]?)(?! [0-9])", "remix (?P<mix>-|1,2|1-2)(?! [0-9])"),
     ),

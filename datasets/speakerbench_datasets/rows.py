@@ -3,6 +3,7 @@
 import gc
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -14,7 +15,9 @@ import speakerbench as sb
 from speakerbench_datasets.listing import (
     ROLES,
     composed,
+    in_one_format,
     in_order,
+    last_as_long,
     lookalike_speakers,
     under_two_speakers,
 )
@@ -96,6 +99,9 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
         utterances.append(sb.Utterance(*placed, channel=channel, attributes=attributes))
     if "id" in table.columns:  # Otherwise the ids are the same, which is refused below.
         faults += under_two_speakers(utterances, "write A and B in a `channel` column")
+    if len({path.rpartition(".")[2] for path in spelt}) > 1:
+        utterances, copies = _in_one_format(utterances)
+        passed_over += copies
     read = [typed for name, typed in table.headings.items() if name not in described]
     kept = f"; as attributes: {', '.join(described)}" if described else ""
     return sb.Corpus(
@@ -104,6 +110,20 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
         used=(f"{table.path.name} ({', '.join(read)}{kept})",),
         passed_over=tuple(passed_over),
     )
+
+
+def _in_one_format(
+    utterances: "Sequence[sb.Utterance]",
+) -> "tuple[list[sb.Utterance], tuple[str, ...]]":
+    """A copy that is listed under another speaker or role stays, for the leak search to refuse."""
+    uses = defaultdict(set)
+    for each in utterances:
+        uses[each.path].add((each.speaker, each.role, each.channel, each.start, each.end))
+    kept, copies = in_one_format(
+        {path.as_posix(): path for path in uses},
+        is_copy=lambda best, other: uses[other] <= uses[best] and last_as_long(best, other),
+    )
+    return [each for each in utterances if each.path.as_posix() in kept], copies
 
 
 def first_line(path: Path) -> str:

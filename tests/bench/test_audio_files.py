@@ -318,6 +318,25 @@ def test_a_gap_in_the_timestamps_is_silence(tmp_path, suffix):
     assert spectrum.argmax() == pytest.approx(200 + 2 * 100 * 5, abs=8)
 
 
+@pytest.mark.parametrize("counted", [1, 8000, 8192, 80_000])
+def test_a_flac_that_counts_too_few_samples_is_read_whole(tmp_path, counted):
+    content = bytearray(save(tmp_path / "a.flac", chirp(6)).read_bytes())
+    content[22:26] = counted.to_bytes(4)
+    (tmp_path / "a.flac").write_bytes(content)
+    assert snr_db(read_audio(tmp_path / "a.flac").samples, chirp(6)) > 80
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("codec", ["libopus", "libvorbis"])
+def test_a_part_of_an_ogg_file_is_refused_only_if_the_file_has_gaps(tmp_path, codec):
+    drop = "asetnsamples=160,aselect='not(between(t,1.5,3.5))'"
+    source = save(tmp_path / "a.wav", chirp(6))
+    whole = convert(source, tmp_path / "whole.ogg", "-c:a", codec)
+    assert snr_db(read_audio(whole, 2, 3).samples, chirp(6)[32_000:48_000]) > 15
+    with pytest.raises(InputError, match="gaps in its timestamps"):
+        read_audio(convert(source, tmp_path / "gaps.ogg", "-af", drop, "-c:a", codec), 2, 3)
+
+
 @needs_ffmpeg
 def test_the_advice_for_gaps_in_ogg_restores_the_timeline(tmp_path):
     drop = "asetnsamples=160,aselect='not(between(t,1.5,3.5))'"

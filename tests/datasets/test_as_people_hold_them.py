@@ -89,6 +89,8 @@ def kaldi(folder, entry, **files):
         ("flac -c -d -s F", None),
         ("flac -cds F", None),
         ("cat F", None),
+        ("sox -c 1 -t wavpcm -e signed-integer F -r 8000 -t wavpcm -", None),
+        ("mpg123 -q -w - F", None),
         ("/opt/kaldi/tools/sph2pipe_v2.5/sph2pipe -f wav -p -c 2 F", 1),
         ("sph2pipe -f rif -c1 F | sox -t wav - -t wav - remix 1", 0),
         ("sph2pipe -f wav F|sox -t wav - -r 16k -t wav - remix 2", 1),
@@ -315,6 +317,16 @@ def test_a_clip_in_two_formats_counts_once(tmp_path, copy):
     corpus = load(tmp_path)
     assert {each.id for each in corpus.utterances} == {"ann/1.wav", "bob/1.wav", copy.format("bob")}
     assert copy.format("ann") in corpus.passed_over[0]
+
+
+@pytest.mark.parametrize(("second", "count"), [("ann,enrol", 1), ("ann,test", 2), ("bob,enrol", 2)])
+def test_a_manifest_that_lists_a_clip_in_two_formats_counts_it_once(tmp_path, second, count):
+    for name in ("wav/1.wav", "mp3/1.mp3"):
+        record(tmp_path / name)
+    text = f"path,speaker,role\nmp3/1.mp3,{second}\nwav/1.wav,ann,enrol"
+    corpus = load(lay_out(tmp_path, {"a.csv": text}) / "a.csv")
+    assert (len(corpus.utterances), corpus.utterances[-1].id) == (count, "wav/1.wav")
+    assert ("mp3/1.mp3" in str(corpus.passed_over)) == (count == 1)
 
 
 @pytest.mark.parametrize("tree", ["aac", "wav"])

@@ -1,7 +1,9 @@
 """Find the audio that a decoder would stop short of, because a header does not count it."""
 
+import math
 import mmap
 import re
+import sys
 from pathlib import Path
 from struct import Struct
 
@@ -32,8 +34,9 @@ _PADDING_BYTES = 4096
 def stream_starts(path: Path) -> tuple[list[int], bool]:
     """Where each stream starts in a file that may be several, joined end to end.
 
-    Also returns whether libsndfile would find the end of an MP3: it stops where the length tag
-    says, and without a tag it stops at a guess. A header that counts too little is refused.
+    Also returns whether libsndfile would find the end of an MP3 or a FLAC: it stops where the
+    length tag says, and without a tag it stops at a guess. Any other header that counts too little
+    is refused.
     """
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         uncounted = _uncounted_bytes(content)
@@ -52,7 +55,11 @@ def stream_starts(path: Path) -> tuple[list[int], bool]:
             at = first + signature.start()
             while (at := content.find(signature[0], at + _SHORTEST_STREAM_BYTES)) > 0:
                 starts.append(at - signature.start())
-            is_tagged = _tag_counts_all(head[signature.end() :], len(content) - first)
+            is_tagged = (
+                _flac_counts_all(head, content)
+                if head.startswith(b"fLaC")
+                else _tag_counts_all(head[signature.end() :], len(content) - first)
+            )
     if uncounted and len(starts) == 1:
         raise InputError(
             f"{path} has {uncounted:,} bytes more than its header counts, as when a recorder is "
@@ -76,6 +83,24 @@ def _id3_bytes(content: mmap.mmap) -> int:
 def _tag_counts_all(tag: bytes, size_bytes: int) -> bool:
     """An MP3's length tag is four bytes each of flags, frames and bytes."""
     return size_bytes <= int.from_bytes(tag[8:12]) + _SHORTEST_STREAM_BYTES
+
+
+def _flac_counts_all(head: bytes, content: mmap.mmap) -> bool:
+    """FLAC numbers its frames, so the last that the header counts should end the file.
+
+    Audio may look like a frame's start by chance, which only costs a slower decoder.
+    """
+    block_samples, longest_frame_bytes = int.from_bytes(head[10:12]), int.from_bytes(head[15:18])
+    frames = math.ceil(int.from_bytes(head[21:26]) % 2**36 / max(block_samples, 1))
+    if not 0 < frames <= sys.maxunicode:
+        return False
+    # The numbers are coded as UTF-8 codes its characters.
+    last, following = (
+        re.compile(rb"(?s)\xff\xf8.." + re.escape(chr(number).encode(errors="surrogatepass")))
+        for number in (frames - 1, frames)
+    )
+    ends_file = last.search(content, max(len(content) - longest_frame_bytes, 0))
+    return bool(ends_file) or not following.search(content)
 
 
 def _uncounted_bytes(content: mmap.mmap) -> int | None:

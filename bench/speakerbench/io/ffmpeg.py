@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import numpy as np
@@ -26,12 +25,6 @@ _OPTIONS = {
 _PADDING_SECONDS = 0.3
 # Timestamps are rounded, and a recorder's clock jitters.
 _SHORTEST_GAP_SECONDS = 0.03
-
-
-class _Header(NamedTuple):
-    sample_rate: int
-    channels: int
-    frames: int
 
 
 class FfmpegFile:
@@ -95,19 +88,29 @@ def _not_audio(path: Path) -> InputError:
 
 
 @lru_cache(maxsize=4096)
-def _header(path: Path, starts: tuple[int, ...], _version: tuple[int, int]) -> _Header:
+def _header(path: Path, starts: tuple[int, ...], _version: tuple[int, int]) -> tuple[int, int, int]:
+    """The sample rate, the channels and the frames."""
     with _opened(path, *starts[:2]) as container:
         stream, kind = container.streams.audio[0], container.format.name.split(",")[0]
         rate, channels = stream.sample_rate, stream.layout.nb_channels
         if kind in ("mov", "nistsphere") and len(starts) == 1 and stream.duration:
             end = ((stream.start_time or 0) + stream.duration) * (stream.time_base or 0)
-            return _Header(rate, channels, round((end - _origin(container)) * rate))
-        is_stated = kind == "matroska" and len(container.streams) == 1
+            return rate, channels, round((end - _origin(container)) * rate)
+        is_stated = kind in ("matroska", "flac") and len(container.streams) == 1
         stated = (container.duration or 0) / av.time_base - _origin(container) if is_stated else 0
     frames = max((at + block.samples for at, block in _timeline(path, starts)), default=0)
     if frames <= max(stated - _PADDING_SECONDS, 0) * rate:
         raise cut_short(path)
-    return _Header(rate, channels, frames)
+    return rate, channels, frames
+
+
+@lru_cache(maxsize=4096)
+def lacks_packets(path: Path, seconds: float, _version: int) -> bool:
+    """Whether the file's packets add up to less than `seconds`. Nothing is decoded."""
+    with _opened(path) as container:
+        stream = container.streams.audio[0]
+        held = sum(packet.duration or 0 for packet in container.demux(stream))
+        return seconds - held * float(stream.time_base or 0) > _SHORTEST_GAP_SECONDS
 
 
 def _origin(container: InputContainer) -> float:

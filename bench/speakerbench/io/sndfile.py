@@ -25,7 +25,7 @@ class UnsupportedFormat(Exception):
 
 class SndFile:
     def __init__(self, path: Path, is_tagged: bool) -> None:
-        """`is_tagged` says whether an MP3 has a length tag that counts all of it."""
+        """`is_tagged` says whether an MP3 or a FLAC has a length tag that counts all of it."""
         self._path = path
         # As bytes, a name that is not UTF-8 opens too. As absolute, "-" is not standard input.
         name = str(path.absolute()) if sys.platform == "win32" else os.fsencode(path.absolute())
@@ -36,7 +36,8 @@ class SndFile:
         self.sample_rate: int = self._file.samplerate
         self.channels: int = self._file.channels
         self.frames: int = self._file.frames
-        if self.frames == _UNKNOWN_FRAMES or (self._file.format == "MP3" and not is_tagged):
+        stops_short = self._file.format in ("MP3", "FLAC") and not is_tagged
+        if self.frames == _UNKNOWN_FRAMES or stops_short:
             self.close()
             raise UnsupportedFormat
         if self._promises_more():
@@ -51,7 +52,7 @@ class SndFile:
             frames: Float32 = self._file.read(early + count, "float32", always_2d=True)[early:]
         except soundfile.SoundFileError as error:
             raise cut_short(self._path) from error
-        if len(frames) < count and self._file.format == "OGG":
+        if self._file.format == "OGG" and (len(frames) < count or self._is_part_with_gaps(count)):
             raise InputError(
                 f"{self._path} is cut short, or has gaps in its timestamps. Copy it again, or fill "
                 "the gaps with silence: `ffmpeg -i OLD.ogg -af aresample=async=1 NEW.flac`."
@@ -62,6 +63,15 @@ class SndFile:
 
     def close(self) -> None:
         self._file.close()
+
+    def _is_part_with_gaps(self, count: int) -> bool:
+        """A gap elsewhere in an Ogg file moves a part, and leaves its length as it was."""
+        if count == self.frames:
+            return False
+        from speakerbench.io.ffmpeg import lacks_packets
+
+        seconds = self.frames / self.sample_rate
+        return lacks_packets(self._path.absolute(), seconds, self._path.stat().st_ctime_ns)
 
     def _run_up(self, first: int) -> int:
         """How many frames to decode before `first`. An MP3 frame borrows bits from earlier ones."""
