@@ -10,6 +10,7 @@ from typing import Any
 
 from speakerbench.cache.changed_files import changed_file, look_for_changes
 from speakerbench.cache.codec import Unencodable, decode, encode
+from speakerbench.cache.global_generators import fixed_globals
 from speakerbench.cache.keys import Key, is_volatile
 from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.store import Store
@@ -71,7 +72,8 @@ class Workspace:
         """What was sent. A worker holds on to it, so that weights are loaded once."""
         if (self.scratch, key) not in _held:
             parcel: Parcel = pickle.loads(self.for_this_run.read(f"parcel-{key}") or b"")
-            _held[self.scratch, key] = parcel.opened(), parcel.size_bytes
+            with fixed_globals():  # opening it may import a plugin
+                _held[self.scratch, key] = parcel.opened(), parcel.size_bytes
             while len(_held) > 1 and sum(size for _, size in _held.values()) > HELD_BYTES:
                 del _held[max(list(_held)[:-1], key=lambda other: _held[other][1])]
         return _held[self.scratch, key][0]

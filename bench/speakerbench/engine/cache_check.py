@@ -1,8 +1,8 @@
 """Whether what is cached for a method that is not built in still holds.
 
 No key can see weights that a plugin finds for itself, or an environment variable. So each run has
-the method work on a small fixed sample. If the outputs are those of an earlier run, and no file
-that it opened then has changed, the method is in the same edition, and that run's results serve.
+the method work on a small fixed sample. If the outputs are those of an earlier run, and none of
+the hidden inputs seen then has changed, the method is in the same edition, and those results serve.
 """
 
 import uuid
@@ -26,8 +26,8 @@ from speakerbench.engine.fitting import learns_from_enrolment
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.sent_methods import SentMethod, editions_key
 from speakerbench.registry import calls
+from speakerbench.registry.hidden_inputs import content_key
 from speakerbench.registry.kinds import CONTRACTS
-from speakerbench.registry.opened_files import content_key
 
 _ROUNDING = 1e-4
 
@@ -55,7 +55,7 @@ class CacheCheck(Task[tuple[Key, Key]]):
         changed = {
             edition
             for edition, known in records
-            if isinstance(known, dict) and any(key_now(path) != key for path, key in known.items())
+            if isinstance(known, dict) and any(key_now(name) != key for name, key in known.items())
         }
         for edition, known in records:
             if isinstance(known, list) and edition not in changed and _agree(known, outputs):
@@ -97,8 +97,8 @@ def _outputs(sent: SentMethod, method: Any, rate: int) -> Iterator[Any]:
     if isinstance(result, Features):
         yield from (result.vectors, result.times)
     else:
-        # A detector that finds no speech in the sample has still answered.
-        yield np.append(result.bounds, 0) if isinstance(result, Segments) else result.samples
+        # A detector that finds no speech in the sample would find none with other weights either.
+        yield result.bounds if isinstance(result, Segments) else result.samples
 
 
 def _agree(known: list[Float64], outputs: list[Float64]) -> bool:

@@ -16,7 +16,7 @@ from speakerbench.engine.guard import Setback
 from speakerbench.engine.sent_methods import SentMethod, learnt_parcel
 from speakerbench.engine.training_set import Member, TrainingSet
 from speakerbench.errors import ContractError
-from speakerbench.registry.opened_files import noting
+from speakerbench.registry.hidden_inputs import noting
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,8 @@ class Fit(Task[tuple[Key, FitReport | Setback]]):
             if not (outcome := workspace.fetch(key, type(method))):
                 outcome, charges = metered(key, partial(self._learnt, method, training_set))
                 workspace.keep(key, outcome, seconds=sum(charges.values()), owner=type(method))
-            return learnt_parcel({self.method.declared: outcome[0]}, f"{method.name}.fit"), outcome[
-                1
-            ]
+            learnt, report = outcome
+            return learnt_parcel({self.method.declared: learnt}, f"{method.name}.fit"), report
 
         with guard.step(key, label):
             call = partial(self.method.call, workspace, fit, "fit", training_set.repeat)

@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from speakerbench.cache.global_generators import seed_globals
 from speakerbench.cache.keys import Key, is_volatile, key_of
 from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.methods import Kind
-from speakerbench.engine.global_generators import seed_globals
 from speakerbench.errors import ContractError, InputError
 from speakerbench.registry.fingerprint import Fingerprints
-from speakerbench.registry.opened_files import OpenedFiles, noting
+from speakerbench.registry.hidden_inputs import HiddenInputs, noting
 from speakerbench.registry.sources import is_built_in
 from speakerbench.registry.spec import Choice, label_of, walk
 
 T = TypeVar("T")
 
 # By package, since weights that one method loaded serve the next without being opened again.
-_opened: dict[str, OpenedFiles] = {}
-_files_recorded: dict[Key, int] = {}
+_inputs: dict[str, HiddenInputs] = {}
+_inputs_recorded: dict[Key, int] = {}
 
 
 @dataclass(frozen=True)
@@ -45,15 +45,15 @@ class SentMethod:
         if not self.package:
             return work(workspace.receive(self.parcel)[self.declared])
         own_folders = f"{workspace.scratch}/", f"{workspace.cache.entries_folder}/"
-        files = _opened.setdefault(self.package, OpenedFiles(own_folders))
-        with noting(files):
+        inputs = _inputs.setdefault(self.package, HiddenInputs(self.package, own_folders))
+        with noting(inputs):
             method = workspace.receive(self.parcel)[self.declared]
             seed_globals(*self.seed_parts(workspace, *seed))
             result = work(method)
-        recorded = _files_recorded.get(self.edition, 0)
-        if self.edition and not is_volatile(self.key) and len(files.read) > recorded:
-            _files_recorded[self.edition] = len(files.read)
-            workspace.keep(editions_key(self), [self.edition, files.keys(recorded)])
+        recorded = _inputs_recorded.get(self.edition, 0)
+        if self.edition and not is_volatile(self.key) and len(inputs.read) > recorded:
+            _inputs_recorded[self.edition] = len(inputs.read)
+            workspace.keep(editions_key(self), [self.edition, inputs.keys(recorded)])
         return result
 
     def seed_parts(self, workspace: Workspace, *seed: str | int) -> tuple[str | int, ...]:

@@ -7,18 +7,18 @@ from functools import cached_property, partial
 from statistics import median
 from typing import Any, NamedTuple, Self
 
+from speakerbench.cache.global_generators import globals_restored, were_drawn_from
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.cache.workspace import Workspace, storage_seconds
 from speakerbench.contracts.meter import Charges, charge, metered
 from speakerbench.engine import guard
 from speakerbench.engine.clip_cache import ClipCache, Result, size_bytes, storable
 from speakerbench.engine.dispatch import Task
-from speakerbench.engine.global_generators import globals_restored, were_drawn_from
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.sent_methods import SentMethod
 from speakerbench.engine.steps import Step
 from speakerbench.protocol.clips import Playable
-from speakerbench.registry.opened_files import noting
+from speakerbench.registry.hidden_inputs import noting
 from speakerbench.results.record import Fault
 
 _BATCH_AUDIO_SECONDS = 600

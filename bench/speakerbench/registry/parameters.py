@@ -5,15 +5,17 @@ import sys
 import types
 import typing
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import MISSING, dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from speakerbench.cache.global_generators import fixed_globals
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError
 from speakerbench.registry.kinds import CONTRACTS
-from speakerbench.registry.sources import module_of
+from speakerbench.registry.sources import is_built_in, module_of
 
 _WORDS = {
     bool: "true or false",
@@ -112,7 +114,8 @@ def values_of(method: Any) -> list[tuple[Parameter, Any]]:
 def construct(cls: Any, values: dict[str, Any]) -> Any:
     """A method, whose objection to its values is the user's fault to mend."""
     try:
-        return cls(**values)
+        with nullcontext() if is_built_in(cls) else fixed_globals(cls.name):
+            return cls(**values)
     except InputError:
         raise
     except ValueError as error:

@@ -10,8 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 
+from speakerbench.cache.global_generators import fixed_globals
 from speakerbench.cache.keys import Key, volatile_key
-from speakerbench.registry.opened_files import OpenedFiles, noting
+from speakerbench.registry.hidden_inputs import HiddenInputs, noting
 
 GROUP = "speakerbench"
 
@@ -22,7 +23,7 @@ class _Home:
     files: tuple[Path, ...]
     """The plugin file, then the files beside it that it imported."""
     data: tuple[Key, ...]
-    """Of the files that it read as it loaded."""
+    """Of the hidden inputs that it read as it loaded."""
 
 
 # A later load takes a module's place in `sys.modules`, while its classes may still be in use.
@@ -47,12 +48,12 @@ def load_file(path: Path) -> ModuleType:
     module = ModuleType(f"_plugin_{path.stem.replace('.', '_')}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    source, opened = path.read_bytes(), OpenedFiles()
-    with _importing_from(path.parent), noting(opened):
+    source, inputs = path.read_bytes(), HiddenInputs(module.__name__)
+    with _importing_from(path.parent), noting(inputs), fixed_globals():
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
     files = (path, *(Path(str(sibling.__file__)) for sibling in _siblings))
-    data = tuple(key or volatile_key() for key in opened.keys().values())
+    data = tuple(key or volatile_key() for key in inputs.keys().values())
     for loaded in (module, *_siblings):
         # A whole package may be large and circular, so workers import it for themselves.
         if not loaded.__package__:
@@ -104,7 +105,7 @@ def plugin_files_of(cls: type) -> tuple[Path, ...]:
 
 
 def data_read_by(cls: type) -> tuple[Key, ...]:
-    """For a class from a plugin file, a key for each file that was read as it loaded."""
+    """For a class from a plugin file, a key for each hidden input read as it loaded."""
     return _homes[cls].data if cls in _homes else ()
 
 

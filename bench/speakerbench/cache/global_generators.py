@@ -42,3 +42,11 @@ def globals_restored() -> Iterator[None]:
         np.random.set_state(states[1])
         if torch:
             torch.set_rng_state(states[2])
+
+
+@contextmanager
+def fixed_globals(*parts: str) -> Iterator[None]:
+    """For loading a plugin: weights that it draws then are the same in every run and worker."""
+    with globals_restored():
+        seed_globals("loading", *parts)
+        yield
