@@ -18,6 +18,7 @@ from pydantic import (
 
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
+from speakerbench.locations import locate
 
 STUDIES = Path(__file__).with_name("studies")
 LOWEST_RATE_HZ, HIGHEST_DEFAULT_RATE_HZ = 4000, 16000
@@ -125,6 +126,12 @@ class Experiment(_Table):
     def overridden(self) -> tuple[str, ...]:
         """The keys given beside the file, with those of the protocol as `protocol.key`."""
         return self._overridden
+
+    @property
+    def trial_list(self) -> Path | None:
+        """Where the protocol's `trials` leads, if it is given."""
+        typed = self.protocol.trials
+        return locate(Path(typed), self.base("protocol.trials")) if typed else None
 
     def base(self, key: str) -> Path:
         """The folder that paths under this key are relative to."""

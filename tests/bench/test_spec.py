@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 
 import speakerbench as sb
 from speakerbench.registry.datasets import choose_dataset
-from speakerbench.registry.plugins import Entry, Registry
+from speakerbench.registry.labels import label_of, parameters_of
+from speakerbench.registry.plugins import Offer, Registry
 from speakerbench.registry.spec import (
     choices,
     files_named,
-    label_of,
-    parameters_of,
     walk,
     with_parameters,
 )
@@ -92,7 +91,7 @@ class Table(Tree):
 
 
 def registry_of(**classes):
-    return Registry(tuple(Entry(k, c.name, c, "toys") for k in classes for c in classes[k]))
+    return Registry(tuple(Offer(k, c.name, c, "toys") for k in classes for c in classes[k]))
 
 
 REGISTRY = registry_of(corruptor=[Hiss, Blend, Wrap], vad=[Plain], dataset=[Tree, Table])

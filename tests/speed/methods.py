@@ -10,7 +10,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench.registry import calls
-from speakerbench.registry.plugins import Entry, Registry
+from speakerbench.registry.plugins import Offer, Registry
 from speakerbench.registry.spec import choices
 from speakerbench_plugins.features.mfcc import Mfcc
 from tests.speed.inputs import Input
@@ -52,7 +52,7 @@ def rows(inputs: Sequence[Input], specs: Sequence[str], names: Sequence[str]) ->
             yield *title, corpus.size, *map(duration, seconds)
 
 
-def _spec(entry: Entry, corpus: Input) -> str:
+def _spec(entry: Offer, corpus: Input) -> str:
     if entry.kind == "dataset":
         return corpus.as_dataset(entry.name)
     if entry.name == "noise":

@@ -82,7 +82,7 @@ def _find(module: str, name: str, owner: type | None) -> type | None:
     package = module.partition(".")[0]
     found = None
     if owner is not None and module == owner.__module__:
-        # A one-file plugin travels by value: its classes are known to its functions alone.
+        # A one-file plugin is pickled by value: its classes are known to its functions alone.
         scopes = [getattr(member, "__globals__", {}) for member in vars(owner).values()]
         scopes.append({owner.__qualname__: owner})
         found = next((scope[name] for scope in scopes if name in scope), None)

@@ -22,7 +22,7 @@ _ENTRIES = "speakerbench-entries"
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredFile:
     used: float
     size: int
     path: Path
@@ -77,13 +77,13 @@ class Store:
             return True
         return False
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[StoredFile]:
         found = []
         for folder, _, names in os.walk(self.entries_folder):
             for name in names:
                 with suppress(FileNotFoundError):
                     status = (path := Path(folder, name)).stat()
-                    found.append(Entry(status.st_mtime, status.st_size, path))
+                    found.append(StoredFile(status.st_mtime, status.st_size, path))
         return found
 
     def limit_bytes(self) -> int:

@@ -14,6 +14,7 @@ from speakerbench.engine.survey import MOST_DECODED_BYTES, glance
 from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.protocol import Protocol
 from speakerbench.registry import calls
+from speakerbench.registry.sources import is_built_in
 
 # Measured on Linux: the interpreter with its libraries and kernels loaded.
 _PARENT_BYTES, _WORKER_BYTES = 130e6, 190e6
@@ -73,24 +74,25 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
     plan.require_sound(skip_bad_files)
     rounds = [each for protocol in plan.protocols for each in protocol.rounds]
     samples = [take.clip.samples for take in plan.survey.takes.values()]
-    lessons = [{t.clip.key: t.clip.samples for t in (*r.enrolment, *r.background)} for r in rounds]
-    taught = sum({key: n for lesson in lessons for key, n in lesson.items()}.values()) / rate
+    sets = [{t.clip.key: t.clip.samples for t in (*r.enrolment, *r.background)} for r in rounds]
+    taught = sum({key: n for each in sets for key, n in each.items()}.values()) / rate
     copies = len(grid.enrol_conditions) * _SPEECH_SHARE
-    longest_lesson = max(sum(lesson.values()) for lesson in lessons) / rate * copies
+    largest_set = max(sum(each.values()) for each in sets) / rate * copies
 
     parts = {id(part): part for choice in grid.choices("features") for part in choice.parts}
     shapes = {
         key: _shape(part, rate, float(np.median(samples)) / rate) for key, part in parts.items()
     }
-    widths = [sum(shapes[id(part)][0] for part in s.features.parts) for s in grid.systems]
-    rows = [shapes[id(s.features.parts[0])][1] for s in grid.systems]
-    stored = {(s.vad.label, repr(p)): shapes[id(p)] for s in grid.systems for p in s.features.parts}
+    front_ends = [(s.stages["vad"].label, s.stages["features"].parts) for s in grid.systems]
+    widths = [sum(shapes[id(part)][0] for part in joined) for _, joined in front_ends]
+    rows = [shapes[id(joined[0])][1] for _, joined in front_ends]
+    stored = {(vad, repr(part)): shapes[id(part)] for vad, joined in front_ends for part in joined}
     features = sum((4 * width + 8) * per_second for width, per_second in stored.values())
     models = sum(len(each.models) for each in rounds) * sum(widths) * _MODEL_BYTES_A_COLUMN
 
     pairs = [protocol.pair_count for protocol in plan.protocols]
     scores = 4 * sum(pairs) * grid.cell_count / len(pairs)
-    training = 2 * 4 * max(np.multiply(widths, rows)) * longest_lesson
+    training = 2 * 4 * max(np.multiply(widths, rows)) * largest_set
     in_hand = _BYTES_A_SAMPLE_IN_HAND * max(*samples, _BATCH_SECONDS * rate / 2)
     worker = _WORKER_BYTES + max(training, in_hand + min(models, HELD_BYTES))
     parent = _PARENT_BYTES + _BYTES_AN_UTTERANCE * len(samples)
@@ -103,7 +105,7 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
 
 def _shape(extractor: Any, sample_rate: int, seconds: float) -> tuple[int, float]:
     """Its columns, and its rows a second. Only a built-in is tried: another might crash or hang."""
-    if not type(extractor).__module__.startswith("speakerbench_plugins."):
+    if not is_built_in(type(extractor)):
         return _USUAL_FEATURES
     seconds = float(np.clip(seconds, 0.5, 10))
     noise = np.random.default_rng(0).normal(0, 0.1, round(seconds * sample_rate))

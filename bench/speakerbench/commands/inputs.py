@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from speakerbench.contracts.corpus import Corpus
-from speakerbench.locations import locate
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.spec import files_named
 
@@ -19,8 +18,8 @@ def inputs_of(grid: Grid, corpus: Corpus | None, plugins: Iterable[Path]) -> Ite
     for choice in (grid.dataset, *grid.methods()):
         for part in choice.parts:
             yield from files_named(part)
-    if experiment.protocol.trials:
-        yield locate(Path(experiment.protocol.trials), experiment.base("protocol.trials"))
+    if experiment.trial_list:
+        yield experiment.trial_list
     if corpus:
         yield from (utterance.path for utterance in corpus.utterances)
         if corpus.trials and corpus.trials.origin:

@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ from speakerbench.contracts.methods import Kind
 from speakerbench.experiment import STAGE_KEYS
 from speakerbench.protocol.grid import Grid, System
 from speakerbench.registry.fingerprint import CORE_LIBRARIES, Fingerprints
-from speakerbench.registry.plugins import package_of
-from speakerbench.registry.spec import Choice, credits_of, files_named, parameters_of, walk
+from speakerbench.registry.labels import parameters_of
+from speakerbench.registry.sources import package_of
+from speakerbench.registry.spec import credits_of, files_named, walk
 from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
 from speakerbench.version import __version__
 
@@ -149,7 +149,7 @@ def _system(system: System, grid: Grid) -> SystemRecord:
     stages = list(system.stages.values())
     swept = [(stage.kind, *item) for stage in stages for item in stage.swept.items()]
     names = [name for _, name, _ in swept]
-    met = {kind for part in _all_in(stages) for kind in getattr(part, "met", ())}
+    met = {kind for stage in stages for part in stage.methods for kind in getattr(part, "met", ())}
     labels: dict[str, Any] = {stage.kind: stage.label for stage in stages}
     return SystemRecord(
         name=system.name,
@@ -161,10 +161,5 @@ def _system(system: System, grid: Grid) -> SystemRecord:
 
 
 def met_in_enrolment(grid: Grid) -> set[str]:
-    return {part.name for part in _all_in(grid.enrol_conditions) if len(walk(part)) == 1} - {
-        "clean"
-    }
-
-
-def _all_in(choices: Sequence[Choice]) -> list[Any]:
-    return [nested for choice in choices for part in choice.parts for nested in walk(part)]
+    methods = (method for condition in grid.enrol_conditions for method in condition.methods)
+    return {method.name for method in methods if len(walk(method)) == 1} - {"clean"}

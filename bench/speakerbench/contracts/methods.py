@@ -48,7 +48,7 @@ ScoreKind: TypeAlias = Literal["raw", "independent", "comparable", "llr"]
 
 `raw`, the default
     They rank the models for one probe and no more. The harness standardises them over the enrolled
-    models. That flatters EER, so such cells are marked `cohort` and ranked apart.
+    models. That biases EER optimistically, so such cells are labelled `cohort` and ranked apart.
 `independent`
     Each model is learnt from its own speech alone. The harness enrols one more, on pooled speech,
     and subtracts its score.

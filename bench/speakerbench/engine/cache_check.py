@@ -82,7 +82,7 @@ def _outputs(sent: SentMethod, method: Any, rate: int) -> Iterator[Any]:
     if hasattr(method, "fit"):
         method = method.fit(specimens.material(rate, learns_from_enrolment(method)))
     given = {"audio": heard, "speech": Segments([(0, heard.seconds)])}
-    inputs = [given[name] for name in stage.takes]
+    inputs = [given[name] for name in stage.needs]
     assert stage.call
     if sent.kind == "corruptor":
         # One draw may leave the audio as it is, or fail.

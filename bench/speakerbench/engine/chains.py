@@ -55,9 +55,9 @@ class Chains:
                 sent = self.ready(method, training_set)
                 earlier = sum(part.method.name == sent.name for part in parts if part.method)
                 options = (self.workspace.seed, enrolment, earlier) * (sent.kind == "corruptor")
-                parts.append(self._step(method, sent, [chain[n] for n in stage.takes], options))
+                parts.append(self._step(method, sent, [chain[n] for n in stage.needs], options))
                 chain[stage.gives] = parts[-1]
-            if len(parts) > 1 and stage.gives not in stage.takes:
+            if len(parts) > 1 and stage.gives not in stage.needs:
                 chain[stage.gives] = self._shared(Step.of("joined", _joined, *parts))
         return chain
 

@@ -29,7 +29,7 @@ class Result(NamedTuple):
 
 
 @dataclass
-class _Index:
+class _Results:
     key: Key
     by_step: dict[Key, tuple[Key, Charges]] = field(default_factory=dict)
     by_content: dict[Key, tuple[Any, float]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class _Index:
 @dataclass
 class ClipCache:
     workspace: Workspace
-    _indices: dict[tuple[Key, Key], _Index] = field(default_factory=dict)
+    _indices: dict[tuple[Key, Key], _Results] = field(default_factory=dict)
 
     def by_step(self, step: Step, method: SentMethod, clip: Key) -> Result | None:
         index = self._index(method, clip)
@@ -78,14 +78,14 @@ class ClipCache:
         index.add(*record)
         self.workspace.keep(index.key, list(record))
 
-    def _index(self, method: SentMethod, clip: Key) -> _Index:
+    def _index(self, method: SentMethod, clip: Key) -> _Results:
         if (method.key, clip) not in self._indices:
-            index = self._indices[method.key, clip] = _Index(key_of(method.key, clip))
+            index = self._indices[method.key, clip] = _Results(key_of(method.key, clip))
             for record in self.workspace.fetch_all(index.key):
                 index.add(*record)
         return self._indices[method.key, clip]
 
-    def _value(self, index: _Index, content: Key) -> Any:
+    def _value(self, index: _Results, content: Key) -> Any:
         if content not in index.by_content:
             return None
         value = index.by_content[content][0]

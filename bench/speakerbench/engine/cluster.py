@@ -33,7 +33,7 @@ class _Needs:
 def cluster_workers(
     scheduler: Any, supervision: Supervision, classes: set[type], fingerprints: Fingerprints
 ) -> Iterator[Workers]:
-    # The others travel with their code.
+    # The others are sent with their code.
     installed = (cls for cls in classes if source_of(cls) and not plugin_files_of(cls))
     names = sorted({cls.__module__.partition(".")[0] for cls in installed} - {"__main__"})
     packages = tuple((name, fingerprints.package(name)) for name in names)

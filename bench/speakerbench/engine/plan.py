@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from speakerbench.contracts.corpus import Corpus, TrialList, Utterance
 from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError
-from speakerbench.locations import locate
 from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.identification import identification
 from speakerbench.protocol.leaks import leaks_of, marked
@@ -116,9 +114,8 @@ def _is_published(trials: TrialList, corpus: Corpus) -> bool:
 def _trial_list(grid: Grid, corpus: Corpus) -> TrialList | None:
     from speakerbench.io.trial_lists import read_trial_list
 
-    experiment, trials = grid.experiment, corpus.trials
-    if typed := experiment.protocol.trials:
-        trials = read_trial_list(locate(Path(typed), experiment.base("protocol.trials")))
+    path = grid.experiment.trial_list
+    trials = read_trial_list(path) if path else corpus.trials
     if trials and (keys := {key for setting in grid.settings for key in setting.chosen()}):
         raise InputError(
             f"{trials.origin or 'a trial list'} fixes the trials, so the protocol cannot also "

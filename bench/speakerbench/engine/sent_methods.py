@@ -12,8 +12,9 @@ from speakerbench.contracts.methods import Kind
 from speakerbench.errors import ContractError, InputError
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.hidden_inputs import HiddenInputs, noting
+from speakerbench.registry.labels import label_of
 from speakerbench.registry.sources import is_built_in
-from speakerbench.registry.spec import Choice, label_of, walk
+from speakerbench.registry.spec import Choice, walk
 
 T = TypeVar("T")
 

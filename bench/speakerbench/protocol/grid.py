@@ -33,14 +33,6 @@ class System:
     """In the order of the chain."""
     is_named: bool = False
 
-    @property
-    def vad(self) -> Choice:
-        return self.stages["vad"]
-
-    @property
-    def features(self) -> Choice:
-        return self.stages["features"]
-
 
 @dataclass(frozen=True)
 class Grid:

@@ -96,6 +96,8 @@ def same_audio(learnt_from: Iterable[Take], probes: Iterable[Take], copies: Copi
 
 def _in_trials(each: Round, shared: _Shared) -> tuple[set[tuple[Source, Source]], int]:
     """Those of the pairs that meet in a trial of this round, and the number of such trials."""
+    if not shared:
+        return set(), 0
     models = _positions(model.takes for model in each.models)
     probes = _positions((probe,) for probe in each.probes)
     pairs, trials = set(), set()

@@ -9,12 +9,12 @@ from itertools import groupby
 from speakerbench.registry.kinds import summary_of
 from speakerbench.registry.labels import spell
 from speakerbench.registry.parameters import Parameter, declared, describe
-from speakerbench.registry.plugins import Entry
+from speakerbench.registry.plugins import Offer
 
 _INDENT = " " * 6
 
 
-def catalogue(entries: Sequence[Entry], in_full: bool, width: int) -> Iterator[str]:
+def catalogue(entries: Sequence[Offer], in_full: bool, width: int) -> Iterator[str]:
     """Lines that give each method's package, summary and defaults, or `in_full` its whole help."""
     for kind, group in groupby(entries, lambda entry: entry.kind):
         yield kind

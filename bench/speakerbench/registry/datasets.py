@@ -55,10 +55,10 @@ def _recognised(path: Path, typed: Path, registry: Registry, base: Path) -> Choi
     readers: list[Any] = [entry.cls for entry in registry.entries("dataset")]
     for last_resort in (False, True):
         asked = (cls for cls in readers if getattr(cls, "fallback", False) == last_resort)
-        claims = [claim for cls in asked if is_method(claim := _claim(cls, path))]
+        datasets = filter(is_method, (_recognised_by(cls, path) for cls in asked))
         found = [
-            Builder(registry, base, _spellings(claim, path, typed)).choice(claim, "dataset")
-            for claim in claims
+            Builder(registry, base, _spellings(dataset, path, typed)).choice(dataset, "dataset")
+            for dataset in datasets
         ]
         if len(found) > 1:
             labels = " or ".join(choice.label for choice in found)
@@ -68,7 +68,7 @@ def _recognised(path: Path, typed: Path, registry: Registry, base: Path) -> Choi
     return None
 
 
-def _claim(cls: Any, path: Path) -> Any:
+def _recognised_by(cls: Any, path: Path) -> Any:
     try:
         return cls.recognise(path) if hasattr(cls, "recognise") else None
     except InputError:

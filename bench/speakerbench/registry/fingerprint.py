@@ -59,14 +59,13 @@ class Fingerprints:
     def code(self, cls: type) -> Key:
         """Every file of its package, and whatever those import."""
         # A script's class may depend on the script's arguments, so it has no lasting key either.
-        if source_of(cls) is None or cls.__module__ == "__main__":
-            return self._volatile.setdefault(id(cls), volatile_key())
-        if files := plugin_files_of(cls):
-            return key_of(cls.__module__, self._with_imports(files), *data_read_by(cls))
-        # One from before a reload, or from a factory, is not what its file now says.
-        if not _is_importable(cls):
-            return self._volatile.setdefault(id(cls), volatile_key())
-        return key_of(cls.__module__, self.package(cls.__module__.partition(".")[0]))
+        if source_of(cls) and cls.__module__ != "__main__":
+            if files := plugin_files_of(cls):
+                return key_of(cls.__module__, self._with_imports(files), *data_read_by(cls))
+            # One from before a reload, or from a factory, is not what its file now says.
+            if _is_importable(cls):
+                return key_of(cls.__module__, self.package(cls.__module__.partition(".")[0]))
+        return self._volatile.setdefault(id(cls), volatile_key())
 
     def package(self, name: str) -> Key:
         """Of a package or module that can be imported. Empty if it cannot."""

@@ -19,12 +19,12 @@ class Contract:
     protocol: type
     member: str
     signature: str
-    takes: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
     """Of a stage that works on each utterance: what it is given, and what it `gives`. Several
-    methods that give what they take work in series. Others work side by side, and are joined."""
+    methods that give what they need work in series. Others work side by side, and are joined."""
     gives: str = ""
     call: Callable[..., Any] | None = None
-    """Calls a method with what it takes, and holds the result to the contract."""
+    """Calls a method with what it needs, and holds the result to the contract."""
     call_batch: Callable[..., list[Any]] | None = None
     """The same with a list of each, for a method that has the member with `_batch` after it."""
 
@@ -36,7 +36,7 @@ CONTRACTS: dict[Kind, Contract] = {
         methods.Vad,
         "detect",
         "(self, audio) -> sb.Segments",
-        takes=("audio",),
+        needs=("audio",),
         gives="speech",
         call=calls.detect,
     ),
@@ -46,7 +46,7 @@ CONTRACTS: dict[Kind, Contract] = {
         methods.FeatureExtractor,
         "extract",
         "(self, audio, speech) -> sb.Features",
-        takes=("audio", "speech"),
+        needs=("audio", "speech"),
         gives="features",
         call=calls.extract,
         call_batch=calls.extract_batch,
@@ -57,7 +57,7 @@ CONTRACTS: dict[Kind, Contract] = {
         methods.Corruptor,
         "corrupt",
         "(self, audio, rng) -> sb.Audio",
-        takes=("audio",),
+        needs=("audio",),
         gives="audio",
         call=calls.corrupt,
     ),

@@ -30,7 +30,7 @@ def _by_value_if_homeless(_pickler: object, item: Any) -> Any:
     return NotImplemented
 
 
-def let_cached_functions_travel() -> None:
+def pickle_cached_functions_by_value() -> None:
     """A heavy method loads its weights in one, and pickle would send it by name."""
     cloudpickle.Pickler.dispatch_table[_CACHED_FUNCTION] = _reduce
 
@@ -46,7 +46,7 @@ def _reduce(cached: Any) -> Any:
 
 def _rebuild(token: str, function: Callable[..., Any], settings: dict[str, Any]) -> Any:
     """One copy a process, so that what it remembers lasts from task to task."""
-    let_cached_functions_travel()
+    pickle_cached_functions_by_value()
     if token not in _arrived:
         _arrived[token] = functools.lru_cache(**settings)(function)
         vars(_arrived[token])["_speakerbench_token"] = token

@@ -20,7 +20,7 @@ from speakerbench.registry.sources import source_of as source_of
 
 
 @dataclass(frozen=True)
-class Entry:
+class Offer:
     kind: Kind
     name: str
     cls: type
@@ -39,7 +39,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Registry:
-    offered: tuple[Entry, ...] = ()
+    offered: tuple[Offer, ...] = ()
     left_out: tuple[Failure, ...] = ()
 
     @classmethod
@@ -51,14 +51,14 @@ class Registry:
                 *(f"plugin {path}: no such file. Give a .py file." for path in missing)
             )
         sources.look_again()
-        found: list[Entry | Failure] = []
+        found: list[Offer | Failure] = []
         for point in sources.entry_points():
             package, version = sources.distribution_of(point)
             found += _offers(point.load, f"{point.value} of {package}", package, version)
         for path in paths:
             found += _offers(partial(sources.load_file, path), str(path), str(path), "")
         return cls(
-            _one_for_each_name(item for item in found if isinstance(item, Entry)),
+            _one_for_each_name(item for item in found if isinstance(item, Offer)),
             tuple(item for item in found if isinstance(item, Failure)),
         )
 
@@ -66,7 +66,7 @@ class Registry:
     def failures(self) -> tuple[str, ...]:
         return tuple(failure.message for failure in self.left_out)
 
-    def entries(self, kind: Kind | None = None) -> list[Entry]:
+    def entries(self, kind: Kind | None = None) -> list[Offer]:
         """In the order of the kinds, then by name."""
         return [entry for entry in self.offered if kind in (None, entry.kind)]
 
@@ -86,7 +86,7 @@ class Registry:
 
 def _offers(
     load: Callable[[], object], title: str, package: str, version: str
-) -> Iterator[Entry | Failure]:
+) -> Iterator[Offer | Failure]:
     def failure(reason: str) -> Failure:
         return Failure(package, f"plugin {title}: {reason}")
 
@@ -105,7 +105,7 @@ def _offers(
         if faults := class_faults(cls, kind):
             yield from map(failure, faults)
         else:
-            yield Entry(kind, cls.name, cls, package, version)
+            yield Offer(kind, cls.name, cls, package, version)
 
 
 def _call_hooks(plugin: object) -> list[tuple[Kind, Any]]:
@@ -169,8 +169,8 @@ def same_definition(one: type, other: type) -> bool:
     return one.__qualname__ == other.__qualname__ and len(files) == 2 and files[0] == files[1]
 
 
-def _one_for_each_name(entries: Iterable[Entry]) -> tuple[Entry, ...]:
-    kept: dict[tuple[int, str], Entry] = {}
+def _one_for_each_name(entries: Iterable[Offer]) -> tuple[Offer, ...]:
+    kept: dict[tuple[int, str], Offer] = {}
     clashes = []
     for entry in entries:
         key = list(CONTRACTS).index(entry.kind), entry.name

@@ -32,12 +32,12 @@ _siblings: list[ModuleType] = []
 
 
 def load_file(path: Path) -> ModuleType:
-    """Run a plugin file afresh, so that its classes travel to workers with their code."""
+    """Run a plugin file afresh, so that its classes are sent to workers with their code."""
     import cloudpickle
 
-    from speakerbench.registry.pickling import let_cached_functions_travel
+    from speakerbench.registry.pickling import pickle_cached_functions_by_value
 
-    let_cached_functions_travel()
+    pickle_cached_functions_by_value()
     for stale in _siblings:
         if sys.modules.get(stale.__name__) is stale:
             if stale.__name__ in cloudpickle.list_registry_pickle_by_value():

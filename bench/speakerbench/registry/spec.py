@@ -13,12 +13,11 @@ from speakerbench.errors import InputError, suggestion
 from speakerbench.locations import locate
 from speakerbench.registry import syntax
 from speakerbench.registry.kinds import CONTRACTS, class_faults, is_method
-from speakerbench.registry.labels import label_of as label_of
-from speakerbench.registry.labels import parameters_of as parameters_of
-from speakerbench.registry.labels import spell
+from speakerbench.registry.labels import label_of, spell
 from speakerbench.registry.parameters import Parameter, construct, declared, values_of
-from speakerbench.registry.pickling import let_cached_functions_travel
-from speakerbench.registry.plugins import Registry, package_of, same_definition
+from speakerbench.registry.pickling import pickle_cached_functions_by_value
+from speakerbench.registry.plugins import Registry, same_definition
+from speakerbench.registry.sources import package_of
 from speakerbench.registry.syntax import Call, Chain, Swept
 
 _LITERALS = {"true": True, "false": False, "none": None}
@@ -38,7 +37,12 @@ class Choice:
     snr: float | None = None
     """In decibels, where exactly one part has an SNR."""
     family: str = ""
-    """The label less that SNR."""
+    """The label without that SNR."""
+
+    @property
+    def methods(self) -> list[Any]:
+        """Its parts, and the methods nested in them."""
+        return [method for part in self.parts for method in walk(part)]
 
 
 def choices(spec: Any, kind: Kind, registry: Registry, base: Path) -> list[Choice]:
@@ -46,7 +50,7 @@ def choices(spec: Any, kind: Kind, registry: Registry, base: Path) -> list[Choic
 
     Paths are found from `base`. Raises `InputError`.
     """
-    let_cached_functions_travel()
+    pickle_cached_functions_by_value()
     found: dict[str, Choice] = {}
     faults: dict[str, None] = {}
     try:
@@ -79,8 +83,7 @@ def files_named(method: Any) -> list[Path]:
 
 def credits_of(chosen: Iterable[Choice]) -> list[str]:
     """The `credit` of each method that has one, nested or not, without repeats."""
-    methods = (method for choice in chosen for part in choice.parts for method in walk(part))
-    stated = (getattr(method, "credit", "") for method in methods)
+    stated = (getattr(method, "credit", "") for choice in chosen for method in choice.methods)
     return list(dict.fromkeys(credit for credit in stated if credit and isinstance(credit, str)))
 
 

@@ -58,7 +58,9 @@ def _scored(planned: PlannedRun, request: StudyRequest) -> pd.DataFrame:
     table = pd.read_csv(folder / "vad.csv")
     grid = planned.grid
     wanted = {
-        (grid.dataset.label, s.vad.label, c.label) for s in grid.systems for c in grid.conditions
+        (grid.dataset.label, s.stages["vad"].label, c.label)
+        for s in grid.systems
+        for c in grid.conditions
     }
     if set(zip(table["dataset"], table["vad"], table["condition"], strict=True)) != wanted:
         raise InputError(f"{folder} holds another scoring: drop --from-runs")

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
 from speakerbench.registry.kinds import CONTRACTS, kinds_of
+from speakerbench.registry.labels import label_of
 from speakerbench.registry.parameters import declared
-from speakerbench.registry.plugins import Entry, Failure, Registry
-from speakerbench.registry.spec import choices, label_of
+from speakerbench.registry.plugins import Failure, Offer, Registry
+from speakerbench.registry.spec import choices
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _require_some(found: list[Found], target: str) -> list[Found]:
     return found
 
 
-def _with_defaults(entry: Entry, registry: Registry) -> Found:
+def _with_defaults(entry: Offer, registry: Registry) -> Found:
     parameters = declared(entry.cls).values()
     needed = [p.name for p in parameters if p.default is MISSING]
     if entry.kind == "dataset" and not needed:
