@@ -1,18 +1,18 @@
 """What a reader must know of a run's audio: what was not read, was mixed down, or is narrow."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import median_low
-from typing import Any
 
 from speakerbench.contracts.corpus import Corpus
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import some_of
 from speakerbench.protocol.bandwidth import effective_rate
 from speakerbench.protocol.grid import Grid
-from speakerbench.registry.spec import Choice, walk
+from speakerbench.registry.spec import files_named
 
 _MOST_NAMED = 3
 _MEASURED_SECONDS = 5.0
@@ -33,8 +33,8 @@ def sources_read(grid: Grid, corpus: Corpus) -> list[str]:
 
 def audio_cautions(grid: Grid, corpus: Corpus, survey: Survey) -> Cautions:
     run_rate, sentences = grid.experiment.sample_rate, list(corpus.caveats)
-    if corpus.passed_over:
-        sentences.append(f"Found and not used: {'; '.join(corpus.passed_over)}.")
+    if unused := [name for name in corpus.passed_over if not _is_the_trial_list(name, grid)]:
+        sentences.append(f"Found and not used: {'; '.join(unused)}.")
     takes = survey.takes.values()
     if mixed := sorted(take.name for take in takes if take.source.channels_differ):
         sentences.append(
@@ -54,7 +54,7 @@ def audio_cautions(grid: Grid, corpus: Corpus, survey: Survey) -> Cautions:
     sentences += _methods_short_of_band(grid, speech_rate)
     narrow_band, measured = set(), cache(_measured)
     for condition in (*grid.conditions, *grid.enrol_conditions):
-        for part in _methods_in(condition):
+        for part in condition.methods:
             source = getattr(part, "draws_on", ())
             drawn = background if source == "background" else list(map(measured, source))
             if narrow := _narrower(drawn, "recordings that it draws on", speech_rate):
@@ -65,6 +65,14 @@ def audio_cautions(grid: Grid, corpus: Corpus, survey: Survey) -> Cautions:
                     "and a room response removes it. Use wider recordings, or a lower sample rate."
                 )
     return Cautions(tuple(dict.fromkeys(sentences)), frozenset(narrow_band))
+
+
+def _is_the_trial_list(name: str, grid: Grid) -> bool:
+    """A reader names the lists that it left, from its folder. The protocol may read one."""
+    if not (trials := grid.experiment.trial_list):
+        return False
+    folders = (p if p.is_dir() else p.parent for p in files_named(grid.dataset.parts[0]))
+    return any(os.path.realpath(folder / name) == os.path.realpath(trials) for folder in folders)
 
 
 def _narrower(rates: Sequence[tuple[str, int]], what: str, than: int) -> str:
@@ -81,7 +89,7 @@ def _narrower(rates: Sequence[tuple[str, int]], what: str, than: int) -> str:
 
 def _methods_short_of_band(grid: Grid, speech_rate: int) -> Iterator[str]:
     is_lowered = speech_rate == grid.experiment.sample_rate
-    for method in (method for choice in grid.methods() for method in _methods_in(choice)):
+    for method in (method for choice in grid.methods() for method in choice.methods):
         if (declared := getattr(method, "sample_rate", None) or 0) > speech_rate:
             yield (
                 f"{method.name} is made for audio at {declared:,} Hz, and gets nothing above "
@@ -89,10 +97,6 @@ def _methods_short_of_band(grid: Grid, speech_rate: int) -> Iterator[str]:
                 + " If the corpus is wider, raise the sample rate."
                 * is_lowered
             )
-
-
-def _methods_in(choice: Choice) -> list[Any]:
-    return [method for part in choice.parts for method in walk(part)]
 
 
 def _measured(path: Path) -> tuple[str, int]:

@@ -6,6 +6,13 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.protocol.verification import listed_utterances
+from tests.bench.corpora import (
+    LIGHT_GRID,
+    LIGHT_METHODS,
+    write_corpus,
+    write_manifest,
+    write_plugin,
+)
 
 
 @pytest.fixture
@@ -34,3 +41,20 @@ def test_a_side_is_its_channel_whatever_the_corpus_calls_it(listed, ids):
 def test_a_side_is_never_both_channels_mixed(listed):
     with pytest.raises(sb.InputError, match=r"call:a, call:b\. .*column `channel`"):
         listed(("call", None))
+
+
+def test_the_list_that_the_protocol_reads_is_not_called_unused(tmp_path):
+    rows = write_corpus(tmp_path / "corpus")
+    (tmp_path / "corpus/split.csv").unlink()
+    pairs = "".join(f"{rows[0]['path']} {rows[n]['path']}\n" for n in (4, 10))
+    for name in ("trials.txt", "trials-hard.txt"):
+        (tmp_path / "corpus" / name).write_text(pairs)
+    results = sb.run(
+        dataset=write_manifest(tmp_path / "corpus/manifest.csv", rows),
+        protocol={"trials": tmp_path / "corpus/trials.txt"},
+        plugins=[write_plugin(tmp_path / "light.py", LIGHT_METHODS)],
+        jobs=1,
+        progress=False,
+        **LIGHT_GRID,
+    )
+    assert "Found and not used: trials-hard.txt." in results.run.record.caveats
