@@ -1,21 +1,19 @@
 """AudioMNIST: spoken digits from 60 speakers."""
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import DIGITS
+from speakerbench_datasets.layout import CorpusLayout
 
 _CREDIT = (
     "AudioMNIST. Becker et al., 'Interpreting and Explaining Deep Neural Networks for "
     "Classification of Audio Signals', arXiv:1807.03418. MIT licence."
 )
-_LAYOUT = Layout(
+_LAYOUT = CorpusLayout(
     "AudioMNIST", "data/01/7_01_32.wav", r"(?P<speaker>\d\d)/(?P<digit>\d)_(?P=speaker)_\d+"
 )
 _SPEAKERS = "audioMNIST_meta.txt"
@@ -43,16 +41,7 @@ class AudioMnist:
         lists = nearby(
             folder, _SPEAKERS, f"data/{_SPEAKERS}", f"AudioMNIST-master/data/{_SPEAKERS}"
         )[:1]
-        speakers = _speakers(lists[0]) if lists else {}
-
-        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
-            speaker, text = fields["speaker"], DIGITS[int(fields["digit"])]
-            known = speakers.get(speaker, {})
-            return sb.Utterance(
-                path, speaker, "", text, id=path.stem, origin=name, attributes=known
-            )
-
-        return _LAYOUT.read(folder, utterance, _CREDIT, lists)
+        return _LAYOUT.read(folder, _CREDIT, _speakers(lists[0]) if lists else {}, lists)
 
 
 def _speakers(path: Path) -> dict[str, dict[str, str]]:

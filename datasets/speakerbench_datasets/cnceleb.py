@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
-from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.layout import CorpusLayout
 
 _CREDIT = (
     "CN-Celeb. Fan et al., 'CN-Celeb: a challenging Chinese speaker recognition dataset', ICASSP "
     "2020; Li et al., 'CN-Celeb: multi-genre speaker recognition', 2022. On its makers' terms."
 )
-_LAYOUT = Layout(
+_LAYOUT = CorpusLayout(
     "CN-Celeb",
     "data/id00800/singing-01-001.flac",
-    r"(?P<id>(?P<speaker>id\d{5})(?:-enroll|[/-](?P<video>(?P<genre>[a-z_]+)-\d+)-\d+))",
+    r"(?P<id>(?P<speaker>id\d{5})(?:-enroll|[/-](?P<session>(?P<genre>[a-z_]+)-\d+)-\d+))",
 )
 
 
@@ -42,22 +42,17 @@ class CnCeleb:
         # The audio in `eval` is cut from that in `data`, so only one of them is read.
         parts = [name for name in ("data", "eval") if (self.path / name).is_dir()]
         folder = trials.parents[1] if trials else self.path.joinpath(*parts[:1])
-        corpus = _LAYOUT.read(folder, _utterance, _CREDIT, trials=trials)
+        corpus = _LAYOUT.read(folder, _CREDIT, trials=trials, amend=_described)
         unread = (*(f"{name}/" for name in parts if name != folder.name), *corpus.passed_over)
         return replace(corpus, passed_over=unread, published_lists=published)
 
 
-def _utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+def _described(each: "sb.Utterance", fields: re.Match[str]) -> "sb.Utterance":
+    if not each.session:
+        return replace(each, session="enroll")
     # The trial list spells a test file so, even in the release that is FLAC.
-    is_test = fields["video"] and "/" not in fields["id"]
-    return sb.Utterance(
-        path,
-        fields["speaker"],
-        fields["video"] or "enroll",
-        id=f"test/{fields['id']}.wav" if is_test else fields["id"],
-        origin=name,
-        attributes={"genre": fields["genre"]} if fields["genre"] else {},
-    )
+    name = each.id if "/" in each.id else f"test/{each.id}.wav"
+    return replace(each, id=name, attributes={"genre": fields["genre"]})
 
 
 @sb.hookimpl

@@ -1,23 +1,19 @@
 """The Free Spoken Digit Dataset."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
 
 import speakerbench as sb
-from speakerbench_datasets.layout import Layout
-from speakerbench_datasets.listing import DIGITS
+from speakerbench_datasets.layout import CorpusLayout
 
 _CREDIT = (
     "Free Spoken Digit Dataset, by its contributors: "
     "github.com/Jakobovski/free-spoken-digit-dataset. CC BY-SA 4.0."
 )
-_LAYOUT = Layout(
-    "FSDD", "7_jackson_32.wav", r"(?P<digit>\d)_(?P<speaker>[^\W_]+)_(?P<repetition>\d+)"
-)
+_LAYOUT = CorpusLayout("FSDD", "7_jackson_32.wav", r"(?P<digit>\d)_(?P<speaker>[^\W_]+)_\d+")
 # Others name their files this way too, and must not be credited as FSDD.
-_AS_PUBLISHED = Layout(
+_AS_PUBLISHED = CorpusLayout(
     "FSDD", "", r"recordings/\d_(george|jackson|lucas|nicolas|theo|yweweler)_\d+"
 )
 _ARCHIVES = "https://github.com/Jakobovski/free-spoken-digit-dataset/archive"
@@ -55,11 +51,7 @@ class Fsdd:
         return cls(path) if _AS_PUBLISHED.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
-            text = DIGITS[int(fields["digit"])]
-            return sb.Utterance(path, fields["speaker"], text=text, id=path.stem, origin=name)
-
-        return _LAYOUT.read(self.path or DOWNLOADS[self.version].fetch(), utterance, _CREDIT)
+        return _LAYOUT.read(self.path or DOWNLOADS[self.version].fetch(), _CREDIT)
 
 
 @sb.hookimpl

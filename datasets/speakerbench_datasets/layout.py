@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,14 +18,19 @@ from speakerbench_datasets.listing import (
 )
 
 _FOLDERS_SEARCHED = 200
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 @dataclass(frozen=True)
-class Layout:
+class CorpusLayout:
     corpus: str
     example: str
     pattern: str
-    """Matches the end of an audio file's path, less its extension, in either letter case."""
+    """Matches the end of an audio file's path, without its extension, in either case.
+
+    Its groups give the `speaker`, and any `session`, spoken `digit` and `id`. Without an `id`, that
+    is the file's name.
+    """
 
     def is_seen_in(self, folder: Path) -> bool:
         """Whether the first audio file fits. A list of the audio, if there is one, decides."""
@@ -37,15 +42,16 @@ class Layout:
     def read(
         self,
         folder: Path,
-        utterance: "Callable[[re.Match[str], Path, str], sb.Utterance]",
         credit: str,
+        speakers: Mapping[str, Mapping[str, str]] | None = None,
         used: Sequence[Path] = (),
         trials: Path | None = None,
+        amend: "Callable[[sb.Utterance, re.Match[str]], sb.Utterance]" = lambda each, _: each,
     ) -> "sb.Corpus":
         """The corpus in a folder, all of whose audio must fit.
 
-        `utterance` makes one from a file's fields, path and name within the folder. `used` are the
-        lists that it draws on, and `trials` is the corpus's trial list.
+        `speakers` has each one's attributes, from the lists `used`. `trials` is the corpus's trial
+        list. `amend` adds to an utterance what the groups of its match cannot say.
         """
         root, files = folder.resolve().as_posix(), dict(audio_under(folder))
         fields = {name: match for name in files if (match := self._match(f"{root}/{name}"))}
@@ -62,8 +68,18 @@ class Layout:
         )
         utterances = []
         for name, path in files.items():
+            said = fields[name].groupdict("")
+            utterance = sb.Utterance(
+                path,
+                said["speaker"],
+                said.get("session", ""),
+                _DIGITS[int(said["digit"])] if "digit" in said else "",
+                id=said.get("id", path.stem),
+                origin=name,
+                attributes=speakers.get(said["speaker"], {}) if speakers else {},
+            )
             try:
-                utterances.append(utterance(fields[name], path, name))
+                utterances.append(amend(utterance, fields[name]))
             except sb.InputError as error:
                 faults += error.args
         ordered, lists = in_order(utterances, faults), [*used, *filter(None, [trials])]

@@ -7,16 +7,16 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.layout import CorpusLayout
 
 _CREDIT = (
     "LibriSpeech. Panayotov, Chen, Povey and Khudanpur, 'Librispeech: an ASR corpus based on "
     "public domain audio books', ICASSP 2015. CC BY 4.0."
 )
-_LAYOUT = Layout(
+_LAYOUT = CorpusLayout(
     "LibriSpeech",
     "19/198/19-198-0001.flac",
-    r"(?P<speaker>\d+)/(?P<chapter>\d+)/(?P<id>(?P=speaker)-(?P=chapter)-\d{4})",
+    r"(?P<speaker>\d+)/(?P<session>\d+)/(?P<id>(?P=speaker)-(?P=session)-\d{4})",
 )
 
 
@@ -79,13 +79,7 @@ class LibriSpeech:
         # The columns are id, sex, subset, minutes and name. Comments start with a semicolon.
         rows = (re.match(r"(\d+) *\| *([FM])", line) for p in lists for _, line in sb.read_lines(p))
         speakers = {row[1]: {"gender": row[2].lower()} for row in rows if row}
-
-        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
-            speaker, chapter, own_id = fields.group("speaker", "chapter", "id")
-            known = speakers.get(speaker, {})
-            return sb.Utterance(path, speaker, chapter, id=own_id, origin=name, attributes=known)
-
-        return _LAYOUT.read(folder, utterance, _CREDIT, lists)
+        return _LAYOUT.read(folder, _CREDIT, speakers, lists)
 
     def _folder(self) -> Path:
         if self.path is None:

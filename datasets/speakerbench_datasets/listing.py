@@ -23,9 +23,6 @@ ROLES: "dict[str, sb.Role]" = {
     **dict.fromkeys(("background", "ubm"), "background"),
 }
 
-DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-
-
 # Where a clip is kept in several formats, the earliest of these is read.
 _LOSSLESS_SUFFIXES = (".wav", ".flac", ".sph", ".aiff", ".aif")
 _SUFFIXES = re.compile(r"(\.(wav|flac|sph|m4a|mp3|ogg|opus|webm))?\.\w+$", re.IGNORECASE)

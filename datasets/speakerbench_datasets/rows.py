@@ -188,7 +188,7 @@ def _channels(
         return []
     matches = filter(None, map(_CHANNEL_NUMBER.fullmatch, set(cells)))
     numbers = {match[0]: int(match[1]) for match in matches}
-    count = cache(_channel_count)
+    count = cache(lambda file: header_of(file)[1])
     named = [
         (file, cell)
         for file, cell in zip(files, cells, strict=True)
@@ -212,8 +212,9 @@ def _channels(
     return list(map(meanings.get, cells))
 
 
-def _channel_count(file: Path) -> int:
+def header_of(file: Path) -> tuple[int, int]:
+    """A file's sample rate and channels. Both are 1 for a bad file, which the run will name."""
     try:
-        return sb.audio_header(file).channels
-    except sb.InputError:  # The run names such a file, or skips it if told to.
-        return 1
+        return sb.audio_header(file)[:2]
+    except sb.InputError:
+        return 1, 1

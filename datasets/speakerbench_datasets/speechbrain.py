@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.listing import working_folder
-from speakerbench_datasets.rows import OPTIONAL, REQUIRED, corpus_of, headings_of
+from speakerbench_datasets.rows import OPTIONAL, REQUIRED, corpus_of, header_of, headings_of
 
 _PLACEHOLDER = re.compile(r"^(\$\w+|\$?\{\w+\})[/\\]")
 # No recipe cuts utterances this short, so such a list counts seconds.
@@ -40,7 +40,7 @@ class SpeechBrain:
         folder = (self.data_root or working_folder(self.path.parent, paths)).absolute()
         columns = {**table.columns, "path": paths}
         if {"start", "end"} <= columns.keys():
-            rates = list(map(cache(lambda path: _sample_rate(folder / path)), paths))
+            rates = list(map(cache(lambda path: header_of(folder / path)[0]), paths))
             for name, samples in zip(("start", "end"), _samples(table), strict=True):
                 columns[name] = [repr(at / rate) for at, rate in zip(samples, rates, strict=True)]
         return corpus_of(replace(table, columns=columns), folder, [])
@@ -56,13 +56,6 @@ def _samples(table: "sb.Table") -> tuple[list[float], list[float]]:
                 "`end`, and the file is read as a manifest."
             )
     return starts, stops
-
-
-def _sample_rate(file: Path) -> int:
-    try:
-        return sb.audio_header(file).sample_rate
-    except sb.InputError:  # The run names such a file, or skips it if told to.
-        return 1
 
 
 @sb.hookimpl

@@ -1,20 +1,19 @@
 """speechocean762: English read by 250 speakers of Mandarin, half of them children."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.layout import CorpusLayout
 from speakerbench_datasets.listing import attributes_in
 
 _CREDIT = (
     "speechocean762. Zhang et al., 'speechocean762: An Open-Source Non-native English Speech "
     "Corpus For Pronunciation Assessment', Interspeech 2021. CC BY 4.0."
 )
-_LAYOUT = Layout(
+_LAYOUT = CorpusLayout(
     "speechocean762", "WAVE/SPEAKER0001/000010011.WAV", r"SPEAKER(?P<speaker>\d{4})/(?P<id>\d{9})"
 )
 DOWNLOAD = sb.Download(
@@ -50,12 +49,10 @@ class SpeechOcean762:
         ]
         facts = attributes_in(lists)
 
-        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
-            speaker, own_id = fields.group("speaker", "id")
-            text, known = facts.get(own_id, {}).get("text", ""), facts.get(speaker, {})
-            return sb.Utterance(path, speaker, "", text, id=own_id, origin=name, attributes=known)
+        def with_text(each: "sb.Utterance", _: object) -> "sb.Utterance":
+            return replace(each, text=facts.get(each.id, {}).get("text", ""))
 
-        return _LAYOUT.read(folder, utterance, _CREDIT, [path for _, path in lists])
+        return _LAYOUT.read(folder, _CREDIT, facts, [path for _, path in lists], amend=with_text)
 
 
 @sb.hookimpl

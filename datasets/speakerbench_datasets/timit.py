@@ -1,18 +1,18 @@
 """TIMIT: ten read sentences from each of 630 speakers, with phone labels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
-from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.layout import CorpusLayout
 
 _CREDIT = (
     "TIMIT Acoustic-Phonetic Continuous Speech Corpus. Garofolo et al., 1993, LDC93S1. "
     "Licensed by the Linguistic Data Consortium."
 )
-_LAYOUT = Layout(
+_LAYOUT = CorpusLayout(
     "TIMIT",
     "TRAIN/DR1/FCJF0/SA1.WAV",
     r"(?P<speaker>[MF][A-Z]{3}\d)/(?P<sentence>S[AIX]\d+)",
@@ -35,22 +35,17 @@ class Timit:
         return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
-        return _LAYOUT.read(self.path, _utterance, _CREDIT)
+        return _LAYOUT.read(self.path, _CREDIT, amend=_described)
 
 
-def _utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
+def _described(each: "sb.Utterance", fields: re.Match[str]) -> "sb.Utterance":
     speaker, sentence = fields["speaker"].upper(), fields["sentence"].upper()
     attributes = {"gender": speaker[0].lower()}
     if region := re.search(r"/(DR\d)$", fields.string[: fields.start()].upper()):
         attributes["accent"] = region[1]
-    return sb.Utterance(
-        path,
-        speaker,
-        text=sentence,
-        id=f"{speaker}_{sentence}",
-        origin=name,
-        speech=_speech(path.with_name(fields["sentence"])),
-        attributes=attributes,
+    speech, name = _speech(each.path.with_name(fields["sentence"])), f"{speaker}_{sentence}"
+    return replace(
+        each, speaker=speaker, text=sentence, id=name, speech=speech, attributes=attributes
     )
 
 

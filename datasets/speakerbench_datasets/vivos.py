@@ -1,20 +1,19 @@
 """VIVOS: read Vietnamese from 65 speakers."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.layout import CorpusLayout
 from speakerbench_datasets.listing import attributes_in
 
 _CREDIT = (
     "VIVOS. Luong and Vu, 'A non-expert Kaldi recipe for Vietnamese speech recognition system', "
     "2016. CC BY-NC-SA 4.0."
 )
-_LAYOUT = Layout(
+_LAYOUT = CorpusLayout(
     "VIVOS", "waves/VIVOSSPK01/VIVOSSPK01_R001.wav", r"(?P<speaker>VIVOS(?:SPK|DEV)\d+)_\w+"
 )
 DOWNLOAD = sb.Download(
@@ -46,12 +45,11 @@ class Vivos:
         lists = nearby(folder, *(f"{part}genders.txt" for part in parts))
         speakers = attributes_in(("gender", path) for path in lists)
 
-        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
-            speaker = fields["speaker"].upper()
-            known = speakers.get(speaker, {})
-            return sb.Utterance(path, speaker, id=path.stem, origin=name, attributes=known)
+        def in_upper_case(each: "sb.Utterance", _: object) -> "sb.Utterance":
+            speaker = each.speaker.upper()
+            return replace(each, speaker=speaker, attributes=speakers.get(speaker, {}))
 
-        return _LAYOUT.read(folder, utterance, _CREDIT, lists)
+        return _LAYOUT.read(folder, _CREDIT, used=lists, amend=in_upper_case)
 
 
 @sb.hookimpl

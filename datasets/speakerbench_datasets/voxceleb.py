@@ -1,6 +1,5 @@
 """VoxCeleb 1 and 2: interviews from video, with published trial lists."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import Layout
+from speakerbench_datasets.layout import CorpusLayout
 
 _CREDIT = (
     "VoxCeleb. Nagrani, Chung and Zisserman, 'VoxCeleb: a large-scale speaker identification "
@@ -16,10 +15,11 @@ _CREDIT = (
     "Recognition', Interspeech 2018. On its makers' terms; copyright stays with "
     "the videos' owners."
 )
-_LAYOUT = Layout(
+# The id looks ahead, since the trial lists spell it with its extension.
+_LAYOUT = CorpusLayout(
     "VoxCeleb",
     "wav/id10270/x6uYqmx31kE/00001.wav",
-    r"(?P<speaker>id\d{5})/(?P<video>[\w-]+)/\d{5}",
+    r"(?=(?P<id>.+))(?P<speaker>id\d{5})/(?P<session>[\w-]+)/\d{5}",
 )
 _TRIAL_LISTS = ("veri_test2.txt", "veri_test.txt")
 _PUBLISHED_LISTS = (
@@ -48,15 +48,9 @@ class VoxCeleb:
     def load(self) -> "sb.Corpus":
         tables = nearby(self.path, *_SPEAKER_LISTS)
         speakers = {speaker: known for table in tables for speaker, known in _speakers(table)}
-
-        def utterance(fields: re.Match[str], path: Path, name: str) -> "sb.Utterance":
-            speaker, video, own_id = fields["speaker"], fields["video"], fields[0][1:]
-            known = speakers.get(speaker, {})
-            return sb.Utterance(path, speaker, video, id=own_id, origin=name, attributes=known)
-
         lists = (self.path / folder / name for name in _TRIAL_LISTS for folder in ("", "meta"))
         trials = next(filter(Path.is_file, lists), None) if self.trials else None
-        corpus = _LAYOUT.read(self.path, utterance, _CREDIT, tables, trials)
+        corpus = _LAYOUT.read(self.path, _CREDIT, speakers, tables, trials)
         names = (f"{folder}{name}" for folder in ("", "meta/") for name in _PUBLISHED_LISTS)
         return replace(corpus, published_lists=tuple(nearby(self.path, *names)))
 

@@ -4,7 +4,6 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -128,7 +127,7 @@ def _opened(path: Path, channel: int | None = None) -> Iterator[_OpenFile]:
                 "before it closes the file. Export it again."
             )
         if file.sample_rate < _LOWEST_RATE_HZ:
-            raise InputError(f"{path} claims a rate of {file.sample_rate} Hz. Export it again.")
+            raise InputError(f"{path} has a rate of {file.sample_rate} Hz. Export it again.")
         if channel is not None and not 0 <= channel < file.channels:
             raise InputError(
                 f"{path} has no channel {channel} (counted from 0, so A is 0 and B is 1): it has "
@@ -144,22 +143,13 @@ def _opened(path: Path, channel: int | None = None) -> Iterator[_OpenFile]:
 
 def _decoder(path: Path) -> _OpenFile:
     version = _version(path)
-    starts, is_tagged = _streams(path.absolute(), version)
+    starts, is_tagged = stream_starts(path.absolute(), version)
     if len(starts) == 1:
         with suppress(UnsupportedFormat):
             return SndFile(path, is_tagged)
     from speakerbench.io.ffmpeg import FfmpegFile
 
     return FfmpegFile(path.absolute(), starts, version)
-
-
-@lru_cache(maxsize=4096)
-def _streams(path: Path, _version: tuple[int, int]) -> tuple[list[int], bool]:
-    """Remembered, so that a long recording is searched once and not for each of its parts."""
-    try:
-        return stream_starts(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def _version(path: Path) -> tuple[int, int]:

@@ -4,10 +4,12 @@ import math
 import mmap
 import re
 import sys
+from functools import lru_cache
 from pathlib import Path
 from struct import Struct
 
 from speakerbench.errors import InputError
+from speakerbench.io.tables import opened
 
 _HEAD_BYTES = 64
 # Bytes near the start of a stream. Each is too long to occur in audio by chance.
@@ -31,14 +33,16 @@ _STRAY_BYTES = 512
 _PADDING_BYTES = 4096
 
 
-def stream_starts(path: Path) -> tuple[list[int], bool]:
+# Remembered, so that a long recording is searched once and not for each of its parts.
+@lru_cache(maxsize=4096)
+def stream_starts(path: Path, _version: tuple[int, int]) -> tuple[list[int], bool]:
     """Where each stream starts in a file that may be several, joined end to end.
 
     Also returns whether libsndfile would find the end of an MP3 or a FLAC: it stops where the
     length tag says, and without a tag it stops at a guess. Any other header that counts too little
     is refused.
     """
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+    with opened(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         uncounted = _uncounted_bytes(content)
         if uncounted == 0:
             return [0], False

@@ -19,7 +19,7 @@ _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "s"), True),
     **dict.fromkeys(("0", "0.0", "false", "no", "ns"), False),
 }
-_PAUSE_MARKS = ("sp", "pau", "h#", "#", "<eps>", "<p:>", "_")
+_PAUSE_LABELS = ("sp", "pau", "h#", "#", "<eps>", "<p:>", "_")
 
 
 def named_class(label: str) -> bool | None:
@@ -41,7 +41,7 @@ def non_speech_among(labels: Iterable[str], place: str, *, speakers: bool = Fals
     counts = Counter(filter(None, labels))
     classes = {label: named_class(label) for label in counts}
     if not speakers:
-        classes |= {label: False for label in counts if label.lower() in _PAUSE_MARKS}
+        classes |= {label: False for label in counts if label.lower() in _PAUSE_LABELS}
     unknown = sorted(label for label, meaning in classes.items() if meaning is None)
     called_speech = sum(count for label, count in counts.items() if label.lower() == "speech")
     are_flags = not speakers and {label.lower() for label in unknown} in ({"0", "1"}, {"s", "ns"})

@@ -212,8 +212,8 @@ def _parse_textgrid(
     for _ in range(int(number())):
         kind, name, _, _, count = string(), string(), number(), number(), int(number())
         is_intervals = kind == "IntervalTier"
-        marks = [(number(), number() if is_intervals else 0, string()) for _ in range(count)]
-        tiers.append((name, marks if is_intervals else []))
+        intervals = [(number(), number() if is_intervals else 0, string()) for _ in range(count)]
+        tiers.append((name, intervals if is_intervals else []))
     if next(tokens, None):
         raise ValueError
     return first, last, tiers

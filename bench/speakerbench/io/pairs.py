@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerbench.errors import InputError
+from speakerbench.errors import InputError, some_of
 from speakerbench.io.columns import GrowingColumn, NumberColumn, TextColumn, first_faults
 from speakerbench.io.names import channel_of, with_side
 from speakerbench.io.pair_layout import (
@@ -21,7 +21,7 @@ from speakerbench.io.pair_layout import (
     find_layout,
     share_of_labels,
 )
-from speakerbench.io.tables import columns_read, decoded, opened, parse_number, rows_under
+from speakerbench.io.tables import decoded, opened, parse_number, rows_under
 
 PairColumn: TypeAlias = TextColumn | NumberColumn
 _Block: TypeAlias = tuple[NDArray[np.int32], dict[int, PairColumn]]
@@ -52,7 +52,8 @@ class PairFile:
             for at, role in sorted(used.items())
         ]
         unused = [heading for at, heading in enumerate(headings) if heading and at not in used]
-        return columns_read(self.path, said, unused)
+        rest = f"; not used: {some_of(unused, 20)}" if unused else ""
+        return f"{self.path.name} ({', '.join(said)}{rest})"
 
 
 def read_pairs(
@@ -104,7 +105,7 @@ def _as_written(text: str, lines: NDArray[np.int32], layout: PairLayout) -> _Blo
     import pandas as pd
 
     separator, width = layout.separator, len(layout.headings)
-    if any(mark in text for mark in '#"\ufeff,;'.replace(separator, "")):
+    if any(each in text for each in '#"\ufeff,;'.replace(separator, "")):
         return None
     try:
         frame = pd.read_csv(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from speakerbench.contracts.arrays import Seconds
-from speakerbench.errors import InputError, some_of
+from speakerbench.errors import InputError
 
 Headings: TypeAlias = Mapping[str, Sequence[str]]
 """Each column's name, and the other headings that mean the same."""
@@ -109,12 +109,6 @@ def split_line(line: str, separator: str) -> list[str]:
     return list(
         map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
     )
-
-
-def columns_read(path: Path, used: Sequence[str], unused: Sequence[str]) -> str:
-    """A file's name with the columns that were and were not used, for telling the user."""
-    rest = f"; not used: {some_of(unused, 20)}" if unused else ""
-    return f"{path.name} ({', '.join(used)}{rest})"
 
 
 @dataclass(frozen=True)
