@@ -170,12 +170,18 @@ def test_scores_may_be_in_several_files_but_not_in_two(command, home, folder, in
     assert (status, "holds another experiment" in text) == (2, True)
 
 
-def test_scores_that_differ_beyond_float32_keep_their_order(score, folder, tmp_path):
+def test_scores_that_differ_beyond_float32_keep_their_order(score, home, folder, tmp_path):
     trials = words(folder / "trials")
     _, text = score([m, p, str(1e9 + (label == "target"))] for m, p, label in trials)
     assert "moved just enough" in text
     table = pd.read_csv(tmp_path / "run/results.csv")
-    np.testing.assert_allclose(table.accuracy, 1 - table.failed / table.trials)
+    # Every probe that has scores is right, in each round that it is in.
+    failed, listed = set((home / "failed").read_text().split()), pd.read_csv(folder / "parts.csv")
+    expected = []
+    for _, cell in listed.groupby(["protocol", "condition"], sort=False):
+        lines = [line for part in cell.folder for line in words(folder / part / "trials")]
+        expected.append(np.mean([p not in failed for _, p, label in lines if label == "target"]))
+    np.testing.assert_allclose(table.accuracy, expected)
 
 
 @pytest.mark.parametrize(
