@@ -61,22 +61,15 @@ SETS = {
     "rirs_pointsource": NoiseSet(_RIRS, "RIRS_NOISES/pointsource_noises"),
     "rirs_simulated": NoiseSet(_RIRS, "RIRS_NOISES/simulated_rirs"),
 }
-NAMES = tuple(SETS)
 
 
 def recordings(name: str) -> list[Path]:
     """The set's audio files, downloaded on first use."""
-    chosen = _named(name)
+    chosen = SETS[name]
     files = sb.find_audio(chosen.download.fetch() / chosen.folder)
     return files[:1] if chosen.first_channel_only else files
 
 
 def credit(name: str) -> str:
     """The set's makers, citation and licence."""
-    return _named(name).download.credit
-
-
-def _named(name: str) -> NoiseSet:
-    if name not in SETS:
-        raise sb.InputError(f"No noise set is named '{name}'. Choose from: {', '.join(NAMES)}.")
-    return SETS[name]
+    return SETS[name].download.credit

@@ -65,7 +65,6 @@ class Cosine(Bounded):
             raise ValueError("dimensions counts linear discriminants: set lda=true too")
 
     def train(self, training: sb.Training) -> Directions:
-
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
         standardise = bool(pooling.chunk_frames) if self.standardise is None else self.standardise
         learns = self.lda or standardise
@@ -90,7 +89,6 @@ class Cosine(Bounded):
         return Embedding(pooling, samples.mean(axis=0), projection)
 
     def _discriminants(self, samples: sb.Float64, labels: sb.Indices) -> sb.Float64:
-
         most = int(labels[-1])
         if not most:
             raise sb.NotApplicable("LDA needs at least two speakers to learn from")

@@ -20,9 +20,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class Likelihoods:
     bank: "MixtureBank"
+    best_only: bool = False
+    learnt_from_enrolment: bool = False
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
-        return self.bank.log_likelihoods(probe.vectors, models)
+        return self.bank.log_likelihoods(probe.vectors, models, self.best_only)
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class LikelihoodRatios:
-    """The bank's last mixture is the background model."""
-
     bank: "MixtureBank"
     learnt_from_enrolment: bool
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
-        with_background = np.append(models, len(self.bank.terms) - 1)
-        likelihoods = self.bank.log_likelihoods(probe.vectors, with_background)
-        return likelihoods[:-1] - float(likelihoods[-1])
+        return self.bank.log_likelihood_ratios(probe.vectors, models)
 
 
 @dataclass(frozen=True)

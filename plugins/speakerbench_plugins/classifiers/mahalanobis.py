@@ -49,7 +49,6 @@ class Mahalanobis(Bounded):
     keep_share: Share = 0.5
 
     def train(self, training: sb.Training) -> MahalanobisModel:
-
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)
         samples, labels = pooling.labelled(training.by_model())
         columns, findings = pooling.varying_columns(samples), []
@@ -86,7 +85,6 @@ class Mahalanobis(Bounded):
     def _selected(
         self, samples: sb.Float64, labels: sb.Indices, columns: sb.Indices, pooling: Pooling
     ) -> tuple[sb.Indices, str]:
-
         speakers, width = int(labels[-1]) + 1, samples.shape[1]
         if speakers < 2 or len(samples) < speakers + len(columns):
             return columns, "had too few samples or speakers to select columns"

@@ -6,25 +6,14 @@ IEEE, 1990, doi:10.1109/5.58325.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.classifiers.gmm import Likelihoods
 from speakerbench_plugins.classifiers.one_each import fit_each
 from speakerbench_plugins.limits import Bounded, Share, Within
-
-if TYPE_CHECKING:
-    from speakerbench_plugins.models.mixture import MixtureBank
-
-
-@dataclass(frozen=True, eq=False)
-class Distortions:
-    bank: "MixtureBank"
-    learnt_from_enrolment: bool
-
-    def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
-        return self.bank.log_likelihoods(probe.vectors, models, best_only=True)
 
 
 @dataclass(frozen=True)
@@ -40,11 +29,11 @@ class Vq(Bounded):
     codewords: Annotated[int, Within(1, 4096)] = 32
     iterations: Annotated[int, Within(1, 10_000)] = 30
 
-    def train(self, training: sb.Training) -> Distortions:
+    def train(self, training: sb.Training) -> Likelihoods:
         from speakerbench_plugins.models.mixture import MixtureBank
 
         bank = MixtureBank.of_codebooks(self.codebooks(training))
-        return Distortions(bank, learnt_from_enrolment=self.scores == "raw")
+        return Likelihoods(bank, best_only=True, learnt_from_enrolment=self.scores == "raw")
 
     def codebooks(self, training: sb.Training) -> list[sb.Float64]:
         from speakerbench_plugins.models.mixture import kmeans

@@ -22,29 +22,15 @@ from speakerbench_plugins.corruptors.recordings import (
 )
 from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise, at_unit_power
 from speakerbench_plugins.file_identity import FileIdentity
-from speakerbench_plugins.limits import Bounded, Within
+from speakerbench_plugins.limits import Within
 from speakerbench_plugins.synthesiser import voices
 
 _MOST_VOICES = 32
 _TAPE_SECONDS = 150.0
 _SYNTHETIC_WORDS = 7
 
-
-@dataclass(frozen=True, eq=False)
-class _Tapes:
-    """Voices at equal power, end to end: one tape for probes and another for enrolment."""
-
-    probes: sb.Float32
-    enrolment: sb.Float32
-
-    @classmethod
-    def of(cls, speech: Sequence[sb.Float32], sample_rate: int) -> "_Tapes":
-        share = round(_TAPE_SECONDS * sample_rate / len(speech))
-        portions = Portions.of([voice - voice.mean() for voice in speech], longest=share)
-        return cls(
-            np.concatenate([at_unit_power(voice) for voice in portions.probes]),
-            np.concatenate([at_unit_power(voice) for voice in portions.enrolment]),
-        )
+_Tapes = list[sb.Float32]
+"""Voices at equal power, end to end: the tape for probes, then that for enrolment."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +59,7 @@ class Crowd:
 
 
 @dataclass(frozen=True)
-class Babble(DrawsOnRecordings, Bounded):
+class Babble(DrawsOnRecordings):
     """Add `talkers` people speaking at once, at `snr` dB (10 if left out).
 
     The voices come from `folder` or the free `set` if one is named, else from the corpus's
@@ -87,10 +73,6 @@ class Babble(DrawsOnRecordings, Bounded):
     talkers: Annotated[int, Within(1, 100)] = 6
     folder: Path | None = None
     set: str | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._check_source()
 
     @property
     def draws_on(self) -> Sequence[Path] | Literal["background"]:
@@ -106,7 +88,7 @@ class Babble(DrawsOnRecordings, Bounded):
             )
         elif speech := _background_speech(material.background, rate):
             material.note(f"Babble is mixed from background speakers ({len(speech)} of them).")
-            return self._crowd(_Tapes.of(speech, rate), rate)
+            return self._crowd(_tapes(speech, rate), rate)
         else:
             material.note(
                 "Babble is mixed from synthetic voices, as the corpus has no background speech."
@@ -124,7 +106,7 @@ class Babble(DrawsOnRecordings, Bounded):
         return self._crowd(tapes, rate)
 
     def _crowd(self, tapes: _Tapes, rate: int) -> Crowd:
-        return Crowd(self.snr, self.level, self.talkers, tapes.probes, tapes.enrolment, rate)
+        return Crowd(self.snr, self.level, self.talkers, tapes[0], tapes[1], rate)
 
 
 @dataclass(frozen=True)
@@ -135,6 +117,13 @@ class _EnrolmentBabble:
     def corrupt(self, audio: sb.Audio, rng: np.random.Generator) -> sb.Audio:
         crowd = self.babble._without_background(audio.sample_rate)
         return crowd.for_enrolment().corrupt(audio, rng)
+
+
+def _tapes(speech: Sequence[sb.Float32], sample_rate: int) -> _Tapes:
+    share = round(_TAPE_SECONDS * sample_rate / len(speech))
+    portions = Portions.of([voice - voice.mean() for voice in speech], longest=share)
+    sides = portions.probes, portions.enrolment
+    return [np.concatenate([at_unit_power(voice) for voice in side]) for side in sides]
 
 
 def _background_speech(background: Sequence[sb.Recording], sample_rate: int) -> list[sb.Float32]:
@@ -157,7 +146,7 @@ def _background_speech(background: Sequence[sb.Recording], sample_rate: int) -> 
 
 @lru_cache(maxsize=8)
 def _recorded_tapes(files: tuple[FileIdentity, ...], sample_rate: int) -> _Tapes:
-    return _Tapes.of(read_starts(spread_over(files, _MOST_VOICES), sample_rate), sample_rate)
+    return _tapes(read_starts(spread_over(files, _MOST_VOICES), sample_rate), sample_rate)
 
 
 @lru_cache(maxsize=4)
@@ -168,7 +157,7 @@ def _synthetic_tapes(sample_rate: int) -> _Tapes:
         voice, words = voices.Voice.drawn(rng), rng.choice(voices.WORDS, _SYNTHETIC_WORDS).tolist()
         spoken = voices.speak(voices.Script.timed(words, voice, spoken_rate, rng), voice, rng)
         speech.append(sb.Audio(spoken, spoken_rate).resampled(sample_rate).samples)
-    return _Tapes.of(speech, sample_rate)
+    return _tapes(speech, sample_rate)
 
 
 @sb.hookimpl

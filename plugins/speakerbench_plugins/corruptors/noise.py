@@ -20,11 +20,10 @@ from speakerbench_plugins.corruptors.recordings import (
     portions_of,
 )
 from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise
-from speakerbench_plugins.limits import Bounded
 
 
 @dataclass(frozen=True)
-class Noise(DrawsOnRecordings, Bounded):
+class Noise(DrawsOnRecordings):
     """Add a stretch of a recording from `folder`, at `snr` dB (10 if left out).
 
     `folder` may be one file. `set` names a free collection to download instead, such as
@@ -39,7 +38,6 @@ class Noise(DrawsOnRecordings, Bounded):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_source()
         if not self._source:
             raise ValueError('name the recordings, as in noise(folder="...") or noise(set="...")')
 

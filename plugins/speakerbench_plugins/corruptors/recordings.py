@@ -11,6 +11,7 @@ import numpy as np
 import speakerbench as sb
 from speakerbench_plugins import noise_sets
 from speakerbench_plugins.file_identity import FileIdentity
+from speakerbench_plugins.limits import Bounded
 
 T = TypeVar("T")
 
@@ -20,18 +21,19 @@ _CHECKING_RATE_HZ = 8000
 _SILENT_BLOCK_SAMPLES = 80
 
 
-class DrawsOnRecordings:
+class DrawsOnRecordings(Bounded):
     """The part of a corruptor that finds the audio of its `folder` or its free `set`."""
 
     name: ClassVar[str]
     folder: Path | None
     set: str | None
 
-    def _check_source(self) -> None:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if self.folder is not None and self.set is not None:
             raise ValueError("give a folder or a set, not both")
-        if self.set is not None and self.set not in noise_sets.NAMES:
-            raise ValueError(f"set must be one of {', '.join(noise_sets.NAMES)}, not {self.set!r}")
+        if self.set is not None and self.set not in noise_sets.SETS:
+            raise ValueError(f"set must be one of {', '.join(noise_sets.SETS)}, not {self.set!r}")
 
     @property
     def _source(self) -> Path | str | None:

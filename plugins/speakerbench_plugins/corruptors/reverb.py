@@ -11,7 +11,7 @@ import speakerbench as sb
 from speakerbench_plugins.corruptors.recordings import DrawsOnRecordings, read_starts
 from speakerbench_plugins.corruptors.snr import at_unit_power, power
 from speakerbench_plugins.file_identity import FileIdentity
-from speakerbench_plugins.limits import Bounded, Within
+from speakerbench_plugins.limits import Within
 
 _USUAL_RT60_SECONDS = 0.5
 _LONGEST_RT60_SECONDS = 10.0
@@ -32,7 +32,7 @@ class _Response:
 
 
 @dataclass(frozen=True)
-class Reverb(DrawsOnRecordings, Bounded):
+class Reverb(DrawsOnRecordings):
     """Play the speech in a room: a measured one from `folder`, or one simulated at `rt60` seconds.
 
     Each utterance draws one impulse response. `set` names a free collection to download instead of
@@ -48,7 +48,6 @@ class Reverb(DrawsOnRecordings, Bounded):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_source()
         if self._source and (self.rt60 is not None or self.drr_db):
             raise ValueError("rt60 and drr_db shape a simulated room: leave out the folder or set")
 

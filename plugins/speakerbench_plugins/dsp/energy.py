@@ -103,25 +103,3 @@ def run_seconds(
             sample = 0.0 if frame == 0 else frame * hop + (length - hop) / 2
             bounds[run, side] = (sample_count if frame == frames else sample) / sample_rate
     return bounds
-
-
-@kernel
-def adaptive_speech(
-    samples: sb.Float32,
-    sample_rate: int,
-    length: int,
-    hop: int,
-    smoothing: int,
-    low: float,
-    high: float,
-    margin_db: float,
-    share: float,
-    shortest: int,
-    longest_gap: int,
-    extension: int,
-) -> sb.Float64:
-    """All the steps above in one call, as utterances are short. Returns pairs of seconds."""
-    energies = smoothed(frame_energies(samples, length, hop), smoothing)
-    threshold = adaptive_threshold(energies, low, high, margin_db, share)
-    runs = runs_above(energies, threshold, shortest, longest_gap, extension)
-    return run_seconds(runs, length, hop, len(samples), sample_rate)

@@ -29,7 +29,6 @@ class Lpcc(Bounded):
     preemphasis: Share = 0.97
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-
         framing = sb.Framing(self.frame_ms, self.hop_ms)
         vectors = audio.memo(self, lambda: self._vectors(audio, framing))
         times = framing.times(len(vectors), audio.sample_rate)

@@ -50,18 +50,15 @@ class Mfcc(Framed):
             raise ValueError(f"high_hz must be above low_hz={self.low_hz:g}, not {self.high_hz}")
 
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-
         vectors, times = audio.memo(("frames", self), lambda: self._every_frame(audio))
         return speech_rows(vectors, times, speech, self._centred_columns())
 
     def _every_frame(self, audio: sb.Audio) -> tuple[sb.Float32, sb.Float64]:
-
         spectrum = audio.spectrum(self.framing)
         statics = self._statics(audio, spectrum)
         return with_deltas(statics, self.deltas, self.delta_frames), spectrum.times
 
     def _statics(self, audio: sb.Audio, spectrum: sb.Spectrum) -> sb.Float32:
-
         high_hz = min(self.high_hz or np.inf, audio.sample_rate / 2)
         if self.low_hz >= high_hz:
             raise sb.NotApplicable(
@@ -91,7 +88,6 @@ class Mfcc39(Mfcc):
     preemphasis: float = field(default=0.0, kw_only=True)
 
     def _statics(self, audio: sb.Audio, spectrum: sb.Spectrum) -> sb.Float32:
-
         frames = self.framing.frames(audio.samples, audio.sample_rate)
         log_energy = relative_log(np.einsum("ij,ij->i", frames, frames))
         return np.column_stack((super()._statics(audio, spectrum), log_energy))

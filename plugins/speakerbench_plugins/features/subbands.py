@@ -35,7 +35,6 @@ class Subband(Framed, ABC):
         return audio.memo(("frames", self), lambda: self._every_frame(audio)).within(speech)
 
     def _every_frame(self, audio: sb.Audio) -> sb.Features:
-
         spectrum = audio.spectrum(self.framing)
         bands = audio.memo(
             (Bands, self.framing, self.edges_hz), lambda: Bands.of(spectrum, self.edges_hz)

@@ -89,6 +89,11 @@ class MixtureBank:
         )
         return sums / len(vectors)
 
+    def log_likelihood_ratios(self, vectors: sb.Float32, models: sb.Indices) -> sb.Float64:
+        """Each of `models` against the bank's last mixture, the background."""
+        likelihoods = self.log_likelihoods(vectors, np.append(models, len(self.terms) - 1))
+        return likelihoods[:-1] - float(likelihoods[-1])
+
 
 def fit_mixture(
     vectors: sb.Float32,

@@ -24,10 +24,8 @@ class CleanMixtures:
     weight: float
 
     def score(self, vectors: sb.Float32, models: sb.Indices) -> sb.Float64:
-        mixtures, _, columns, _ = self.bank.terms.shape
-        last = np.ascontiguousarray(vectors[:, -columns:])
-        likelihoods = self.bank.log_likelihoods(last, np.append(models, mixtures - 1))
-        return self.weight * (likelihoods[:-1] - float(likelihoods[-1]))
+        last = np.ascontiguousarray(vectors[:, -self.bank.terms.shape[2] :])
+        return self.weight * self.bank.log_likelihood_ratios(last, models)
 
 
 def learn_clean_mixtures(

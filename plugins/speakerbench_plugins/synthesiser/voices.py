@@ -94,7 +94,7 @@ class Script:
 
 
 def speak(script: Script, voice: Voice, rng: np.random.Generator) -> sb.Float32:
-    """The script in this voice, with a mean square near 1. No two takes are alike."""
+    """The script in this voice, with a mean square near 1. No two utterances are alike."""
     from speakerbench_plugins.synthesiser.vocal_tract import articulate
 
     damping, opening, skew, tilt, breath, jitter = voice.traits[3:9].tolist()

@@ -36,22 +36,19 @@ class EnergyRule(Bounded):
 
     def speech_in(self, signal: sb.Audio) -> sb.Segments:
         """Where the signal's smoothed energy stands clear of its quiet frames."""
-        from speakerbench_plugins.dsp.energy import adaptive_speech
+        from speakerbench_plugins.dsp import energy
 
-        bounds = adaptive_speech(
-            signal.samples,
-            signal.sample_rate,
-            *_length_and_hop(self, signal.sample_rate),
-            self.smoothing_frames,
-            float(self.low_percentile),
-            float(self.high_percentile),
-            float(self.margin_db),
-            float(self.share),
-            self.shortest_frames,
-            self.gap_frames,
-            self.extension_frames,
+        rate = signal.sample_rate
+        length, hop = _length_and_hop(self, rate)
+        energies = energy.frame_energies(signal.samples, length, hop)
+        energies = energy.smoothed(energies, self.smoothing_frames)
+        # As floats, or numba would compile again for a whole number.
+        rule = map(float, (self.low_percentile, self.high_percentile, self.margin_db, self.share))
+        threshold = energy.adaptive_threshold(energies, *rule)
+        runs = energy.runs_above(
+            energies, threshold, self.shortest_frames, self.gap_frames, self.extension_frames
         )
-        return sb.Segments(bounds)
+        return sb.Segments(energy.run_seconds(runs, length, hop, len(signal.samples), rate))
 
 
 @dataclass(frozen=True)
