@@ -1,6 +1,6 @@
-import dataclasses
 import math
 from dataclasses import dataclass
+from inspect import get_annotations
 
 import pytest
 
@@ -49,7 +49,8 @@ def test_no_built_in_method_hides_its_bounds_in_postponed_annotations():
         cls = waiting.pop()
         waiting += cls.__subclasses__()
         if cls is not Bounded and cls.__module__.startswith("speakerbench_"):
-            assert not [f.name for f in dataclasses.fields(cls) if isinstance(f.type, str)], cls
+            hints = [hint for base in cls.__mro__ for hint in get_annotations(base).values()]
+            assert not [hint for hint in hints if isinstance(hint, str)], cls
 
 
 def test_a_value_of_the_wrong_type_is_told_the_type_alone():
