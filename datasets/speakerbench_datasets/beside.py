@@ -9,10 +9,13 @@ from pathlib import Path
 
 import speakerbench as sb
 
-_LIST_FILE = re.compile(r"[^.]+|.+\.(csv|tsv|tab|txt|lst|scp|jsonl?|map|key|ndx)", re.I)
+_LIST_FILE = re.compile(
+    r"[^.]+|.+\.(csv|tsv|tab|txt|li?st|scp|jsonl?|map|key|ndx|trials?|trl|xlsx?|ods)", re.I
+)
 _LIST_FOLDER = re.compile(r"meta(data)?|lists?|trials?|splits?|protocols?|keys?|manifests?", re.I)
 _LIST_NAME = re.compile(
-    r"trials?(?![a-z])|split|veri_|meta|^(utt2spk|segments|reco2file_and_channel)$", re.I
+    r"trials?(?![a-z])|split|veri_|meta|^(utt2spk|segments|reco2file_and_channel)$|\.(xlsx?|ods)$",
+    re.I,
 )
 _LIST_CONTENT = re.compile(r"\.(wav|flac|m4a|mp3|sph|ogg|opus|webm)\b|\bnontarget$", re.I | re.M)
 _PROSE = re.compile(r"\.|readme|licen[cs]e|copying|notice|changelog|makefile", re.I)

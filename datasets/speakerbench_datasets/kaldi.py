@@ -17,9 +17,10 @@ from speakerbench_datasets.listing import (
     keyed,
     lookalike_speakers,
     under_two_speakers,
+    without_copies,
     working_folder,
 )
-from speakerbench_datasets.pipes import NotAConversion, Source, source_of
+from speakerbench_datasets.pipes import ListedFile, NotAConversion, source_of
 
 _ARCHIVE_OFFSET = re.compile(r":\d+(\[.*\])?$")
 _CHAPTER = re.compile(r"((?:lbi-)?\d+-\d+) \1-\d{4}")
@@ -107,6 +108,8 @@ class Kaldi:
         faults += under_two_speakers(utterances, "name each, as in `sph2pipe -c 2 FILE |`")
         ordered = in_order(utterances, faults)
         has_trials = self.trials and (folder / "trials").is_file()
+        # A trial list may name either copy of a clip.
+        ordered, copies = (ordered, ()) if has_trials else without_copies(ordered)
         trials = sb.read_trial_list(folder / "trials") if has_trials else None
         used = (*lists, *described, *["trials"] * has_trials)
         unused = unused_lists(folder, ordered, [folder / name for name in (*used, *_DERIVED)])
@@ -116,7 +119,7 @@ class Kaldi:
             trials,
             caveats=lookalike_speakers(ordered) + _chapters_as_speakers(ordered),
             used=used,
-            passed_over=(*unused, *(_RESAMPLING.format(rate) for rate in rates)),
+            passed_over=(*copies, *unused, *(_RESAMPLING.format(rate) for rate in rates)),
         )
 
 
@@ -130,10 +133,10 @@ def _attributes(folder: Path) -> tuple[_ByKey, _ByKey, list[str]]:
     return attributes_in(speakers), attributes_in(utterances), names
 
 
-def _sources(recordings: Mapping[str, Line], faults: list[str]) -> dict[str, Source]:
+def _sources(recordings: Mapping[str, Line], faults: list[str]) -> dict[str, ListedFile]:
     sources = {}
     for key, (value, origin) in recordings.items():
-        sources[key] = Source(value.strip("\"'").replace("\\", "/"))
+        sources[key] = ListedFile(value.strip("\"'").replace("\\", "/"))
         if value.endswith("|") or value.startswith("|"):
             try:
                 sources[key] = source_of(value)

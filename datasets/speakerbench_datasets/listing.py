@@ -82,7 +82,7 @@ def _clip_of(name: str) -> str:
     return _FORMAT_FOLDER.sub("", without_suffixes(name))
 
 
-def last_as_long(one: Path, other: Path) -> bool:
+def _last_as_long(one: Path, other: Path) -> bool:
     """Two recordings may share a name such as 1.wav and 1.mp3 by chance."""
     with suppress(sb.InputError):
         return abs(sb.audio_seconds(one) - sb.audio_seconds(other)) <= _COPY_TOLERANCE_SECONDS
@@ -92,7 +92,7 @@ def last_as_long(one: Path, other: Path) -> bool:
 def in_one_format(
     files: Mapping[str, Path],
     clip_of: Callable[[str], str] = _clip_of,
-    is_copy: Callable[[Path, Path], bool] = last_as_long,
+    is_copy: Callable[[Path, Path], bool] = _last_as_long,
 ) -> tuple[dict[str, Path], tuple[str, ...]]:
     """The files by name, without copies of a clip in another format, and a note naming those."""
     by_clip = defaultdict(list)
@@ -112,6 +112,20 @@ def in_one_format(
     note = f"copies of clips in a second format: {', '.join(copies[:3])}{more}"
     kept = {name: path for name, path in files.items() if name not in dropped}
     return kept, (note,) if copies else ()
+
+
+def without_copies(
+    utterances: "Sequence[sb.Utterance]",
+) -> "tuple[list[sb.Utterance], tuple[str, ...]]":
+    """As `in_one_format`. A copy under another speaker or role stays, for the leak search."""
+    uses = defaultdict(set)
+    for each in utterances:
+        uses[each.path].add((each.speaker, each.role, each.channel, each.start, each.end))
+    kept, copies = in_one_format(
+        {path.as_posix(): path for path in uses},
+        is_copy=lambda best, other: uses[other] <= uses[best] and _last_as_long(best, other),
+    )
+    return [each for each in utterances if each.path.as_posix() in kept], copies
 
 
 def _suffixes(name: str) -> str:

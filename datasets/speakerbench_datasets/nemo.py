@@ -17,6 +17,7 @@ _KEYS = {
     "channel": ("channel", "channel_selector"),
     **{name: (name,) for name in ("duration", "text", "session", "role", "id")},
 }
+_LETTERS = dict(zip("01234567", "abcdefgh", strict=True))
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Nemo:
                 f"{self.path} needs `audio_filepath`, and the speaker as `label`, on each line."
             )
         columns = {name: cells.pop(key) for name, key in headings.items()}
+        if headings.get("channel") == "channel_selector":  # NeMo counts from 0.
+            columns["channel"] = [_LETTERS.get(cell, cell) for cell in columns["channel"]]
         # NeMo applies a duration even where there is no offset.
         columns.setdefault("start", [""] * len(entries))
         table = sb.Table(

@@ -48,7 +48,7 @@ class NotAConversion(Exception):
 
 
 @dataclass
-class Source:
+class ListedFile:
     path: str = ""
     channel: int | None = None
     is_mono: bool = False
@@ -56,12 +56,12 @@ class Source:
     """The sample rate that the command converts to, as typed."""
 
 
-def source_of(command: str) -> Source:
+def source_of(command: str) -> ListedFile:
     """The file and channel that a pipeline reads. Raises `NotAConversion` if it does more."""
     command = _SILENCER.sub("", command)
     if special := re.search(r"""[;&<>$`'"\\*]""", _QUOTED.sub("", command)):
         raise NotAConversion(special[0])
-    source = Source()
+    source = ListedFile()
     for is_bar, stage in groupby(_WORD.findall(command), "|".__eq__):
         if not is_bar:
             _apply([shlex.split(w)[0] if re.search(r"""['"\\]""", w) else w for w in stage], source)
@@ -70,7 +70,7 @@ def source_of(command: str) -> Source:
     return source
 
 
-def _apply(words: list[str], source: Source) -> None:
+def _apply(words: list[str], source: ListedFile) -> None:
     program = posixpath.basename(words[0]).removesuffix(".exe")
     if program not in _PATTERNS:
         raise NotAConversion(program)

@@ -3,7 +3,6 @@
 import gc
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -15,11 +14,10 @@ import speakerbench as sb
 from speakerbench_datasets.listing import (
     ROLES,
     composed,
-    in_one_format,
     in_order,
-    last_as_long,
     lookalike_speakers,
     under_two_speakers,
+    without_copies,
 )
 
 REQUIRED = {
@@ -34,7 +32,16 @@ OPTIONAL = {
     "start": ("start_time", "begin", "onset", "offset"),
     "end": ("end_time", "stop"),
     "duration": (),
-    "channel": ("side", "chan", "ch", "channel_id", "channel_index", "channel_number"),
+    "channel": (
+        *("side", "chan", "ch", "channel_id", "channel_index", "channel_number", "channel_no"),
+        *("speaker_channel", "audio_channel", "speaker_side", "call_side"),
+    ),
+}
+# Such columns are attributes, but their writer may have meant more, so the report names them.
+_DOUBTFUL_HEADINGS = {
+    "a choice of channel": r"chan(?!nels)|track",
+    "a start or an end": r"^(from|to|[tx]_?(min|max|beg)|wav_opts)$",
+    "a role": r"^(set|subset|partition)$",
 }
 _ROLES: "dict[str, sb.Role]" = ROLES | dict.fromkeys(
     ("dev", "development", "val", "valid", "validation"), "dev"
@@ -45,9 +52,9 @@ _SIDES: dict[str, int | None] = {
     "l": 0,
     "right": 1,
     "r": 1,
-    **dict.fromkeys(("", "mix", "both", "mono", "stereo")),
+    **dict.fromkeys(("", "mix", "average", "both", "mono", "stereo")),
 }
-_CHANNEL_NUMBER = re.compile(r"(?:ch|chan|channel)?[ _]?([0-9]{1,3})(?:[.,]0+)?")
+_CHANNEL_NUMBER = re.compile(r"(?:ch|chan|channel|\[)?[ _]?([0-9]{1,3})(?:[.,]0+|\])?")
 
 
 @contextmanager
@@ -70,9 +77,10 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
     parts, roles = _parts(table, faults), _roles(table, faults)
     channels, described = _channels(table, files, faults), dict(table.others)
     passed_over = [
-        f"{table.path.name}'s column '{heading}', as a choice of channel"
+        f"{table.path.name}'s column '{heading}', as {meaning}"
         for heading in described
-        if re.search("chan(?!nels)|track", heading, re.IGNORECASE)
+        for meaning, pattern in _DOUBTFUL_HEADINGS.items()
+        if re.search(pattern, heading, re.IGNORECASE)
     ]
     if channels is None:
         described["channel"] = table.cells("channel")
@@ -100,7 +108,7 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
     if "id" in table.columns:  # Otherwise the ids are the same, which is refused below.
         faults += under_two_speakers(utterances, "write A and B in a `channel` column")
     if len({path.rpartition(".")[2] for path in spelt}) > 1:
-        utterances, copies = _in_one_format(utterances)
+        utterances, copies = without_copies(utterances)
         passed_over += copies
     read = [typed for name, typed in table.headings.items() if name not in described]
     kept = f"; as attributes: {', '.join(described)}" if described else ""
@@ -110,20 +118,6 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
         used=(f"{table.path.name} ({', '.join(read)}{kept})",),
         passed_over=tuple(passed_over),
     )
-
-
-def _in_one_format(
-    utterances: "Sequence[sb.Utterance]",
-) -> "tuple[list[sb.Utterance], tuple[str, ...]]":
-    """A copy that is listed under another speaker or role stays, for the leak search to refuse."""
-    uses = defaultdict(set)
-    for each in utterances:
-        uses[each.path].add((each.speaker, each.role, each.channel, each.start, each.end))
-    kept, copies = in_one_format(
-        {path.as_posix(): path for path in uses},
-        is_copy=lambda best, other: uses[other] <= uses[best] and last_as_long(best, other),
-    )
-    return [each for each in utterances if each.path.as_posix() in kept], copies
 
 
 def first_line(path: Path) -> str:

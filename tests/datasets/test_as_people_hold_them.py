@@ -47,6 +47,7 @@ def with_channels(folder, heading, cells, channels=2):
         ("Side", ["Right", "left", "mix"], [1, 0, None]),
         ("channel", ["0", "1.0"], [0, 1]),
         ("Channel ID", ["2", "1"], [1, 0]),
+        ("Speaker Channel", ["[0]", "[1]"], [0, 1]),
         ("chan", ["ch2", "ch2"], [1, 1]),
     ],
 )
@@ -68,6 +69,11 @@ def test_a_channel_column_that_picks_nothing_is_an_attribute(tmp_path, cells, ch
     corpus = with_channels(tmp_path, "channel", cells, channels)
     assert fields(corpus, "channel", "attributes") == [(None, {"channel": cell}) for cell in cells]
     assert "column 'channel'" in corpus.passed_over[0]
+
+
+@pytest.mark.parametrize("heading", ["track", "From", "tmin", "subset"])
+def test_a_column_that_may_mean_more_than_an_attribute_is_named(tmp_path, heading):
+    assert f"column '{heading}'" in with_channels(tmp_path, heading, ["0", "1"]).passed_over[0]
 
 
 def test_further_columns_are_attributes_and_dev_is_a_role(tmp_path):
@@ -237,6 +243,15 @@ def test_nemo(tmp_path, name):
     ]
 
 
+def test_nemo_counts_its_channel_selector_from_zero(tmp_path):
+    lines = []
+    for name, channel in (("a.wav", 1), ("b.wav", "average")):
+        record(tmp_path / name, channels=2)
+        lines += [json.dumps({"audio_filepath": name, "label": name, "channel_selector": channel})]
+    corpus = load(lay_out(tmp_path, {"a.json": "\n".join(lines)}) / "a.json")
+    assert fields(corpus, "channel") == [(1,), (None,)]
+
+
 def test_cn_celeb(tmp_path):
     lay_out(tmp_path, ["data/id00800/live_broadcast-01-001.flac"])
     lay_out(tmp_path / "eval", ["enroll/id00800-enroll.flac", "test/id00801-singing-02-001.flac"])
@@ -300,7 +315,16 @@ def test_metadata_csv_gives_the_speakers(tmp_path):
 
 @pytest.mark.parametrize("audio", ["{}/00001.wav", "id1000{}/x/00001.wav"])
 @pytest.mark.parametrize(
-    "name", ["iden_split.txt", "../our.csv", "trials/core", "../lists/a.lst", "metadata.csv"]
+    "name",
+    [
+        "iden_split.txt",
+        "../our.csv",
+        "trials/core",
+        "../lists/a.lst",
+        "metadata.csv",
+        "a.list",
+        "a.xlsx",
+    ],
 )
 def test_a_list_that_is_not_used_is_named(tmp_path, audio, name):
     clutter = {"README.txt": "a.wav", "notes.txt": "hello", "../other.csv": "elsewhere.wav,1"}
@@ -327,6 +351,14 @@ def test_a_manifest_that_lists_a_clip_in_two_formats_counts_it_once(tmp_path, se
     corpus = load(lay_out(tmp_path, {"a.csv": text}) / "a.csv")
     assert (len(corpus.utterances), corpus.utterances[-1].id) == (count, "wav/1.wav")
     assert ("mp3/1.mp3" in str(corpus.passed_over)) == (count == 1)
+
+
+def test_a_kaldi_folder_that_lists_a_clip_in_two_formats_counts_it_once(tmp_path):
+    for name in ("a.wav", "a.ogg"):
+        record(tmp_path / name)
+    corpus = kaldi(tmp_path, "a.ogg\nv a.wav", utt2spk="u s\nv s")
+    assert fields(corpus, "id") == [("v",)]
+    assert "a.ogg" in corpus.passed_over[0]
 
 
 @pytest.mark.parametrize("tree", ["aac", "wav"])

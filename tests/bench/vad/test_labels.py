@@ -22,11 +22,13 @@ class Loud:
 
 
 @pytest.fixture
-def scored(tmp_path):
+def scored(tmp_path, monkeypatch):
     """Scores `m.wav`, of 4 s and loud in the first and third, beside some files of labels.
 
     Gives seconds of speech and of non-speech, miss, false alarm, and what the command says.
     """
+    # Drawing the report would take most of the time, and other tests read it.
+    monkeypatch.setattr("speakerbench.commands.vad.benchmark.write_scores", lambda *_: None)
     home = tmp_path / "home"
     home.mkdir()
 
