@@ -77,15 +77,16 @@ def heavy_tailed_coverage(samples, tail=0.7, probes=40, seed=1) -> tuple[float, 
     return coverage(estimates, eer), float(np.mean(shares))
 
 
-def false_worse(systems, speakers, samples, probes=(5, 40)) -> tuple[float, float]:
+def called_worse(systems, speakers, samples, probes=(5, 40), loss=0.0) -> tuple[float, float]:
     """How often any of some equal systems is called worse than the leader, and how often by Holm.
 
     Speakers differ, each system suits some of them better than others, and accuracy is near 75%.
+    With a `loss` of skill for one system, it is how often the last is called worse.
     """
     rng = np.random.default_rng(0)
     trials = rng.integers(probes[0], probes[1] + 1, speakers)
     total, degrees = int(trials.sum()), degrees_of_freedom(trials)
-    ease = rng.normal(0.8, 0.5, (samples, 1, speakers))
+    ease = rng.normal(0.8, 0.5, (samples, 1, speakers)) - loss * np.eye(systems, 1)
     chances = stats.norm.cdf(ease + rng.normal(0, 0.3, (samples, systems, speakers)))
     called = []
     for run in rng.binomial(trials, chances):
@@ -94,7 +95,8 @@ def false_worse(systems, speakers, samples, probes=(5, 40)) -> tuple[float, floa
             for hits in run[np.argsort(-run.sum(1))]
         )
         p_values = [difference(other, leader).p_value for other in others]
-        called.append([correct(p_values).min() < ALPHA for correct in (model_confidence_set, holm)])
+        corrected = model_confidence_set(leader, others), holm(p_values)
+        called.append([(p[-1] if loss else p.min()) < ALPHA for p in corrected])
     ours, by_holm = np.mean(called, axis=0)
     return float(ours), float(by_holm)
 
@@ -144,8 +146,12 @@ def main():
         print(f"Heavy tail, three speakers making {share:.0%} of misses: {covered:.1%}")
     print(f"Any false 'worse' (and by Holm alone) with {sizes} speakers")
     for systems in (4, 8, 32, 100):
-        found = (false_worse(systems, n, 2000) for n in sizes)
+        found = (called_worse(systems, n, 2000) for n in sizes)
         print(f"{systems} systems:", *(f"{ours:.1%} ({by_holm:.0%})" for ours, by_holm in found))
+    print("A system at 35% among others at 75% is called worse, with 6 and 28 speakers")
+    for systems in (4, 8, 32):
+        found = (called_worse(systems, n, 500, (50, 50), loss=1.25) for n in (6, 28))
+        print(f"{systems} systems:", *(f"{ours:.0%} ({by_holm:.0%})" for ours, by_holm in found))
     print(f"False alarms with {sizes} speakers")
     for cells, corpora in ((1, 50), (200, 10)):
         found = (gate_failures(n, cells, corpora, 20, probes=16 if n < 100 else 5) for n in sizes)

@@ -80,7 +80,7 @@ def test_each_kind_installs_beside_a_wheel_and_reaches_the_results(tmp_path, mon
         ("2fast", "vad", "cannot name a method"),
         ("energy", "vad", "already has a VAD named 'energy'"),
         ("mine", "vda", "not a kind of method"),
-        ("taken", "vad", "README.md was not written by"),
+        ("taken", "vad", "README.md already exists"),
     ],
 )
 def test_a_refusal_writes_nothing(tmp_path, monkeypatch, capsys, name, kind, message):

@@ -79,7 +79,15 @@ def test_a_partial_system_is_unranked_and_changes_no_figure(tmp_path, order, lac
     pd.testing.assert_frame_equal(board[:2], board_of(whole))
     assert board[2:][["rank", "accuracy"]].isna().all(axis=None)
     assert set(board.status[2:]) == {"partial"}
-    assert "not ranked: lacks some conditions" in (tmp_path / "report.md").read_text()
+    assert "not ranked: run under other conditions" in (tmp_path / "report.md").read_text()
+
+
+def test_a_newcomer_with_more_conditions_does_not_unseat_a_board():
+    held = run_of("a", "b", snrs=(20,))
+    board = board_of(merge([held, run_of("c")]))
+    pd.testing.assert_frame_equal(board[:2], board_of(held))
+    assert board.loc["c", ["rank", "accuracy"]].isna().all()
+    assert board.reason["c"].startswith("The ranked systems were not run under")
 
 
 def test_a_failed_cell_counts_the_same_whoever_else_is_in_the_grid():

@@ -18,8 +18,8 @@ from speakerbench.stats.estimates import (
 from tests.bench.fake_runs import fake_trials
 from tests.bench.simulation import (
     accuracy_coverage,
+    called_worse,
     eer_coverage,
-    false_worse,
     heavy_tailed_coverage,
 )
 
@@ -57,12 +57,27 @@ def test_eer_intervals_cover_where_target_scores_have_a_heavy_tail():
 
 @pytest.mark.parametrize(("systems", "samples"), [(4, 1000), (32, 300), (100, 150)])
 def test_equal_systems_are_seldom_called_worse(systems, samples):
-    assert false_worse(systems, 30, samples)[0] <= 0.07
+    assert called_worse(systems, 30, samples)[0] <= 0.07
 
 
-def test_the_confidence_set_counts_the_pairs_that_remain():
-    assert model_confidence_set([0.04, 0.001, 0.01]) == pytest.approx([0.04, 0.006, 0.03])
-    assert model_confidence_set([0.01, 0.011, 0.5]) == pytest.approx([0.06, 0.06, 0.5])
+def test_a_far_worse_system_is_called_worse_with_few_speakers_and_many_systems():
+    assert called_worse(32, 6, 100, (50, 50), loss=1.25)[0] >= 0.4
+
+
+def test_the_confidence_set_is_students_test_against_the_leader_or_the_mean():
+    hits = np.random.default_rng(0).normal([[900], [800], [780], [500]], 80, (4, 8)).round()
+    leader, *rivals = (rate(own, 1000) for own in hits)
+    to_leader = stats.ttest_rel(hits[1:], hits[:1], axis=1).pvalue
+    to_mean = stats.ttest_rel(hits[3], hits[:3].mean(axis=0)).pvalue
+    found = model_confidence_set(leader, rivals)
+    assert found[2] == pytest.approx(max(3 * to_leader[2], min(6 * to_leader[2], 4 * to_mean)))
+    assert (holm(to_leader) <= found + 1e-12).all()
+    assert model_confidence_set(leader, rivals[:1]) == pytest.approx(to_leader[:1])
+
+
+def test_one_speaker_who_makes_all_the_errors_does_not_make_the_interval_useless():
+    """Were each speaker all right or all wrong, 39 of 40 would give Wilson's bound of 0.87."""
+    assert 0.85 < interval(rate([10] + [40] * 39, 40)).low < 0.9
 
 
 def test_both_sides_of_a_nontarget_trial_count():

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from speakerbench.errors import InputError
+from speakerbench.experiment import Experiment
 from speakerbench.results.folder import (
     COSTS_FILE,
     RECORD_FILE,
@@ -97,8 +98,21 @@ def other_experiment(folder: Path, held: RunRecord, record: RunRecord) -> str:
     """How the experiment that the folder holds differs, if it does."""
     trials = [[protocol.trials_fingerprint for protocol in r.protocols] for r in (held, record)]
     heard = [{"audio or trials": each} if all(trials) else {} for each in trials]
-    keys = dict.fromkeys(held.experiment) | record.experiment
-    return other_keys(folder, held.experiment, keys) or other_keys(folder, *heard)
+    defaults = Experiment.model_validate({}).model_dump()
+    # Allowing leaks changes no score.
+    old, new = (_given(r.experiment | {"allow_leaks": False}, defaults) for r in (held, record))
+    return other_keys(folder, old, dict.fromkeys(old) | new) or other_keys(folder, *heard)
+
+
+def _given(value: Any, default: Any = None) -> Any:
+    """Without the keys that are empty or at their default, which an older release may lack."""
+    if isinstance(value, list):
+        return [_given(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    defaults = default or {}
+    own = {key: _given(v, defaults.get(key)) for key, v in value.items() if v != defaults.get(key)}
+    return {key: item for key, item in own.items() if item not in (None, [], {})}
 
 
 def other_keys(folder: Path, held: Mapping[str, object], keys: Mapping[str, object]) -> str:

@@ -62,7 +62,7 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
     if any(condition.narrow_band for condition in conditions[:_MOST_CONDITIONS]):
         lines.append("n Narrow-band noise: it spans less of the spectrum than the speech.")
     if any(row["status"] == "partial" for row in rows):
-        lines.append("- A system that lacks some conditions has no mean and no rank.")
+        lines.append("- A system run under other conditions has no mean and no rank.")
     if len(view.board) > len(rows):
         lines.append(f"The report has {counted(len(view.board) - len(rows), 'more system')}.")
     if (more := len(view.conditions) - _MOST_CONDITIONS) > 0:

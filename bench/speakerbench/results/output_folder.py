@@ -30,6 +30,7 @@ WORK_FOLDER = ".speakerbench-work"
 COMMITTED = f"{WORK_FOLDER}/committed"
 """Files that already count as the folder's own, while they are being moved into it."""
 
+_NOT_OURS = "was not written by this command, or was edited since"
 _ADVICE = "Write elsewhere, or pass --overwrite to replace it."
 
 
@@ -202,7 +203,9 @@ def output_folder(
         is_finished = True
     finally:
         leftovers = [work]
-        if not is_finished and (committed.exists() or (folder / layout.record).exists()):
+        is_resumable = not is_finished and (committed.exists() or (folder / layout.record).exists())
+        # Another kind's staged files, such as a run's scores, may be waiting to be finished.
+        if is_resumable or set(work.glob("staged-*")) - {output.staging}:
             leftovers = [*work.glob("scratch-*")]
             leftovers += [] if (output.staging / layout.record).exists() else [output.staging]
         for leftover in leftovers:
@@ -226,7 +229,8 @@ def require_free_file(
     if path.exists():
         content = path.read_bytes() if path.is_file() and not overwrite else b""
         is_free = not content or bool(signature and re.search(signature, content))
-        if faults := _objection(path, _identity(path) in _identities(inputs), is_free):
+        why = _NOT_OURS if signature else "already exists"
+        if faults := _objection(path, _identity(path) in _identities(inputs), is_free, why):
             raise InputError(*faults)
 
 
@@ -247,14 +251,14 @@ def default_folder(name: str, layout: Layout, difference: Callable[[Path], str])
     return next(filter(is_free, (Path("runs", f"{stem}-{n}" if n > 1 else stem) for n in count(1))))
 
 
-def _objection(path: Path, is_input: bool, is_replaceable: bool) -> list[str]:
+def _objection(path: Path, is_input: bool, is_replaceable: bool, why: str = _NOT_OURS) -> list[str]:
     if path.is_dir():
         return [f"{path} is a folder, where a file is to be written. Move it, or write elsewhere."]
     if is_input:
         return [f"{path} is an input of this command, and is never replaced. Write elsewhere."]
     if is_replaceable:
         return []
-    return [f"{path} was not written by this command, or was edited since. {_ADVICE}"]
+    return [f"{path} {why}. {_ADVICE}"]
 
 
 def _read_list(folder: Path) -> dict[str, _Listed]:

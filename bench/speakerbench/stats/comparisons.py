@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from speakerbench.contracts.arrays import Float64
 from speakerbench.results.record import STAGES
 from speakerbench.stats.estimates import (
     ALPHA,
@@ -53,17 +54,19 @@ def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[R
         by_condition: list[_Test] = []
         for condition, group in _groups(grid, metric):
             ranks = _ranks(group, metric)
-            leader = next(iter(ranks))
+            leader, *rivals = ranks
             tests = _tests(condition, group, dict.fromkeys(ranks, leader))
-            judged = _judge(grid, metric, "leader", tests)
+            # A baseline is named beforehand, but a leader is chosen by these very results.
+            adjusted = model_confidence_set(group[leader], [group[name] for name in rivals])
+            judged = _judge(grid, metric, "leader", tests, adjusted)
             rows += judged
             behind = {row["system"] for row in judged if row["verdict"] != "tied"}
             for name, rank in ranks.items():
                 standings[name, condition, metric] = Standing(rank, name not in behind)
             family = pooled if condition == POOLED else by_condition
             family += _tests(condition, group, references)
-        rows += _judge(grid, metric, "baseline", pooled)
-        rows += _judge(grid, metric, "baseline", by_condition)
+        for family in (pooled, by_condition):
+            rows += _judge(grid, metric, "baseline", family, _holm(family))
     return rows, standings
 
 
@@ -120,12 +123,15 @@ def _tests(
     ]
 
 
-def _judge(grid: CellGrid, metric: str, against: str, family: list[_Test]) -> list[Row]:
-    p_values = [test.outcome.p_value for test in family]
-    # A baseline is named beforehand, and a leader is chosen by these very results.
-    adjusted = (model_confidence_set if against == "leader" else holm)(p_values)
+def _holm(family: list[_Test]) -> Float64:
+    return holm([test.outcome.p_value for test in family])
+
+
+def _judge(
+    grid: CellGrid, metric: str, against: str, family: list[_Test], adjusted: Float64
+) -> list[Row]:
     rows = []
-    for test, p_holm, p_adjusted in zip(family, holm(p_values), adjusted, strict=True):
+    for test, p_holm, p_adjusted in zip(family, _holm(family), adjusted, strict=True):
         found = test.outcome
         direction = "better" if found.value * METRICS[metric].direction > 0 else "worse"
         values = (

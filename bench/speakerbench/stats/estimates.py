@@ -22,9 +22,10 @@ _NORMAL = float(special.ndtri(1 - ALPHA / 2))
 # Between two trials of one speaker. It matters only until the sample has errors of its own to show.
 _USUAL_CORRELATION = 0.15
 # A count of n equal clumps has a skewness near 1/sqrt(n). More shows a heavy tail, whose worst
-# speakers a sample usually lacks. Both figures were chosen on the simulations in the manual.
+# speakers a sample usually lacks. These figures were chosen on the simulations in the manual.
 _CHANCE_SKEWNESS = 0.75
-_HEAVY_TAIL_ALLOWANCE = 6.0
+_QUANTILE_PER_SKEWNESS = 12.0
+_HEAVY_TAIL_QUANTILE = 3.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,11 +116,14 @@ def interval(estimate: Estimate) -> Interval:
     independent = _NORMAL**2 / estimate.cells
     near = _wilson(rare, max(milder**2 * effect, independent) / trials)[0]
     wary = t_quantile(min(estimate.degrees, 2 * clumps + 4), 1 - ALPHA / 2)
+    far = _wilson(rare, max(wary**2 * feared, independent) / trials)[1]
     if clumps and variance:
         skewness = float((estimate.deviations**3).sum()) / variance**1.5
         excess = (skewness if rate < 0.5 else -skewness) - _CHANCE_SKEWNESS / math.sqrt(clumps)
-        wary += _HEAVY_TAIL_ALLOWANCE * max(excess, 0.0)
-    far = _wilson(rare, max(wary**2 * feared, independent) / trials)[1]
+        skewed = min(_NORMAL + _QUANTILE_PER_SKEWNESS * max(excess, 0.0), _HEAVY_TAIL_QUANTILE)
+        # No tail is heavier than that of speakers who are each all right or all wrong.
+        spread = min(skewed**2 * feared / trials, _NORMAL**2 / (estimate.degrees + 1))
+        far = max(far, _wilson(rare, spread)[1])
     low, high = (near, far) if rate < 0.5 else (1 - far, 1 - near)
     return Interval(rate, max(0.0, min(rate, low)), min(1.0, max(rate, high)))
 
@@ -137,11 +141,8 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     if not degrees:
         return Difference(value, -1.0, 1.0, 1.0, math.inf, degrees)
     apart = first.deviations - second.deviations
-    # If each of a few speakers loses one trial they agree perfectly, yet that proves little. So the
-    # variance is at least that of the fewest changed trials which could make this difference, and
-    # of one changed trial.
     trials = min(first.trials, second.trials) * max(first.cells, second.cells)
-    error = math.sqrt(max(float(apart @ apart), abs(value) / trials, trials**-2))
+    error = float(_paired_error(value, apart, trials))
     p_value = 2 * float(special.stdtr(degrees, -abs(value) / error))
     reach = t_quantile(degrees, 1 - ALPHA / 2) * error
     return Difference(
@@ -149,28 +150,47 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     )
 
 
+def _paired_error(value: float | Float64, deviations: Float64, trials: float) -> Float64:
+    """The standard error of a difference, or of one for each row of `deviations`."""
+    # If each of a few speakers loses one trial they agree perfectly, yet that proves little. So the
+    # variance is at least that of the fewest changed trials which could make this difference, and
+    # of one changed trial.
+    least = np.maximum(np.abs(value) / trials, trials**-2)
+    return np.asarray(np.sqrt(np.maximum((deviations**2).sum(axis=-1), least)))
+
+
 def holm(p_values: ArrayLike) -> Float64:
     """Holm's (1979) step-down correction, in the order given."""
     raw = np.asarray(p_values, np.float64)
-    return _step_down(raw, np.arange(len(raw), 0, -1))
-
-
-def model_confidence_set(p_values: ArrayLike) -> Float64:
-    """Correct each system's p-value against a leader that the same data chose.
-
-    Any system might have led, so the correction is for every pair, not only those with the leader.
-    As in Hansen, Lunde and Nason (2011), "The model confidence set", systems leave the set one by
-    one, and only the pairs among those that remain count. Bonferroni's bound stands in for their
-    bootstrap: it needs no random numbers, and holds with a handful of speakers.
-    """
-    raw = np.asarray(p_values, np.float64)
-    rivals = np.arange(len(raw), 0, -1)
-    return _step_down(raw, rivals * (rivals + 1) // 2)
-
-
-def _step_down(p_values: Float64, factors: ArrayLike) -> Float64:
-    """The smallest p-value takes the first factor, and none ends below a smaller one."""
-    order = np.argsort(p_values, kind="stable")
-    corrected = np.empty_like(p_values)
-    corrected[order] = np.maximum.accumulate(np.multiply(p_values[order], factors))
+    order = np.argsort(raw, kind="stable")
+    corrected = np.empty_like(raw)
+    corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
     return np.minimum(corrected, 1.0)
+
+
+def model_confidence_set(leader: Estimate, rivals: Sequence[Estimate]) -> Float64:
+    """Each rival's p-value against a leader that the same data chose. None is below Holm's.
+
+    As in Hansen, Lunde and Nason (2011), "The model confidence set", systems leave the set one by
+    one, by either of two tests. That against the leader is corrected for every pair that remains,
+    as any system might have led. That against the mean of the others involves no choice, so it
+    keeps its power with few speakers. Bonferroni's bound stands in for their bootstrap: it needs no
+    random numbers, and holds with a handful of speakers.
+    """
+    field = [*rivals, leader]
+    p_values = np.array([difference(rival, leader).p_value for rival in rivals])
+    gaps = np.array([abs(each.value - leader.value) for each in field])
+    deviations = np.array([each.deviations for each in field])
+    overall = mean_of(field)
+    adjusted, least, left = np.ones(len(rivals)), 0.0, list(range(len(field)))
+    while (count := len(left)) > 1 and least < 1 and overall.degrees:
+        behind, apart = (
+            (own - own.mean(axis=0))[:-1] * count / (count - 1)
+            for own in (gaps[left], deviations[left])
+        )
+        error = _paired_error(behind, apart, overall.trials * leader.cells)
+        by_mean = 2 * special.stdtr(overall.degrees, -behind / error) * count
+        corrected = np.minimum(p_values[left[:-1]] * math.comb(count, 2), by_mean)
+        least = max(least, float(corrected.min()))
+        adjusted[left.pop(int(corrected.argmin()))] = min(least, 1.0)
+    return np.maximum(adjusted, holm(p_values))

@@ -38,7 +38,8 @@ class Analysis:
     dataset, protocol, system, vad, features, classifier, condition, status, reason
     trials, failed, unknown (nullable integers)
         Probes of enrolled speakers; probes with no score; probes of out-of-set speakers. For a
-        trial list, `trials` and `failed` count pairs. A repeated probe counts once.
+        trial list, `trials` and `failed` count pairs. A repeated probe counts once, and
+        where rounds overlap `failed` may be a fraction.
     accuracy, accuracy_low, accuracy_high, top5, speaker_accuracy
         NaN for a trial list. The last is the mean over speakers.
     eer, eer_low, eer_high, min_dcf_0.01, min_dcf_0.05, min_cllr, cllr
@@ -51,7 +52,7 @@ class Analysis:
         The cell leads its protocol and condition, or cannot be told from the one that does. `tied`
         is by the ranking metric. Each `eer_group` has a leader of its own.
     met
-        The system met this condition's noise in training.
+        This condition's noise was seen in training.
     active_snr
         The median probe's measured SNR in dB, against its active speech level.
     narrow_band
@@ -78,7 +79,7 @@ class Analysis:
     protocol, system, vad, features, classifier, origin
     status, reason, failed_cells
         A `failed` system has a failed cell, whose every trial counts as wrong. One with no scores
-        at all, with a cell that is not applicable, or that lacks a condition (`partial`), has no
+        at all, with a cell that is not applicable, or with other conditions (`partial`), has no
         rank and no numbers, and comes last.
     metric, rank (nullable integer), tied
         The ranking metric is "accuracy", or "eer" for a trial list. There, each `eer_group`

@@ -1,6 +1,7 @@
 """The cells of one protocol, as systems by conditions."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,8 +47,15 @@ class CellGrid:
 
     @cached_property
     def pooled(self) -> tuple[str, ...]:
-        """The conditions in a ranked system's mean: those of the system that has the most."""
-        return max(self._own_conditions.values(), key=len, default=())
+        """The conditions in a ranked system's mean: those of the system that has the most.
+
+        A few newcomers with more conditions must not unseat a board, so those of the first system
+        stand if at least twice as many systems have them.
+        """
+        systems = Counter(self._own_conditions.values())
+        most, leading = max(systems, key=len, default=()), next(iter(self._own_conditions), "")
+        first = tuple(label for label in self.conditions if (leading, label) in self.cells)
+        return first if systems[first] >= 2 * systems[most] else most
 
     @cached_property
     def ranked(self) -> tuple[str, ...]:

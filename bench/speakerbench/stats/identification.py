@@ -61,7 +61,7 @@ class Identifier:
         columns = {
             "trials": self.trials.distinct(self.enrolled),
             "unknown": self.trials.distinct(~self.enrolled),
-            "failed": self.trials.distinct(outcomes.best == -np.inf),
+            "failed": self.failures(outcomes.best == -np.inf),
             "top5": float(outcomes.in_top5.sum() / self.probes.sum()),
             "speaker_accuracy": self.speaker_accuracy(outcomes.correct),
         }
@@ -83,6 +83,14 @@ class Identifier:
         hits, total = _by_speaker(self.trials, correct), float(self.probes.sum())
         deviations = speaker_deviations(hits, self.probes)
         return Estimate(float(hits.sum()) / total, deviations, self.degrees, self.effective_probes)
+
+    def failures(self, failed: Mask) -> float:
+        """In distinct probes, at the rate of all rounds together, which accuracy is taken over."""
+        return sum(
+            int((failed & group).sum()) * self.trials.distinct(group) / int(group.sum())
+            for group in (self.enrolled, ~self.enrolled)
+            if group.any()
+        )
 
     def all_wrong(self) -> Estimate:
         return self.accuracy(np.zeros_like(self.enrolled))

@@ -56,6 +56,9 @@ def _description(grid: CellGrid, name: str) -> Row:
     lacking = [label for label in grid.pooled if (name, label) not in grid.cells]
     if lacking and name in grid.score_norms:
         status, reason = "partial", f"It was not run under {some_of(lacking)}."
+    elif not (blocked or name in grid.ranked) and name in grid.score_norms and grid.ranked:
+        extra = some_of([cell.condition for cell in cells if cell.condition not in grid.pooled])
+        status, reason = "partial", f"The ranked systems were not run under {extra}."
     return system_columns(grid, name, name in grid.score_norms) | {
         "origin": system.origin,
         "status": status,

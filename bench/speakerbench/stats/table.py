@@ -55,7 +55,10 @@ def results_table(
         {"dataset": record.dataset} | _row(cell, grids[cell.protocol], standings[cell.protocol])
         for cell in record.cells
     ]
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_COUNTS, "Int64"))
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    for name in _COUNTS:
+        # Int64, unless rounds that overlap make `failed` a fraction.
+        table[name] = table[name].astype(float).convert_dtypes()
     active = {(p.label, c): snr for p in record.protocols for c, snr in p.active_snr.items()}
     table["active_snr"] = [active.get((c.protocol, c.condition), math.nan) for c in record.cells]
     swept = {

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -250,3 +251,17 @@ def test_a_run_and_an_export_share_a_folder(run, command, out, tmp_path):
     assert files_in(out).items() >= before.items()
     run(out=out, overwrite=True)
     assert (out / "trials").exists()
+
+
+def test_another_kind_of_output_spares_files_that_wait_to_be_finished(out):
+    first, second = Layout("one", "one.json"), Layout("two", "two.json")
+    with output_folder(out, first) as output:
+        (output.stage() / first.record).write_text("old")
+        output.commit()
+    with suppress(KeyError), output_folder(out, first) as output:
+        (waiting := output.stage() / first.record).write_text("new")
+        raise KeyError
+    with output_folder(out, second) as output:
+        (output.stage() / second.record).write_text("other")
+        output.commit()
+    assert waiting.read_text() == "new"

@@ -143,7 +143,10 @@ def _unscored_probes(analysis: Analysis) -> list[Block]:
         Header("No score", True, descending=True),
     ]
     rows = [
-        [*(row[name] for name in named), TableEntry(f"{row['failed']:,}", row["failed"])]
+        [
+            *(row[name] for name in named),
+            TableEntry(f"{round(row['failed'], 2):,.15g}", row["failed"]),
+        ]
         for row in partial.head(_OPEN_ITEMS).to_dict("records")
     ]
     caption = (

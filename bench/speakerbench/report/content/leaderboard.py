@@ -195,7 +195,7 @@ def _remarks(view: ProtocolView, row: Row) -> str:
     if row["status"] == "not_applicable":
         remarks.append("not applicable")
     if row["status"] == "partial":
-        remarks.append("not ranked: lacks some conditions")
+        remarks.append("not ranked: run under other conditions")
     if row["origin"] in ("fusion", "external"):
         remarks.append(row["origin"])
     if row["eer_group"] not in ("", INDEPENDENT):
