@@ -9,6 +9,7 @@ from statsmodels.stats.multitest import multipletests
 from speakerbench.errors import InputError
 from speakerbench.stats import POOLED, analyse
 from speakerbench.stats.robustness import half_snr
+from speakerbench.stats.selection import paired_test
 from tests.bench.fake_runs import fake_run, with_record
 
 BEST = "energy / mfcc / gmm"
@@ -162,13 +163,11 @@ def test_confusions_count_every_error(analysis):
 def test_any_two_sets_of_cells_can_be_tested(analysis):
     table = analysis.table
     sets = [table[table.classifier == name] for name in ("gmm", "vq")]
-    found = analysis.paired_test(
-        "default", *(zip(s.system, s.condition, strict=True) for s in sets)
-    )
+    found = paired_test(analysis, *sets, None)
     assert found.value == pytest.approx(sets[0].accuracy.mean() - sets[1].accuracy.mean())
     assert found.p_value < 1e-6
     with pytest.raises(InputError, match="Did you mean 'clean'"):
-        analysis.paired_test("default", [(BEST, "claen")], [(BEST, "clean")])
+        analysis.mean("default", [(BEST, "claen")])
 
 
 def test_slow_libraries_are_not_imported():

@@ -7,8 +7,8 @@ from typing import Protocol
 from speakerbench.errors import InputError
 from speakerbench.results.record import ProtocolRecord
 
-# Rounding moves a sketch by parts in a million. Other draws move it by its whole length, and a
-# tenth of a decibel by more than this.
+# Rounding moves a noise's fingerprint by parts in a million. Other draws move it by its whole
+# length, and a tenth of a decibel by more than this.
 _NOISE_TOLERANCE = 0.01
 
 
@@ -73,7 +73,7 @@ def other_noise(
 
 
 def _alike(first: Sequence[float] | None, second: Sequence[float] | None) -> bool:
-    # Scores from another toolkit come with no sketch, which agrees only with no noise.
+    # Scores from another toolkit come with no fingerprint, which agrees only with no noise.
     if first is None or second is None or len(first) != len(second):
         return not any(first or ()) and not any(second or ())
     return math.dist(first, second) <= _NOISE_TOLERANCE * max(

@@ -36,7 +36,7 @@ class SystemRecord(Record):
     parameters: dict[str, float] = {}
     """Swept values by column name, such as `components`."""
     met: tuple[str, ...] = ()
-    """The kinds of noise that it met in training, by corruptor name."""
+    """The kinds of noise that it saw in training, by corruptor name."""
 
 
 class ConditionRecord(Record):
@@ -45,7 +45,7 @@ class ConditionRecord(Record):
     snr: float | None = None
     """In decibels, where the condition has exactly one."""
     family: str = ""
-    """The label less its SNR: conditions of one family lie on one curve."""
+    """The label without its SNR: conditions of one family lie on one curve."""
     narrow_band: bool = False
     """Its noise or room responses span less of the spectrum than the probes do."""
 
@@ -62,7 +62,7 @@ class ProtocolRecord(Record):
     """Of which audio enrols which model and meets which, and who speaks."""
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
-    """What flatters every system, such as a split within one session."""
+    """What biases every system optimistically, such as a split within one session."""
     leaks: int = 0
     """The leaks that it ran with, as a published list or by `--allow-leaks`. See its caveats."""
     noise: dict[str, tuple[float, ...]] = {}

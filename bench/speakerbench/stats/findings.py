@@ -12,7 +12,7 @@ from speakerbench.stats.cells import measure
 from speakerbench.stats.comparisons import COMPARISON_COLUMNS, POOLED, compare_systems
 from speakerbench.stats.detection import DetCurve, Roc
 from speakerbench.stats.effects import EFFECT_COLUMNS, stage_effects
-from speakerbench.stats.estimates import Difference, Interval, difference, interval
+from speakerbench.stats.estimates import Interval, interval
 from speakerbench.stats.grid import CellGrid
 from speakerbench.stats.identification import count_confusions
 from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, RANK_COLUMNS, leaderboard_rows
@@ -33,45 +33,10 @@ class Analysis:
     run: Run = field(repr=False)
 
     table: pd.DataFrame
-    """`results.csv`: a row for each cell, in the record's order.
-
-    dataset, protocol, system, vad, features, classifier, condition, status, reason
-    trials, failed, unknown (nullable integers)
-        Probes of enrolled speakers; probes with no score; probes of out-of-set speakers. For a
-        trial list, `trials` and `failed` count pairs. A repeated probe counts once, and
-        where rounds overlap `failed` may be a fraction.
-    accuracy, accuracy_low, accuracy_high, top5, speaker_accuracy
-        NaN for a trial list. The last is the mean over speakers.
-    eer, eer_low, eer_high, min_dcf_0.01, min_dcf_0.05, min_cllr, cllr
-        `cllr` is for likelihood ratios only, and is infinite if a target trial failed.
-    dir_0.01, dir_0.1
-        Detection and identification rate at that false-alarm rate, given out-of-set speakers.
-    score_norm, eer_group
-        The second is one of `metrics.GROUPS`: the ranking that the cell's EER belongs to.
-    tied, eer_tied
-        The cell leads its protocol and condition, or cannot be told from the one that does. `tied`
-        is by the ranking metric. Each `eer_group` has a leader of its own.
-    met
-        This condition's noise was seen in training.
-    active_snr
-        The median probe's measured SNR in dB, against its active speech level.
-    narrow_band
-        The condition's noise has less bandwidth than the speech.
-    snr, and each swept parameter
-        A name that is taken gets `system_`, `condition_` or `protocol_` in front.
-    """
+    """`results.csv`, as in docs/formats.md: a row for each cell, in the record's order."""
 
     comparisons: pd.DataFrame
-    """`comparisons.csv`: paired tests of `system` against `reference`.
-
-    protocol, condition (or `POOLED`), metric ("accuracy", "eer"), system
-    against ("baseline", "leader"), reference (a system's name)
-    difference, difference_low, difference_high
-        The system minus the reference. The interval is not corrected for the number of tests.
-    p_value, p_holm, verdict ("better", "worse", "tied"), p_adjusted
-        The verdict rests on `p_adjusted`. Against a baseline that is `p_holm`; against the leader
-        it also allows for the choice of the leader.
-    """
+    """`comparisons.csv`, as in docs/formats.md: paired tests of `system` against `reference`."""
 
     leaderboard: pd.DataFrame
     """A row for each system in each protocol, best first, pooled over `pooled_conditions`.
@@ -90,7 +55,7 @@ class Analysis:
     clean, noisy, noisy_low, noisy_high
         The ranking metric under `clean`, and its mean over the other conditions.
     unmet, met
-        Its mean over the noisy conditions that no system met in training; the kinds that this one
+        Its mean over the noisy conditions that no system saw in training; the kinds that this one
         met, joined by ", ".
     """
 
@@ -157,21 +122,6 @@ class Analysis:
     ) -> Interval:
         """The mean of some cells, each given as (system, condition): `value`, `low`, `high`."""
         return interval(self._grid(protocol).mean(cells, metric))
-
-    def paired_test(
-        self,
-        protocol: str,
-        first: Iterable[tuple[str, str]],
-        second: Iterable[tuple[str, str]],
-        metric: str | None = None,
-    ) -> Difference:
-        """The mean of `first` minus that of `second`: `value`, `low`, `high` and `p_value`.
-
-        Cells are (system, condition). The test is two-sided and uncorrected: give a family of
-        p-values to `speakerbench.stats.estimates.holm`.
-        """
-        grid = self._grid(protocol)
-        return difference(grid.mean(first, metric), grid.mean(second, metric))
 
     def _grid(self, protocol: str) -> CellGrid:
         if protocol not in self.grids:
