@@ -113,7 +113,7 @@ def read_run(folder: Path) -> Run:
 
     has_costs = _current(folder, COSTS_FILE).exists()
     costs = read_json(file_inside(folder, COSTS_FILE), _Costs).costs if has_costs else ()
-    return Run(_with_distinct_probes(record, trials), trials, scores, costs)
+    return Run(with_distinct_probes(record, trials), trials, scores, costs)
 
 
 def _trials_name(position: int) -> str:
@@ -187,7 +187,7 @@ def read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
     return trials if "original" in arrays else replace(trials, original=originals_by_name(trials))
 
 
-def _with_distinct_probes(record: RunRecord, trials: Mapping[str, Trials]) -> RunRecord:
+def with_distinct_probes(record: RunRecord, trials: Mapping[str, Trials]) -> RunRecord:
     """Format 1 counted a probe again in each repeat."""
     protocols = (
         p.model_copy(update={"probes": trials[p.label].distinct()}) for p in record.protocols
