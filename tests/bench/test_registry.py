@@ -7,7 +7,8 @@ import pytest
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.registry.plugins import Registry, package_of, plugin_files_of, source_of
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.sources import package_of, plugin_files_of, source_of
 from speakerbench.registry.spec import choices
 
 PLUGIN = '''

@@ -14,9 +14,6 @@ from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
 from speakerbench.registry import sources
 from speakerbench.registry.kinds import CONTRACTS, class_faults
-from speakerbench.registry.sources import package_of as package_of
-from speakerbench.registry.sources import plugin_files_of as plugin_files_of
-from speakerbench.registry.sources import source_of as source_of
 
 
 @dataclass(frozen=True)
@@ -165,7 +162,7 @@ def same_definition(one: type, other: type) -> bool:
     """Whether two classes are one, perhaps loaded both from its file and from its package."""
     if one is other:
         return True
-    files = [file.resolve() for file in (source_of(one), source_of(other)) if file]
+    files = [file.resolve() for file in map(sources.source_of, (one, other)) if file]
     return one.__qualname__ == other.__qualname__ and len(files) == 2 and files[0] == files[1]
 
 
