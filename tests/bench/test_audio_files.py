@@ -337,6 +337,13 @@ def test_a_part_of_an_ogg_file_is_refused_only_if_the_file_has_gaps(tmp_path, co
         read_audio(convert(source, tmp_path / "gaps.ogg", "-af", drop, "-c:a", codec), 2, 3)
 
 
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_vorbis_with_blocks_of_both_sizes_has_no_gaps(tmp_path, rate):
+    rng = np.random.default_rng(0)
+    bursts = rng.normal(0, 0.1, 400_000) * np.repeat(rng.random(200) > 0.5, 2000)
+    assert read_audio(save(tmp_path / "a.ogg", bursts, rate), 1, 2).seconds == 1
+
+
 @needs_ffmpeg
 def test_the_advice_for_gaps_in_ogg_restores_the_timeline(tmp_path):
     drop = "asetnsamples=160,aselect='not(between(t,1.5,3.5))'"

@@ -106,11 +106,16 @@ def _header(path: Path, starts: tuple[int, ...], _version: tuple[int, int]) -> t
 
 @lru_cache(maxsize=4096)
 def lacks_packets(path: Path, seconds: float, _version: int) -> bool:
-    """Whether the file's packets add up to less than `seconds`. Nothing is decoded."""
+    """Whether the file holds less audio than the `seconds` that its timestamps span."""
+    least = seconds - _SHORTEST_GAP_SECONDS
     with _opened(path) as container:
         stream = container.streams.audio[0]
-        held = sum(packet.duration or 0 for packet in container.demux(stream))
-        return seconds - held * float(stream.time_base or 0) > _SHORTEST_GAP_SECONDS
+        ticks = sum(packet.duration or 0 for packet in container.demux(stream))
+        if ticks * float(stream.time_base or 0) >= least:
+            return False
+    # Vorbis packets can understate their length, so only decoding can confirm a gap.
+    with _opened(path) as container:
+        return sum(block.samples / block.sample_rate for block in _blocks(container)) < least
 
 
 def _origin(container: InputContainer) -> float:
