@@ -36,6 +36,15 @@ def trials_faults(trials: Trials, protocol: ProtocolRecord) -> Iterator[str]:
         if names.ndim != 1 or names.dtype.kind != "U" or not names.itemsize:
             yield f"'{name}' is not a list of names"
             return
+    for names, details in (
+        (trials.probes, trials.probe_details),
+        (trials.models, trials.model_details),
+    ):
+        seconds = details.seconds
+        if seconds is not None and (seconds.shape != names.shape or seconds.dtype != np.float32):
+            yield f"the durations are not {len(names)} 32-bit floats"
+        if any(values.shape != names.shape for values in details.attributes.values()):
+            yield f"an attribute does not have {len(names)} values"
     positions = {
         "model_speaker": (len(trials.models), len(trials.speakers)),
         "probe_speaker": (len(trials.probes), len(trials.speakers)),

@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import MISSING, fields, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -26,14 +26,18 @@ from speakerbench.results.record import (
     RunRecord,
 )
 from speakerbench.results.run import Run
-from speakerbench.results.trials import Trials, originals_by_name
+from speakerbench.results.trials import Details, Trials, originals_by_name
 
 RECORD_FILE = "run.json"
 SUMMARY_FILE = "baseline.json"
 COSTS_FILE = "costs.json"
 SCORES_FOLDER = "scores"
 
-_TRIALS_ARRAYS = tuple(field.name for field in fields(Trials) if field.name != "original")
+_TRIALS_ARRAYS = tuple(field.name for field in fields(Trials) if field.default is MISSING)
+_OPTIONAL_ARRAYS = (
+    "original", "by", "probe_seconds", "probe_columns", "probe_attributes",
+    "model_seconds", "model_columns", "model_attributes",
+)  # fmt: skip
 # numpy and zipfile raise all of these for one damaged byte or another.
 _ARCHIVE_ERRORS = (
     OSError, ValueError, KeyError, EOFError, MemoryError, OverflowError, RuntimeError, SyntaxError,
@@ -131,6 +135,14 @@ def _identity(record: RunRecord, cell: Cell) -> NDArray[np.str_]:
 
 def write_trials(path: Path, trials: Trials, protocol: ProtocolRecord) -> None:
     arrays = {name: getattr(trials, name) for name in _TRIALS_ARRAYS}
+    if trials.by:
+        arrays["by"] = np.array(trials.by)
+    for side, details in (("probe", trials.probe_details), ("model", trials.model_details)):
+        if details.seconds is not None:
+            arrays[f"{side}_seconds"] = details.seconds
+        if details.attributes:
+            arrays[f"{side}_columns"] = np.array(list(details.attributes))
+            arrays[f"{side}_attributes"] = np.stack(list(details.attributes.values()))
     with replacing(path) as temporary:
         np.savez(
             temporary, fingerprint=protocol.trials_fingerprint, original=trials.originals, **arrays
@@ -176,15 +188,35 @@ def read_arrays(
 
 
 def read_trials(path: Path, protocol: ProtocolRecord) -> Trials:
-    arrays: dict[str, Any] = read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS), ["original"])
+    arrays: dict[str, Any] = read_arrays(path, ("fingerprint", *_TRIALS_ARRAYS), _OPTIONAL_ARRAYS)
     if not np.array_equal(arrays.pop("fingerprint"), protocol.trials_fingerprint):
         _refuse(path, ["it holds the trials of another protocol or run"])
     flag = arrays.pop("identification")
     if flag.shape or flag.dtype != np.bool_:
         _refuse(path, ["'identification' is not one boolean"])
-    trials = Trials(**arrays, identification=bool(flag))
+    by = tuple(_texts(path, arrays, "by").tolist())
+    details: dict[str, Any] = {
+        f"{side}_details": _details(path, arrays, side) for side in ("probe", "model")
+    }
+    trials = Trials(**arrays, identification=bool(flag), by=by, **details)
     _refuse(path, trials_faults(trials, protocol))
     return trials if "original" in arrays else replace(trials, original=originals_by_name(trials))
+
+
+def _texts(path: Path, arrays: dict[str, Any], name: str, axes: int = 1) -> NDArray[np.str_]:
+    """Takes the array out of `arrays`. One that is absent is empty."""
+    texts: NDArray[np.str_] = arrays.pop(name, np.empty((0,) * axes, np.str_))
+    if texts.ndim != axes or texts.dtype.kind != "U":
+        _refuse(path, [f"'{name}' is not text"])
+    return texts
+
+
+def _details(path: Path, arrays: dict[str, Any], side: str) -> Details:
+    columns = _texts(path, arrays, f"{side}_columns").tolist()
+    values = _texts(path, arrays, f"{side}_attributes", axes=2)
+    if len(columns) != len(values):
+        _refuse(path, [f"'{side}_attributes' does not have a row for each column"])
+    return Details(arrays.pop(f"{side}_seconds", None), dict(zip(columns, values, strict=True)))
 
 
 def with_distinct_probes(record: RunRecord, trials: Mapping[str, Trials]) -> RunRecord:

@@ -1,11 +1,23 @@
 """The trials of one protocol, which all its cells share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speakerbench.contracts.arrays import Mask
+from speakerbench.contracts.arrays import Float32, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    """What is known of each probe, or of each model's enrolment, beside its name and speaker."""
+
+    seconds: Float32 | None = None
+    """NaN where one is unknown."""
+    attributes: Mapping[str, NDArray[np.str_]] = field(default_factory=dict)
+    """By column, only those that were asked for. Empty text where the value is unknown, or differs
+    among the utterances."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +47,10 @@ class Trials:
     """Whether each probe meets all its candidates. False for a trial list: there is no accuracy."""
     original: NDArray[np.int32] | None = None
     """For each probe, the position of the first that is the same speech. None if all differ."""
+    probe_details: Details = Details()
+    model_details: Details = Details()
+    by: tuple[str, ...] = ()
+    """The groupings to report, as `--by` spells them."""
 
     @property
     def originals(self) -> NDArray[np.int32]:
