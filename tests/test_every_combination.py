@@ -9,6 +9,8 @@ from tests.plugins.conftest import onnx_model, onnx_weights, silero_model  # noq
 CORPUS = "synthetic(speakers=3, sessions=2, utterances=4, words=2, sample_rate={})"
 # All three parts and a noisy copy, at a small share of the default's cost.
 SMALL_ROBUST = "robust(copies=1,components=4,width=16,steps=20)"
+# They share its code from speech to embedding, and need torch or a download.
+LIKE_ONNX = "pretrained", "speechbrain", "torch"
 
 
 @pytest.mark.parametrize("sample_rate", [8000, 16000])
@@ -20,7 +22,7 @@ def test_every_combination_runs(sample_rate, onnx_model, silero_model):  # noqa:
         [
             specs.get((kind, entry.name), entry.name)
             for entry in registry.entries(kind)
-            if entry.package == "speakerbench"
+            if entry.package == "speakerbench" and entry.name not in LIKE_ONNX
         ]
         for kind in ("vad", "features", "classifier")
     )

@@ -16,6 +16,7 @@ from .contracts.corpus import Corpus as Corpus
 from .contracts.corpus import Role as Role
 from .contracts.corpus import TrialList as TrialList
 from .contracts.corpus import Utterance as Utterance
+from .contracts.devices import device as device
 from .contracts.features import Features as Features
 from .contracts.methods import Classifier as Classifier
 from .contracts.methods import Corruptor as Corruptor

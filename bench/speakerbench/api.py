@@ -13,6 +13,7 @@ from typing import Any
 import pandas as pd
 
 from speakerbench.commands.run import benchmark
+from speakerbench.contracts.devices import choosing
 from speakerbench.engine.session import Options
 from speakerbench.experiment import load_experiment
 from speakerbench.protocol.grid import resolve_grid
@@ -84,6 +85,7 @@ def run(
     out: str | PathLike[str] | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
+    device: str | None = None,
     cache: str | PathLike[str] | bool = True,
     plugins: Iterable[str | PathLike[str]] = (),
     timeout: float | None = None,
@@ -105,7 +107,8 @@ def run(
     else:
         source = None if experiment is None else Path(experiment)
     files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
-    grid = resolve_grid(load_experiment(source, keys), Registry.load(files))
+    with choosing(device):
+        grid = resolve_grid(load_experiment(source, keys), Registry.load(files))
     folder = Path(tempfile.mkdtemp(prefix="speakerbench-") if out is None else out)
     folder = folder.expanduser().absolute()
     store = Path(cache).expanduser() if isinstance(cache, str | PathLike) else bool(cache)
@@ -114,7 +117,8 @@ def run(
         scheduler, skip_bad_files, progress,
     )  # fmt: skip
     try:
-        analysis = benchmark(grid, options).analysis
+        with choosing(device):
+            analysis = benchmark(grid, options).analysis
     except BaseException:
         if out is None:
             shutil.rmtree(folder, ignore_errors=True)

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,18 @@ from speakerbench_plugins.file_identity import FileIdentity
 # In protobuf's encoding: the key "location", then the length of its value, a file's name.
 _LOCATION_ENTRY = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
 _EXTRA_AND_PACKAGE = {
+    "huggingface_hub": ("onnx", "huggingface-hub"),
     "onnxruntime": ("onnx", "onnxruntime"),
+    "openvino": ("openvino", "openvino"),
+    "safetensors": ("torch", "safetensors"),
+    "speechbrain": ("speechbrain", "speechbrain"),
+    "torch": ("torch", "torch"),
     "webrtcvad": ("webrtc", "webrtcvad-wheels"),
+}
+# By default it would time every algorithm for each new length, and double its memory as it grows.
+_CUDA_SETTINGS = {
+    "cudnn_conv_algo_search": "HEURISTIC",
+    "arena_extend_strategy": "kSameAsRequested",
 }
 
 
@@ -21,12 +32,18 @@ def optional_library(module: str, method: str) -> Any:
     """The module, or an `InputError` that says how to install it."""
     try:
         return import_module(module)
-    except ImportError as error:
-        extra, package = _EXTRA_AND_PACKAGE[module]
+    except (ImportError, OSError) as error:
+        extra, package = _EXTRA_AND_PACKAGE[module.partition(".")[0]]
         raise sb.InputError(
             f"{method} needs {package}, which cannot be imported ({error}). Run "
             f'`pip install {package}`, or `pip install ".[{extra}]"` in a clone of speakerbench.'
         ) from error
+
+
+def require_installed(module: str, method: str) -> None:
+    """As `optional_library`, without the seconds that an import takes."""
+    if find_spec(module) is None:
+        optional_library(module, method)
 
 
 def external_data(model: Path) -> tuple[Path, ...]:
@@ -34,9 +51,9 @@ def external_data(model: Path) -> tuple[Path, ...]:
     return _external_data(FileIdentity.of(model))
 
 
-def onnx_session(model: Path, method: str) -> Any:
+def onnx_session(model: Path, method: str, device: str = "cpu") -> Any:
     """The model, loaded once in each process, on one thread as the workers share the cores."""
-    return _session(method, *map(FileIdentity.of, (model, *external_data(model))))
+    return _session(method, device, *map(FileIdentity.of, (model, *external_data(model))))
 
 
 @lru_cache(maxsize=8)
@@ -51,14 +68,24 @@ def _external_data(model: FileIdentity) -> tuple[Path, ...]:
 
 
 @lru_cache(maxsize=8)
-def _session(method: str, model: FileIdentity, *weights: FileIdentity) -> Any:
+def _session(method: str, device: str, model: FileIdentity, *weights: FileIdentity) -> Any:
     onnxruntime = optional_library("onnxruntime", method)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # a fault is raised as well, and reported from there
+    providers: list[Any] = ["CPUExecutionProvider"]
+    if gpu := device.partition(":")[2]:
+        onnxruntime.preload_dlls()
+        providers.insert(0, ("CUDAExecutionProvider", {"device_id": int(gpu), **_CUDA_SETTINGS}))
     try:
-        return onnxruntime.InferenceSession(str(model.path), options, ["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(str(model.path), options, providers)
     except Exception as error:  # onnxruntime's errors have no narrower base
         raise sb.InputError(
             f"{method}: {model.path} cannot be loaded ({error}). Name an ONNX model."
         ) from error
+    if gpu and "CUDAExecutionProvider" not in session.get_providers():
+        raise sb.InputError(
+            f"{method}: onnxruntime cannot start its CUDA provider. Install the CUDA and cuDNN "
+            "that it was built for, or give --device cpu."
+        )
+    return session

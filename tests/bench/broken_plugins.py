@@ -102,6 +102,16 @@ class Remembers:
         return audio.with_samples(audio.samples / max(self.peaks))
 
 
+@broken("batches", "Do not pad")
+class Pads:
+    def extract(self, audio, speech):
+        return self.extract_batch([audio], [speech])[0]
+
+    def extract_batch(self, audios, speeches):
+        longest = max(len(audio.samples) for audio in audios)
+        return [sb.Features([[np.abs(audio.samples).sum() / longest]], [0]) for audio in audios]
+
+
 @broken("silence", "given all zeros")
 class LogOfZero:
     def extract(self, audio, speech):

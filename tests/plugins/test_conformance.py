@@ -9,7 +9,13 @@ import soundfile
 from speakerbench.commands.check_plugin.checker import examine
 from speakerbench.registry.plugins import Registry
 
-BUILT_IN = [(e.kind, e.name) for e in Registry.load().entries() if e.package == "speakerbench"]
+# These are checked beside their own tests, which have a model and its libraries.
+NETWORKS = {("features", name) for name in ("pretrained", "speechbrain", "torch")}
+BUILT_IN = [
+    (e.kind, e.name)
+    for e in Registry.load().entries()
+    if e.package == "speakerbench" and (e.kind, e.name) not in NETWORKS
+]
 SOURCE = {"type": "file", "channels": [0], "source": "a.wav"}
 # None stands for a second of audio.
 LAYOUTS = {

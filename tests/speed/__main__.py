@@ -17,7 +17,7 @@ from tests.speed.table import COMPARISON_HEADINGS, Comparison, print_table
 from tests.speed.timing import use_one_thread
 
 KERNELS = "emd", "gmm", "mfcc", "burg"
-PARTS = "grid", *KERNELS, "startup", "scale", "corpora", "commands", "methods"
+PARTS = "grid", *KERNELS, "startup", "scale", "corpora", "commands", "methods", "networks", "gpu"
 _SPEAKERS = 6, 96
 
 
@@ -52,7 +52,7 @@ def _machine() -> str:
 
 
 def _report(options: argparse.Namespace, scratch: Path) -> None:
-    from tests.speed import commands, corpora, grid, kernels, methods, scale
+    from tests.speed import commands, corpora, grid, kernels, methods, networks, scale
     from tests.speed.inputs import Input
     from tests.speed.speech import SPLITS
 
@@ -82,6 +82,10 @@ def _report(options: argparse.Namespace, scratch: Path) -> None:
         print_table("Commands", commands.HEADINGS, commands.rows(inputs, options.named))
     if "methods" in options.only:
         print_table("Methods", methods.HEADINGS, methods.rows(inputs, options.spec, options.named))
+    if "networks" in options.only:
+        print_table("Networks on the CPU", COMPARISON_HEADINGS, networks.cpu_rows(scratch))
+    if "gpu" in options.only:
+        print_table("Networks on a GPU", COMPARISON_HEADINGS, networks.gpu_rows(scratch))
 
 
 def main() -> None:

@@ -28,7 +28,13 @@ _FLAGS = {
 }
 _PLAIN_CELL = {"vad": "none", "features": "mfcc", "classifier": "gmm", "corruptor": "clean"}
 # Their models are the user's to supply or to download.
-_ON_REQUEST = {"onnx": 'onnx("model.onnx")', "silero": "silero"}
+_ON_REQUEST = {
+    ("features", "onnx"): 'onnx("model.onnx")',
+    ("features", "pretrained"): 'pretrained("campplus")',
+    ("features", "speechbrain"): 'speechbrain("folder")',
+    ("features", "torch"): 'torch("model.pt")',
+    ("vad", "silero"): "silero",
+}
 
 
 def rows(inputs: Sequence[Input], specs: Sequence[str], names: Sequence[str]) -> Iterator[tuple]:
@@ -39,8 +45,8 @@ def rows(inputs: Sequence[Input], specs: Sequence[str], names: Sequence[str]) ->
         if entry.package != "speakerbench" or (names and entry.name not in names):
             continue
         title = entry.kind, f"`{entry.name}`"
-        if entry.name in _ON_REQUEST and entry.name not in given:
-            yield *title, f"not timed without `--spec '{_ON_REQUEST[entry.name]}'`", "", ""
+        if (example := _ON_REQUEST.get((entry.kind, entry.name))) and entry.name not in given:
+            yield *title, f"not timed without `--spec '{example}'`", "", ""
             continue
         for corpus in inputs:
             spec = given.get(entry.name) or _spec(entry, corpus)

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from speakerbench.cli import flags
 from speakerbench.report.escape import printable_lines
 
 
@@ -17,6 +18,7 @@ def command(
         list[Path] | None, typer.Option(help="A Python file of methods. Repeatable.")
     ] = None,
     timeout: Annotated[float, typer.Option(help="Seconds allowed for one check.")] = 60.0,
+    device: flags.Device = None,
 ) -> None:
     """Check that a plugin keeps its contract. Each failure says what to change."""
     from speakerbench.commands.check_plugin.checker import examine

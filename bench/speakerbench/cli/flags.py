@@ -19,6 +19,13 @@ def _specs(flag: str, what: str) -> Any:
     return typer.Option(flag, metavar="SPEC", help=f"{what}. Repeatable.")
 
 
+def _choose_device(context: typer.Context, chosen: str | None) -> str | None:
+    from speakerbench.contracts.devices import choosing
+
+    context.with_resource(choosing(chosen))
+    return chosen
+
+
 ExperimentFile: TypeAlias = Annotated[
     str | None, typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or a study's name.")
 ]
@@ -46,6 +53,12 @@ Plugins: TypeAlias = Annotated[
 ]
 Jobs: TypeAlias = Annotated[
     int | None, typer.Option(help="Worker processes. By default all cores.")
+]
+Device: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        callback=_choose_device, help="For networks: auto (the default), cpu, cuda, cuda:N or mps."
+    ),
 ]
 Timeout: TypeAlias = Annotated[float | None, typer.Option(help="Seconds for one call to a plugin.")]
 Cache: TypeAlias = Annotated[Path | None, typer.Option(help="The cache's folder.")]

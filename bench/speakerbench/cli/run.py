@@ -27,6 +27,7 @@ def command(
     ] = None,
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
+    device: flags.Device = None,
     cache: flags.Cache = None,
     no_cache: flags.NoCache = False,
     plugins: flags.Plugins = None,

@@ -27,6 +27,7 @@ def command(
         bool, typer.Option("--overwrite", help="Replace a file that this command did not draw.")
     ] = False,
     plugins: flags.Plugins = None,
+    device: flags.Device = None,
 ) -> None:
     """Draw one file through chosen conditions, voice detectors and features.
 

@@ -31,6 +31,7 @@ def command(
     ] = None,
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
+    device: flags.Device = None,
     plugins: flags.Plugins = None,
 ) -> None:
     """Repeat the published studies, and say which of their claims hold."""

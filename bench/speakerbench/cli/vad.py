@@ -32,6 +32,7 @@ def command(
     ] = None,
     overwrite: flags.Overwrite = False,
     jobs: flags.Jobs = None,
+    device: flags.Device = None,
     plugins: flags.Plugins = None,
     timeout: flags.Timeout = None,
     skip_bad_files: flags.SkipBadFiles = False,

@@ -16,6 +16,7 @@ from speakerbench.commands.saving import (
     require_room_for,
     save_run,
 )
+from speakerbench.contracts import devices
 from speakerbench.engine.cautions import audio_cautions, sources_read
 from speakerbench.engine.graph import Graph
 from speakerbench.engine.outcome import Outcome
@@ -110,7 +111,8 @@ def with_effects(record: RunRecord, plan: Plan, runner: Runner) -> RunRecord:
         for held, protocol in zip(record.protocols, plan.protocols, strict=True)
     )
     caveats = *record.caveats, *runner.session.cautions
-    return record.model_copy(update={"protocols": protocols, "caveats": caveats})
+    used = devices.used(runner.session.workspace.scratch)
+    return record.model_copy(update={"protocols": protocols, "caveats": caveats, "devices": used})
 
 
 def _is_record_of(path: Path, folder: Path) -> bool:

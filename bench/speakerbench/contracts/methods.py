@@ -6,6 +6,12 @@ or folder, whose content joins the cache key. These members are optional:
 
 `check(self) -> None`
     Called before any work. Raises `InputError` for a missing extra or an unusable file.
+`warm_up(self) -> None`
+    Called in one worker before any work, to load weights. It may raise `InputError` too. The memory
+    that it takes sets how many workers fit.
+`imports: tuple[str | Path, ...]`
+    Libraries, or Python files, that it imports as it works. They join the cache key, and workers
+    import the libraries early.
 `fit(self, material: Material) -> method`
     A corruptor, VAD or feature extractor that must learn first. What it returns is used in its
     place. With `learns_from: ClassVar = "background"` it sees no enrolment, and is fitted once.
@@ -23,6 +29,8 @@ or folder, whose content joins the cache key. These members are optional:
     What a classifier's scores mean. It may be a property.
 `embedding: ClassVar = True`
     A feature extractor gives one vector an utterance. By default it gets no VAD, and the cosine.
+`extract_batch(self, audios, speeches) -> list[Features]`
+    A feature extractor is given a few utterances at once, each under all its conditions.
 `learnt_from_enrolment: bool`, of a trained model
     One speaker's score depends on other speakers' enrolment, so its EER is ranked apart.
 `recognise(cls, path: Path) -> Dataset | None`, a class method

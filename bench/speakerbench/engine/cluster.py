@@ -6,6 +6,7 @@ from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -51,11 +52,32 @@ def cluster_workers(
         try:
             # More are queued than there are threads, for workers that join later.
             count = 2 * sum(threads.values())
-            yield Workers(executor, lambda: count, replace(supervision, idle_seconds=_IDLE_SECONDS))
+            supervision = replace(supervision, idle_seconds=_IDLE_SECONDS)
+            yield _ClusterWorkers(executor, lambda: count, supervision, client, needs)
         finally:
             with suppress(Exception):
                 executor.shutdown(wait=False)
                 client.run(dismiss, supervision.scratch, on_error="ignore")
+
+
+@dataclass(frozen=True)
+class _ClusterWorkers(Workers):
+    client: Any
+    needs: _Needs
+
+    def limited_to(self, most: int) -> Workers:
+        machines: dict[str, dict[str, int]] = {}
+        for address, threads in sorted(self.client.nthreads().items()):
+            machines.setdefault(address.rpartition(":")[0], {})[address] = threads
+        if all(sum(threads.values()) <= most for threads in machines.values()):
+            return self
+        chosen = [list(addresses)[:most] for addresses in machines.values()]
+        # Others serve only when all of these have left.
+        executor = self.client.get_executor(
+            pure=False, workers=list(chain(*chosen)), allow_other_workers=True
+        )
+        supervision = replace(self.supervision, most_processes=most // max(map(len, chosen)))
+        return Workers(_Checked(executor, self.needs), lambda: most * len(machines), supervision)
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,8 @@ def send_methods(
             # A built-in has no lasting key when it holds the user's own object.
             cls = foreign[0] if foreign else type(method) if is_volatile(key) else None
             package = cls.__module__.partition(".")[0] if cls else ""
+            if not package and hasattr(method, "imports"):  # a built-in that runs the user's code
+                package = "imports"
             parcel = key_of(*sorted({each.__module__ for each in foreign}) or [key])
             by_parcel.setdefault(parcel, {})[key] = method
             sent[id(method)] = SentMethod(

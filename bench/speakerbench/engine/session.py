@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,16 @@ from speakerbench.cache.keys import Key, is_volatile, key_of, volatile_key
 from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.store import Store
 from speakerbench.cache.workspace import Workspace, write_kept
+from speakerbench.contracts import devices
 from speakerbench.contracts.corpus import Corpus, Utterance
 from speakerbench.engine.cache_check import CacheCheck
+from speakerbench.engine.capacity import (
+    Footprint,
+    Measured,
+    WarmUp,
+    import_libraries,
+    workers_that_fit,
+)
 from speakerbench.engine.chains import Chains
 from speakerbench.engine.dispatch import Dispatcher, Task
 from speakerbench.engine.guard import Setback
@@ -78,7 +86,13 @@ class Session:
 
     def survey(self, utterances: Sequence[Utterance]) -> Survey:
         root = key_of(self.harness, self.workspace.sample_rate)
-        return survey(utterances, root, self.workspace, self.dispatcher)
+        found = survey(utterances, root, self.workspace, self.dispatcher)
+        # torch takes seconds to import, which workers can spend while this process plans.
+        imports = (name for method in self._methods for name in getattr(method, "imports", ()))
+        if libraries := sorted({name for name in imports if isinstance(name, str)}):
+            for _ in range(self.dispatcher.workers.count()):
+                self.dispatcher.workers.submit(partial(import_libraries, libraries))
+        return found
 
     def plan(self, corpus: Corpus) -> Plan:
         options = self.options
@@ -87,9 +101,12 @@ class Session:
     @cached_property
     def chains(self) -> Chains:
         """Its methods that are not built in have passed the cache's check."""
+        footprints = self._warm_up()
         foreign = {m.key: m for m in self.sent.values() if m.package and not is_volatile(m.key)}
-        checks = [CacheCheck(self.workspace, method) for method in foreign.values()]
-        found = dict(self.dispatcher.run(Phase.CHECK, checks))
+        checks = [Measured(CacheCheck(self.workspace, method)) for method in foreign.values()]
+        checked = list(self.dispatcher.run(Phase.CHECK, checks))
+        found = dict(edition for edition, _ in checked)
+        self._fit_workers([*footprints, *(footprint for _, footprint in checked)])
         self.dispatcher.fatal.clear()  # a method that the sample defeats may do well on speech
         editions = {key: found.get(key) or volatile_key() for key in foreign}
         return Chains(
@@ -99,6 +116,27 @@ class Session:
                 for n, m in self.sent.items()
             },
         )
+
+    @property
+    def _methods(self) -> list[Any]:
+        return [method for choice in self.grid.methods() for method in choice.parts]
+
+    def _warm_up(self) -> list[Footprint]:
+        heavy = (self.sent[id(method)] for method in self._methods if hasattr(method, "warm_up"))
+        if not (methods := tuple(dict.fromkeys(heavy))):
+            return []
+        task = Measured(WarmUp(self.workspace, methods))
+        ((objections, footprint),) = self.dispatcher.run(Phase.CHECK, [task])
+        if objections:
+            raise InputError(*objections)
+        return [footprint]
+
+    def _fit_workers(self, footprints: list[Footprint]) -> None:
+        if footprints:
+            (most, memory), before = workers_that_fit(footprints), self.dispatcher.workers
+            self.dispatcher.workers = before.limited_to(most)
+            if self.dispatcher.workers is not before and self.options.progress:
+                print(f"note: workers are kept to {most}, to fit {memory}", file=sys.stderr)
 
     def fit(self, needed: Set[Key]) -> None:
         """Fit the methods that these keys name, and any other of which there is no report."""
@@ -162,9 +200,9 @@ def open_session(
     workspace = Workspace(cache, scratch, grid.experiment.sample_rate, grid.experiment.seed)
     classes = {type(m) for c in grid.methods() for part in c.parts for m in walk(part)}
     kernels = cache.entries_folder if _is_writable(cache) else scratch
-    supervision = Supervision(
-        scratch, options.timeout, _numba_cache(classes, fingerprints, kernels, scratch)
-    )
+    environment = _numba_cache(classes, fingerprints, kernels, scratch)
+    environment[devices.CHOICE_VARIABLE] = devices.choice()
+    supervision = Supervision(scratch, options.timeout, environment)
     if options.scheduler is None:
         hiring = local_workers(options.jobs, supervision)
     else:

@@ -1,7 +1,8 @@
-"""Worker processes. Each serves one thread, so a crash costs one task and names its cause."""
+"""Worker processes. Each does one task at a time, so a crash costs one task and names its cause."""
 
 import ctypes
 import gc
+import math
 import os
 import signal
 import sys
@@ -11,13 +12,14 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from speakerbench.cache.keys import Key
 from speakerbench.cache.workspace import write_kept
+from speakerbench.contracts import devices
 from speakerbench.engine import guard
 from speakerbench.registry.pickling import let_plugins_start_pools
 from speakerbench.results.record import Fault
@@ -54,6 +56,8 @@ class Supervision:
     environment: Mapping[str, str] = field(default_factory=dict)
     idle_seconds: float | None = None
     """After this long without a task, a worker ends."""
+    most_processes: int | None = None
+    """Of those that one process starts. Its other threads wait."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Crash:
 
 @dataclass(frozen=True)
 class Isolated(Generic[T]):
-    """A task as an executor runs it: in the process that serves the calling thread."""
+    """A task as an executor runs it: in a process that the calling thread borrows."""
 
     task: Callable[[], T]
     supervision: Supervision
@@ -75,18 +79,11 @@ class Isolated(Generic[T]):
     def __call__(self) -> T | Crash:
         from loky import BrokenProcessPool
 
-        owner = self.supervision.scratch, threading.get_ident()
-        with _lock:
-            if owner[0] in _dismissed:
-                raise RuntimeError("the run has ended")
-            if owner not in _processes:
-                _processes[owner] = _Process(self.supervision)
-            process = _processes[owner]
-        try:
-            return process.submit(partial(_serve, self.task)).result()
-        except BrokenProcessPool as error:
-            _processes.pop(owner, None)
-            return process.post_mortem(error)
+        with _borrowed(self.supervision) as process:
+            try:
+                return process.submit(partial(_serve, self.task)).result()
+            except BrokenProcessPool as error:
+                return process.post_mortem(error)
 
 
 @dataclass(frozen=True)
@@ -99,6 +96,12 @@ class Workers:
 
     def submit(self, task: Callable[[], T]) -> Future[T | Crash]:
         return self.executor.submit(Isolated(task, self.supervision))
+
+    def limited_to(self, most: int) -> "Workers":
+        """With no more processes than that on a machine. Itself, if it has no more."""
+        if most >= self.count():
+            return self
+        return Workers(self.executor, lambda: most, replace(self.supervision, most_processes=most))
 
 
 @contextmanager
@@ -117,10 +120,11 @@ def local_workers(jobs: int | None, supervision: Supervision) -> Iterator[Worker
 
 def dismiss(scratch: Path) -> None:
     """End the processes that this one started for a run, whatever they are doing."""
-    with _lock:
-        _dismissed.add(scratch)
-        ending = [_processes.pop(owner, None) for owner in list(_processes) if owner[0] == scratch]
-    for process in filter(None, ending):
+    with _pools_changed:
+        pool = _pools.setdefault(scratch, _Pool())
+        ending, pool.idle, pool.is_dismissed = [*pool.idle, *pool.busy], [], True
+        _pools_changed.notify_all()
+    for process in ending:
         process.kill()
 
 
@@ -128,7 +132,7 @@ class _Process:
     def __init__(self, supervision: Supervision) -> None:
         from loky import ProcessPoolExecutor
 
-        self.timeout = supervision.timeout
+        self.timeout, self.is_killed = supervision.timeout, False
         self.log = supervision.scratch / f"worker-{uuid.uuid4().hex}.log"
         self.pool = ProcessPoolExecutor(
             max_workers=1,
@@ -143,6 +147,7 @@ class _Process:
         return future
 
     def kill(self) -> None:
+        self.is_killed = True
         self.pool.shutdown(kill_workers=True)
 
     def post_mortem(self, error: Exception) -> Crash:
@@ -157,9 +162,38 @@ class _Process:
         return Crash(step, Fault(method=method, message=message, traceback=stack), timed_out)
 
 
-_lock = threading.Lock()
-_processes: dict[tuple[Path, int], _Process] = {}
-_dismissed: set[Path] = set()
+@dataclass
+class _Pool:
+    idle: list[_Process] = field(default_factory=list)
+    busy: set[_Process] = field(default_factory=set)
+    is_dismissed: bool = False
+
+
+_pools: dict[Path, _Pool] = {}
+_pools_changed = threading.Condition()
+
+
+@contextmanager
+def _borrowed(supervision: Supervision) -> Iterator[_Process]:
+    """The process that worked last, since it has most loaded, or else a new one."""
+    most = supervision.most_processes or math.inf
+    with _pools_changed:
+        pool = _pools.setdefault(supervision.scratch, _Pool())
+        _pools_changed.wait_for(lambda: pool.is_dismissed or len(pool.busy) < most)
+        if pool.is_dismissed:
+            raise RuntimeError("the run has ended")
+        process = pool.idle.pop() if pool.idle else _Process(supervision)
+        pool.busy.add(process)
+        while len(pool.idle) + len(pool.busy) > most:
+            pool.idle.pop(0).kill()
+    try:
+        yield process
+    finally:
+        with _pools_changed:
+            pool.busy.remove(process)
+            if not (process.is_killed or pool.is_dismissed):
+                pool.idle.append(process)
+            _pools_changed.notify_all()
 
 
 def _serve(task: Callable[[], T]) -> T:
@@ -179,6 +213,7 @@ def _begin_service(parent: int, log: Path, timeout: float | None) -> None:
     # Importing numba makes objects by the hundred thousand, and none of them garbage.
     gc.set_threshold(50_000)
     let_plugins_start_pools()
+    devices.serve_run(log.parent)
     guard.start_watch(log, timeout)
 
 

@@ -54,6 +54,7 @@ class Fingerprints:
         """Its code, its parameters, and the files that they name."""
         values = [*(self._value(value) for _, value in values_of(method)), _state_key(method)]
         values.append(self._value(tuple(getattr(method, "files_read", ()))))
+        values += map(self._import, getattr(method, "imports", ()))
         return key_of(self.code(type(method)), type(method).__qualname__, method.name, *values)
 
     def code(self, cls: type) -> Key:
@@ -74,6 +75,12 @@ class Fingerprints:
 
     def version(self, distribution: str) -> str:
         return self._distribution(distribution)[0]
+
+    def _import(self, module: str | Path) -> Key:
+        places = (module,) if isinstance(module, Path) else _roots(module)
+        if isinstance(module, str) and all(map(_is_installed, places)):
+            return key_of(*sorted(self._with_requirements({*self._distributions_of(module)})))
+        return self._with_imports(places)
 
     def _value(self, value: Any) -> Key:
         match value:
@@ -111,7 +118,7 @@ class Fingerprints:
             found: list[Path] = []
             for name in _imported("\n".join(sources)):
                 places = _beside(root, name) or _roots(name)
-                is_library = all("site-packages" in place.parts for place in places)
+                is_library = all(map(_is_installed, places))
                 if is_library and not name.startswith("speakerbench"):
                     libraries.update(self._distributions_of(name) if places else ())
                 else:
@@ -189,10 +196,14 @@ def _imported(source: str) -> set[str]:
     return names - {"", "speakerbench"} - sys.stdlib_module_names
 
 
+def _is_installed(path: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
 def _beside(root: Path, name: str) -> tuple[Path, ...]:
     """A script's way of importing, which a plugin file shares."""
     candidates = root.parent / f"{name}.py", root.parent / name
-    if root.is_dir() or "site-packages" in root.parts:
+    if _is_installed(root):
         return ()
     return tuple(path for path in candidates if any(_files(path, ".py")))
 

@@ -221,6 +221,10 @@ class Builder:
         return self._method(tree, kind)
 
     def _fitted(self, method: str, parameter: Parameter, value: Any) -> Any:
+        # Where it may be either, text that names a file is a path, and other text is a name.
+        is_either = isinstance(value, str) and Path in parameter.leaves and str in parameter.leaves
+        if is_either and value and existing(Path(value), self.base):
+            value = Path(value)
         try:
             return parameter.validated(value)
         except ValueError as error:

@@ -259,7 +259,7 @@ def _joined(records: Sequence[RunRecord]) -> RunRecord:
             "conditions": tuple(conditions[label] for label in labels),
             **{
                 key: _distinct(text for r in records for text in getattr(r, key))
-                for key in ("caveats", "notes", "skipped_files")
+                for key in ("caveats", "devices", "notes", "skipped_files")
             },
         }
     )

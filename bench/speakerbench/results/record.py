@@ -113,6 +113,8 @@ class RunRecord(Record):
     command: str = ""
     """A command line that repeats the run."""
     versions: dict[str, str] = {}
+    devices: tuple[str, ...] = ()
+    """Those that plugins were given, such as `cuda:0 (NVIDIA H100)`. Empty if none asked."""
     methods: dict[str, JsonValue] = {}
     """By kind and label: every parameter, the package, and the fingerprint of its code."""
     credit: str = ""

@@ -5,14 +5,14 @@ follows `FBank` in github.com/modelscope/3D-Speaker. NeMo's follows `FilterbankF
 github.com/NVIDIA/NeMo, with the settings of TitaNet.
 
 Each works in two steps, so that frames without speech can be dropped before the normalisation:
-`frames(samples)` gives the raw frames and their times, and `tensor(frames)` the network's input,
-with no batch axis.
+`signal(samples)` gives what is to be cut into frames and each frame's time, and `tensor(stretches,
+arrays)` the network's input for a batch. The second step runs where `arrays` says, as on a GPU.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,7 +21,8 @@ import speakerbench as sb
 _PREEMPHASIS = 0.97
 _KALDI_FRAMING = sb.Framing(frame_ms=25, hop_ms=10)
 _KALDI_LOWEST_HZ = 20.0
-_NEMO_FFT_SIZE = 512
+_KALDI_FLOOR = float(np.finfo(np.float32).eps)
+NEMO_FFT_SIZE = 512
 INT16_SCALE = 32768.0
 
 WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
@@ -29,6 +30,31 @@ WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
     "hann": np.hanning,
     "povey": lambda length: np.hanning(length) ** 0.85,
 }
+
+
+class Stretch(NamedTuple):
+    """What one embedding is made of. Those of a batch have equally many frames."""
+
+    signal: sb.Float32
+    frames: sb.Indices
+
+
+class Arrays:
+    """What numpy and torch spell differently. These are numpy's."""
+
+    def put(self, values: np.ndarray) -> Any:
+        return values
+
+    def windows(self, signal: Any, length: int) -> Any:
+        return np.lib.stride_tricks.sliding_window_view(signal, length)
+
+    def rfft(self, frames: Any, size: int) -> Any:
+        from scipy.fft import rfft
+
+        return rfft(frames, size)
+
+    def log(self, values: Any) -> Any:
+        return np.log(values)
 
 
 @dataclass(frozen=True)
@@ -41,20 +67,20 @@ class KaldiFbank:
     sample_rate: int = 16000
     frames_per_second: ClassVar[float] = 1000 / _KALDI_FRAMING.hop_ms
 
-    def frames(self, samples: sb.Float32) -> tuple[sb.Float32, sb.Float64]:
-        frames = _KALDI_FRAMING.frames(samples, self.sample_rate)
-        return frames, _KALDI_FRAMING.times(len(frames), self.sample_rate)
+    def signal(self, samples: sb.Float32) -> tuple[sb.Float32, sb.Float64]:
+        count = _KALDI_FRAMING.count(len(samples), self.sample_rate)
+        return samples, _KALDI_FRAMING.times(count, self.sample_rate)
 
-    def tensor(self, frames: sb.Float32) -> sb.Float32:
-        frames = self.scale * (frames - frames.mean(axis=1, keepdims=True))
+    def tensor(self, stretches: Sequence[Stretch], arrays: Arrays) -> Any:
+        frames = _frames(stretches, _KALDI_FRAMING, self.sample_rate, arrays)
+        frames = self.scale * (frames - frames.mean(axis=-1, keepdims=True))
         # Unlike `Audio.spectrum`, Kaldi pre-emphasises within a frame.
-        frames[:, 1:] -= _PREEMPHASIS * frames[:, :-1]
-        frames[:, 0] *= 1 - _PREEMPHASIS
-        size = 1 << (frames.shape[1] - 1).bit_length()
-        filters = _kaldi_filters(self.bins, size, self.sample_rate)
-        energies = _power(frames, self.window, size) @ filters
-        logs = np.log(np.maximum(energies, np.finfo(np.float32).eps))
-        return np.asarray(logs - logs.mean(axis=0), np.float32)
+        frames[..., 1:] -= _PREEMPHASIS * frames[..., :-1]
+        frames[..., 0] *= 1 - _PREEMPHASIS
+        size = 1 << (frames.shape[-1] - 1).bit_length()
+        filters = arrays.put(_kaldi_filters(self.bins, size, self.sample_rate))
+        energies = _power(frames, self.window, size, arrays) @ filters
+        return _centred(arrays.log(energies.clip(min=_KALDI_FLOOR)))
 
 
 @dataclass(frozen=True)
@@ -71,23 +97,24 @@ class NemoMel:
     def frames_per_second(self) -> float:
         return 1000 / self.hop_ms
 
-    def frames(self, samples: sb.Float32) -> tuple[sb.Float32, sb.Float64]:
+    def signal(self, samples: sb.Float32) -> tuple[sb.Float32, sb.Float64]:
         """Frames are centred on multiples of the hop, with the audio mirrored at its ends."""
         framing, rate = sb.Framing(self.frame_ms, self.hop_ms), self.sample_rate
         emphasised = samples.copy()
         emphasised[1:] -= np.float32(_PREEMPHASIS) * samples[:-1]
         length = framing.frame_samples(rate)
         padded = np.pad(emphasised, (length - length // 2, length // 2), "reflect")
-        frames = framing.frames(padded, rate)
-        centres = np.arange(len(frames)) * framing.hop_samples(rate)
-        return frames, np.minimum(centres, len(samples) - 1) / rate
+        centres = np.arange(framing.count(len(padded), rate)) * framing.hop_samples(rate)
+        return padded, np.minimum(centres, len(samples) - 1) / rate
 
-    def tensor(self, frames: sb.Float32) -> sb.Float32:
-        filters = _slaney_filters(self.bins, _NEMO_FFT_SIZE, self.sample_rate)
-        energies = _power(frames, self.window, _NEMO_FFT_SIZE) @ filters
-        logs = np.log(energies + 2.0**-24, dtype=np.float64)
-        normalised = (logs - logs.mean(axis=0)) / (logs.std(axis=0, ddof=1) + 1e-5)
-        return np.ascontiguousarray(normalised.T, np.float32)
+    def tensor(self, stretches: Sequence[Stretch], arrays: Arrays) -> Any:
+        framing, rate = sb.Framing(self.frame_ms, self.hop_ms), self.sample_rate
+        frames = _frames(stretches, framing, rate, arrays)
+        filters = arrays.put(_slaney_filters(self.bins, NEMO_FFT_SIZE, rate))
+        energies = _power(frames, self.window, NEMO_FFT_SIZE, arrays) @ filters
+        logs = _centred(arrays.log(energies + 2.0**-24))
+        variances = (logs**2).sum(axis=1, keepdims=True) / (logs.shape[1] - 1)
+        return (logs / (variances**0.5 + 1e-5)).swapaxes(1, 2)
 
 
 @dataclass(frozen=True)
@@ -100,11 +127,11 @@ class RawSamples:
     def frames_per_second(self) -> float:
         return self.sample_rate
 
-    def frames(self, samples: sb.Float32) -> tuple[sb.Float32, sb.Float64]:
+    def signal(self, samples: sb.Float32) -> tuple[sb.Float32, sb.Float64]:
         return samples, np.arange(len(samples)) / self.sample_rate
 
-    def tensor(self, frames: sb.Float32) -> sb.Float32:
-        return frames
+    def tensor(self, stretches: Sequence[Stretch], arrays: Arrays) -> Any:
+        return arrays.put(np.stack([signal[kept] for signal, kept in stretches]))
 
 
 NetworkInput: TypeAlias = KaldiFbank | NemoMel | RawSamples
@@ -118,11 +145,27 @@ FRONT_ENDS: dict[str, NetworkInput] = {
 }
 
 
-def _power(frames: sb.Float32, window: str, size: int) -> sb.Float32:
-    from scipy.fft import rfft
+def _frames(stretches: Sequence[Stretch], framing: sb.Framing, rate: int, arrays: Arrays) -> Any:
+    """[batch, frames, samples]. Frames overlap, so a GPU is sent the signals, and cuts them."""
+    hop, signals, starts, offset = framing.hop_samples(rate), [], [], 0
+    for signal, frames in stretches:
+        signals.append(signal)
+        starts.append(offset + hop * frames)
+        offset += len(signal)
+    windows = arrays.windows(arrays.put(np.concatenate(signals)), framing.frame_samples(rate))
+    return windows[arrays.put(np.stack(starts))]
 
-    spectrum = rfft(frames * WINDOWS[window](frames.shape[1]).astype(np.float32), size)
-    return np.asarray(spectrum.real**2 + spectrum.imag**2, np.float32)
+
+def _power(frames: Any, window: str, size: int, arrays: Arrays) -> Any:
+    taper = arrays.put(WINDOWS[window](frames.shape[-1]).astype(np.float32))
+    spectrum = arrays.rfft(frames * taper, size)
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def _centred(logs: Any) -> Any:
+    """Minus the first frame first, so that a constant bin gives exactly 0 in float32."""
+    shifted = logs - logs[:, :1]
+    return shifted - shifted.mean(axis=1, keepdims=True)
 
 
 @cache

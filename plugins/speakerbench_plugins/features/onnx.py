@@ -3,10 +3,12 @@
 The metadata's keys are those that github.com/k2-fsa/sherpa-onnx writes into the models it exports.
 """
 
-import math
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,21 +16,22 @@ import speakerbench as sb
 from speakerbench_plugins.dsp.network_inputs import (
     FRONT_ENDS,
     INT16_SCALE,
+    NEMO_FFT_SIZE,
     WINDOWS,
+    Arrays,
     FrontEndName,
     KaldiFbank,
     NemoMel,
     NetworkInput,
     RawSamples,
+    Stretch,
 )
-from speakerbench_plugins.extras import external_data, onnx_session
-from speakerbench_plugins.limits import Bounded, Within
+from speakerbench_plugins.extras import external_data, onnx_session, optional_library
+from speakerbench_plugins.features.network import ChunkSeconds, Network, NetworkExtractor
+from speakerbench_plugins.limits import Within
 
-_FRAME_SECONDS = 0.025
-# A network that strides over time and then takes a deviation gives NaN for less.
-_SHORTEST_SECONDS = 0.25
-# Every utterance of VoxCeleb1 goes in whole, as in the papers, and memory stays bounded.
-_LONGEST_SECONDS = 150.0
+OnnxPrecision: TypeAlias = Literal["float32", "bfloat16"]
+
 # The inputs and the embedding, as each toolkit's own export script names them.
 _TENSOR_NAMES = {
     ("feats", "embs"): "wespeaker",
@@ -39,20 +42,20 @@ _LENGTH_TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
 
 @dataclass(frozen=True)
-class Onnx(Bounded):
+class Onnx(NetworkExtractor):
     """The embedding that an ONNX speaker `model` gives the speech. Needs the `onnx` extra.
 
     The `front_end` and its mel `bins` are read from the model; one that does not say is refused.
     With `chunk_seconds`, longer speech is cut into equal chunks, which give a row each.
+    `precision="bfloat16"` is faster and less exact. It runs on the CPU, with the `openvino` extra.
     """
 
     name: ClassVar[str] = "onnx"
-    sample_rate: ClassVar[int] = 16000
-    embedding: ClassVar[bool] = True
     model: Path
     bins: Annotated[int | None, Within(1, 128)] = None
-    chunk_seconds: Annotated[float | None, Within(_SHORTEST_SECONDS, 3600)] = None
+    chunk_seconds: ChunkSeconds = None
     front_end: FrontEndName | None = None
+    precision: OnnxPrecision = "float32"
 
     @property
     def files_read(self) -> tuple[Path, ...]:
@@ -60,49 +63,14 @@ class Onnx(Bounded):
         return external_data(self.model)
 
     def check(self) -> None:
-        network = self._network()
-        noise = np.random.default_rng(0).uniform(-0.1, 0.1, 2 * network.front_end.sample_rate)
-        frames, _ = network.front_end.frames(noise.astype(np.float32))
-        try:
-            sizes = {len(network.embed(frames[:count])) for count in (1, len(frames))}
-        except Exception as error:  # onnxruntime's errors have no narrower base
-            inputs = [argument.shape for argument in network.session.get_inputs()]
-            raise sb.InputError(
-                f"onnx: {self.model} has the inputs {inputs}, and its front end gives 2 s of audio "
-                f"the shape {[1, *network.front_end.tensor(frames).shape]}. Set `front_end` or "
-                "`bins`, or name a model that takes audio of any length. "
-                f"onnxruntime said: {' '.join(str(error).split())}"
-            ) from error
-        if len(sizes) > 1:
-            raise sb.InputError(
-                f"onnx: the output '{network.output}' of {self.model} grows with the audio. Name a "
-                "model whose last output is one embedding."
-            )
+        self._network_on("cpu", "float32").require_embedding(f"onnx: {self.model}")
 
-    def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-        network = self._network()
-        if audio.seconds < _FRAME_SECONDS:
-            return sb.Features.empty()
-        samples = audio.resampled(network.front_end.sample_rate).samples
-        frames, times = network.front_end.frames(samples)
-        kept = np.flatnonzero(speech.contains(times))
-        if not len(kept):
-            return sb.Features.empty()
-        seconds = len(kept) / network.front_end.frames_per_second
-        chunks = np.array_split(kept, math.ceil(seconds / (self.chunk_seconds or _LONGEST_SECONDS)))
-        vectors = [network.embed(frames[chunk]) for chunk in chunks]
-        if not self.chunk_seconds:
-            vectors, chunks = [np.mean(vectors, axis=0)], [kept]
-        return sb.Features(vectors, [times[chunk[len(chunk) // 2]] for chunk in chunks])
+    def network(self) -> Network:
+        device = sb.device("onnxruntime" if self.precision == "float32" else None)
+        return self._network_on(device, self.precision)
 
-    def _network(self) -> "_OnnxNetwork":
-        session = onnx_session(self.model, self.name)
-        outputs = [output.name for output in session.get_outputs()]
-        output = next((name for name in outputs if name in ("embs", "embedding")), outputs[-1])
-        try:
-            return _OnnxNetwork(session, self._front_end_of(session, output), output)
-        except ValueError as error:
-            raise sb.InputError(f"onnx: {self.model}: {error}.") from error
+    def _network_on(self, device: str, precision: str) -> Network:
+        return _loaded(self, onnx_session(self.model, self.name, device), device, precision)
 
     def _front_end_of(self, session: Any, output: str) -> NetworkInput:
         metadata, inputs = session.get_modelmeta().custom_metadata_map, session.get_inputs()
@@ -135,24 +103,67 @@ class Onnx(Bounded):
         return _configured(replace(front_end, bins=bins), settings)
 
 
+@lru_cache(maxsize=8)
+def _loaded(method: Onnx, session: Any, device: str, precision: str) -> Network:
+    outputs = [output.name for output in session.get_outputs()]
+    output = next((name for name in outputs if name in ("embs", "embedding")), outputs[-1])
+    try:
+        front_end = method._front_end_of(session, output)
+    except ValueError as error:
+        raise sb.InputError(f"onnx: {method.model}: {error}.") from error
+    if precision == "bfloat16":
+        return _OpenVinoNetwork(front_end, device, session, output, method.model)
+    return _OnnxNetwork(front_end, device, session, output)
+
+
 @dataclass(frozen=True)
-class _OnnxNetwork:
+class _OnnxNetwork(Network):
     session: Any
-    front_end: NetworkInput
     output: str
 
-    def embed(self, frames: sb.Float32) -> sb.Float32:
-        fewest = round(_SHORTEST_SECONDS * self.front_end.frames_per_second)
-        if len(frames) < fewest:
-            frames = frames[np.arange(fewest) % len(frames)]
-        tensor = self.front_end.tensor(frames)
+    @property
+    def inputs(self) -> str:
+        return f"the inputs {[argument.shape for argument in self.session.get_inputs()]}"
+
+    def forward(self, batches: Sequence[Sequence[Stretch]]) -> list[sb.Float32]:
+        return [self._run(self._feed(batch)) for batch in batches]
+
+    def _feed(self, batch: Sequence[Stretch]) -> dict[str, np.ndarray]:
+        tensor = self.front_end.tensor(batch, Arrays())
         first, *lengths = self.session.get_inputs()
-        # A waveform model may have a channel axis too.
-        feed = {first.name: np.array(tensor, ndmin=len(first.shape) or tensor.ndim + 1)}
+        if tensor.ndim == 2 and len(first.shape) == 3:  # a waveform with a channel axis
+            tensor = tensor[:, None]
+        feed = {first.name: np.ascontiguousarray(tensor)}
         for length in lengths:
-            feed[length.name] = np.array([len(frames)], _LENGTH_TYPES.get(length.type, np.int64))
-        embedding: sb.Float32 = self.session.run([self.output], feed)[0]
-        return embedding.ravel()
+            kind = _LENGTH_TYPES.get(length.type, np.int64)
+            feed[length.name] = np.full(len(batch), len(batch[0].frames), kind)
+        return feed
+
+    def _run(self, feed: dict[str, np.ndarray]) -> sb.Float32:
+        embeddings: sb.Float32 = self.session.run([self.output], feed)[0]
+        return embeddings
+
+
+@dataclass(frozen=True)
+class _OpenVinoNetwork(_OnnxNetwork):
+    """onnxruntime has no bfloat16 convolutions for the CPU."""
+
+    model: Path
+
+    def _run(self, feed: dict[str, np.ndarray]) -> sb.Float32:
+        return np.asarray(self._compiled(feed)[self.output], np.float32)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        # Importing its model converter would send usage data. OpenVINO does without it.
+        sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16",
+            "INFERENCE_NUM_THREADS": 1,
+            "ENABLE_CPU_PINNING": False,
+        }
+        core = optional_library("openvino", 'precision="bfloat16"').Core()
+        return core.compile_model(str(self.model), "CPU", settings)
 
 
 def _configured(front_end: KaldiFbank | NemoMel, metadata: dict[str, str]) -> NetworkInput:
@@ -164,6 +175,8 @@ def _configured(front_end: KaldiFbank | NemoMel, metadata: dict[str, str]) -> Ne
     window = metadata.get("window_type") or front_end.window
     if isinstance(front_end, NemoMel):
         frame_ms = float(metadata.get("window_size_ms", front_end.frame_ms))
+        if frame_ms * front_end.sample_rate > 1000 * NEMO_FFT_SIZE:
+            raise ValueError(f"its frames of {frame_ms:g} ms outgrow an FFT of {NEMO_FFT_SIZE}")
         hop_ms = float(metadata.get("window_stride_ms", front_end.hop_ms))
         return replace(front_end, window=window, frame_ms=frame_ms, hop_ms=hop_ms)
     scale = {"0": INT16_SCALE, "1": 1.0}.get(metadata.get("normalize_samples", ""), front_end.scale)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from speakerbench.commands.check_plugin.check import (
     Check,
     Outputs,
@@ -27,6 +29,9 @@ from speakerbench.engine.specimens import RATE, UNHEARD_TAKE, voice
 from speakerbench.errors import NotApplicable
 from speakerbench.registry import calls
 from speakerbench.registry.kinds import CONTRACTS
+
+# Of a vector's length. It leaves a cosine of 0.9999.
+_BATCH_ROUNDING = 0.014
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,33 @@ def _independence(subject: Subject) -> None:
     )
 
 
+def _batches(subject: Subject) -> None:
+    method = _Stage.of(subject).method
+    if not hasattr(method, "extract_batch"):
+        return
+    first, second = _probe().samples, _probe(1).samples
+    cuts = first, second[:4000], np.resize(0.05 * second, len(first)), first[:100], second[:-3001]
+    audios = [Audio(samples, RATE) for samples in cuts]
+    speeches = [*map(_whole, audios[:-1]), Segments([(0.2, 0.7), (0.8, 1.5)])]
+    together = calls.extract_batch(method, audios, speeches)
+    for found, audio, speech in zip(together, audios, speeches, strict=True):
+        alone = calls.extract(method, audio, speech)
+        require(
+            len(found) == len(alone) == 0
+            or (
+                found.vectors.shape == alone.vectors.shape
+                and np.allclose(found.times, alone.times)
+                and np.all(
+                    np.linalg.norm(found.vectors - alone.vectors, axis=1)
+                    <= _BATCH_ROUNDING * np.linalg.norm(alone.vectors, axis=1)
+                )
+            ),
+            f"`extract_batch` and `extract` differ on {audio.seconds:.2g} s of audio. Do not pad: "
+            "put only equal lengths through a network together. Take no mean over the batch, put "
+            "the network in evaluation mode, and return the results in the order given.",
+        )
+
+
 def _survives(cases: Callable[[], Mapping[str, Audio]], subject: Subject) -> None:
     stage = _Stage.of(subject)
     for case, audio in cases().items():
@@ -143,6 +175,7 @@ SUITE = Suite(
         Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the samples."),
         Check("determinism", _determinism, "It must work a second time on the same audio."),
         Check("probe independence", _independence, "Keep nothing from one call to the next."),
+        Check("batches", _batches, "`extract_batch` must take utterances of several lengths."),
         Check(
             "silence",
             partial(_survives, specimens.silences),

@@ -18,7 +18,7 @@ from speakerbench.version import __version__
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_NAME = 40
-_IMPORTED_BY_TEMPLATES = ("ClassVar", "Path")
+_IMPORTED_BY_TEMPLATES = ("Any", "ClassVar", "Path", "Sequence")
 _COMPARISONS: dict[Kind, str] = {
     "vad": "--vad energy --vad $name",
     "features": "--features mfcc --features $name",
@@ -39,7 +39,8 @@ def write_plugin(
     name: str, kind: str, folder: Path | None = None, overwrite: bool = False
 ) -> Package:
     """Write the package into a folder, by default one called `name`."""
-    chosen, method = kind_named(kind), name.replace("-", "_")
+    is_embedding = kind.lower().removesuffix("s") == "embedding"
+    chosen, method = "features" if is_embedding else kind_named(kind), name.replace("-", "_")
     _check_name(name, method, chosen)
     folder = Path(name) if folder is None else folder
 
@@ -60,6 +61,7 @@ def write_plugin(
         "module": module,
         "package": module.replace("_", "-"),
         "noun": CONTRACTS[chosen].noun,
+        "libraries": '"numpy", "torch"' if is_embedding else '"numpy"',
         "api": API_VERSION,
         "version": __version__,
         "commands": "\n".join(commands),
@@ -70,7 +72,7 @@ def write_plugin(
     for path, template in (
         (folder / "pyproject.toml", "pyproject.toml"),
         (folder / "README.md", "README.md"),
-        (source, f"{chosen}.py"),
+        (source, "embedding.py" if is_embedding else f"{chosen}.py"),
         (folder / "tests" / f"test_{method.lower()}.py", test),
     ):
         text = (_TEMPLATES / f"{template}.txt").read_text(encoding="utf-8")

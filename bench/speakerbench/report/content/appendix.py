@@ -95,6 +95,8 @@ def notes(record: RunRecord) -> list[Block]:
 
 def repeating(record: RunRecord) -> list[Block]:
     facts = [f"Seed {record.seed}, at {record.sample_rate:,} Hz."]
+    if record.devices:
+        facts.append(f"Device: {', '.join(record.devices)}.")
     if record.versions:
         facts.append(", ".join(f"{name} {number}" for name, number in record.versions.items()))
     facts += [
