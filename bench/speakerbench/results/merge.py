@@ -200,7 +200,10 @@ def _add_systems(run: Run, title: str, labels: Mapping[str, str], entrants: list
             entrant = _Entrant(_kept_apart(system, title, entrants), system.name, {}, {})
             entrants.append(entrant)
         for place, source in sources.items():
-            entrant.sources.setdefault(place, source)
+            owner, cell = entrant.sources.get(place, source)
+            # The scores are the same, so each run's metrics hold for both.
+            measured = source[1].metrics | cell.metrics
+            entrant.sources[place] = owner, cell.model_copy(update={"metrics": measured})
         for cost in run.costs:
             if cost.system == system.name and cost.protocol in labels:
                 changes = {"protocol": labels[cost.protocol], "system": entrant.system.name}
@@ -256,6 +259,7 @@ def _joined(records: Sequence[RunRecord]) -> RunRecord:
                 for package in _distinct(package for r in records for package in r.versions)
             },
             "methods": methods,
+            "metrics": tuple({m.name: m for r in records for m in r.metrics}.values()),
             "conditions": tuple(conditions[label] for label in labels),
             **{
                 key: _distinct(text for r in records for text in getattr(r, key))

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, FiniteFloat, JsonValue
 
 FORMAT_VERSION = 2
 STAGES = ("vad", "features", "classifier")
@@ -72,6 +72,33 @@ class ProtocolRecord(Record):
     """By condition, the median probe's SNR in decibels, against its active speech level."""
 
 
+class MetricRecord(Record):
+    """All that ranking, printing and gating need to know of a metric."""
+
+    name: str
+    """Its label: its column in `results.csv`, and its name for `compare --metric`."""
+    title: str
+    """As it is written within a sentence."""
+    higher_is_better: bool = False
+    lowest: FiniteFloat | None = None
+    highest: FiniteFloat | None = None
+    percent: bool = False
+    needs_llr: bool = False
+    identification: bool = False
+    formula: str = ""
+    """The harness's own, which takes `arguments`. Without one, cells store their `Measurement`."""
+    arguments: tuple[FiniteFloat, ...] = ()
+
+
+class Measurement(Record):
+    """What a plugin's metric found in one cell, or the `fault` that it had."""
+
+    value: FiniteFloat = 0.0
+    deviations: tuple[FiniteFloat, ...] = ()
+    """Each group of speakers' part in its error, by the jackknife."""
+    fault: str = ""
+
+
 class Cell(Record):
     """One system under one condition and protocol, each given by its name or label."""
 
@@ -87,6 +114,7 @@ class Cell(Record):
     diagnostics: dict[str, tuple[float, ...]] = {}
     """What its classifier measured in training, by name: a value for each round."""
     faults: tuple[Fault, ...] = ()
+    metrics: dict[str, Measurement] = {}
 
 
 class Cost(Record):
@@ -121,6 +149,8 @@ class RunRecord(Record):
     caveats: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     skipped_files: tuple[str, ...] = ()
+    metrics: tuple[MetricRecord, ...] = ()
+    """Those that the experiment names. Accuracy and the EER follow them."""
     systems: tuple[SystemRecord, ...] = ()
     conditions: tuple[ConditionRecord, ...] = ()
     protocols: tuple[ProtocolRecord, ...] = ()

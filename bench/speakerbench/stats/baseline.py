@@ -13,6 +13,7 @@ from speakerbench.results.consistency import repeats
 from speakerbench.results.json_files import read_json
 from speakerbench.results.record import (
     FORMAT_VERSION,
+    MetricRecord,
     ProtocolRecord,
     Record,
     ScoreNorm,
@@ -20,10 +21,10 @@ from speakerbench.results.record import (
     SystemRecord,
 )
 from speakerbench.results.run import Run
-from speakerbench.results.trials import Trials
 from speakerbench.stats.cells import measure
 from speakerbench.stats.estimates import Estimate
-from speakerbench.stats.metrics import METRICS
+from speakerbench.stats.jackknife import speakers_by_appearance
+from speakerbench.stats.metrics import METRICS, metrics_of
 
 _DIGITS = 5
 
@@ -34,7 +35,7 @@ class RoundedEstimate(Record):
     value: FiniteFloat
     degrees: Annotated[FiniteFloat, Field(ge=0)]
     trials: Annotated[FiniteFloat, Field(ge=1)]
-    unit: Annotated[float, Field(gt=0, le=1)]
+    unit: Annotated[FiniteFloat, Field(gt=0)]
     deviations: tuple[Annotated[int, Field(ge=-(10**_DIGITS), le=10**_DIGITS)], ...]
 
     def estimate(self) -> Estimate:
@@ -52,10 +53,12 @@ class BaselineCell(Record):
     """Of an `ok` cell: the first fault of a plugin on some probe, if there was one."""
     score_norm: ScoreNorm
     metrics: dict[str, RoundedEstimate]
+    lacking: dict[str, str] = Field(default_factory=dict)
+    """Why it has no figure in one of the run's metrics."""
 
     def shape(self) -> dict[str, int]:
-        """The speakers in each metric. Cells on the same trials agree in this."""
-        return {metric: len(found.deviations) for metric, found in self.metrics.items()}
+        """The speakers in accuracy and the EER. Cells on the same trials agree in this."""
+        return {m: len(found.deviations) for m, found in self.metrics.items() if m in METRICS}
 
 
 class GateBaseline(Record):
@@ -69,6 +72,7 @@ class GateBaseline(Record):
     cells: tuple[BaselineCell, ...]
     methods: dict[str, JsonValue] = Field(default_factory=dict)
     """As in `run.json`. Format 1 has none."""
+    metrics: tuple[MetricRecord, ...] = ()
 
 
 def summarise(run: Run) -> GateBaseline:
@@ -87,6 +91,7 @@ def summarise(run: Run) -> GateBaseline:
             reason=fault if measures else cell.reason,
             score_norm=cell.score_norm,
             metrics={m: _rounded(e, orders[cell.protocol]) for m, e in estimates.items()},
+            lacking=dict(measures.lacking) if measures else {},
         )
         cells.append(summary)
     return GateBaseline(
@@ -99,6 +104,7 @@ def summarise(run: Run) -> GateBaseline:
         protocols=record.protocols,
         cells=tuple(cells),
         methods=record.methods,
+        metrics=record.metrics,
     )
 
 
@@ -107,27 +113,23 @@ def read_summary(path: Path) -> GateBaseline:
     faults = list(repeats("cell", ((c.protocol, c.system, c.condition) for c in summary.cells)))
     protocols, systems = {p.label for p in summary.protocols}, {s.name for s in summary.systems}
     shapes: dict[str, dict[str, int]] = {}
+    metrics = metrics_of(summary.metrics)
     for cell in summary.cells:
         name = f"the cell of {cell.system!r} under {cell.condition!r}"
         shape = cell.shape()
         if cell.protocol not in protocols or cell.system not in systems:
             faults.append(f"{name} names a protocol or system that is not listed")
-        elif cell.status == "ok" and shapes.setdefault(cell.protocol, shape) != shape:
+        elif len({len(found.deviations) for found in cell.metrics.values()}) > 1 or (
+            cell.status == "ok" and shapes.setdefault(cell.protocol, shape) != shape
+        ):
             faults.append(f"{name} has other metrics or speakers than the rest")
-        for metric in (METRICS[own] for own in cell.metrics if own in METRICS):
-            low, high = sorted((metric.best, metric.worst))
+        for metric in (metrics[own] for own in cell.metrics if own in metrics):
+            low, high = metric.limits
             if not low <= cell.metrics[metric.name].value <= high:
                 faults.append(f"the {metric.title} of {name} is outside {low:g} to {high:g}")
     if faults:
         raise InputError(*(f"{path} is damaged: {fault}. Copy it again." for fault in faults))
     return summary
-
-
-def speakers_by_appearance(trials: Trials) -> Indices:
-    """The speakers in an order that does not depend on what they are called."""
-    seen = np.concatenate((trials.probe_speaker, trials.model_speaker))
-    speakers, first = np.unique(seen, return_index=True)
-    return speakers[first.argsort()].astype(np.intp)
 
 
 def _rounded(estimate: Estimate, order: Indices) -> RoundedEstimate:

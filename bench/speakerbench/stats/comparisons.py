@@ -15,7 +15,6 @@ from speakerbench.stats.estimates import (
     model_confidence_set,
 )
 from speakerbench.stats.grid import CellGrid
-from speakerbench.stats.metrics import METRICS
 
 POOLED = "all conditions"
 COMPARISON_COLUMNS = (
@@ -53,7 +52,7 @@ def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[R
         pooled: list[_Test] = []
         by_condition: list[_Test] = []
         for condition, group in _groups(grid, metric):
-            ranks = _ranks(group, metric)
+            ranks = _ranks(group, grid.metrics[metric].direction)
             leader, *rivals = ranks
             tests = _tests(condition, group, dict.fromkeys(ranks, leader))
             # A baseline is named beforehand, but a leader is chosen by these very results.
@@ -72,9 +71,11 @@ def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[R
 
 def _groups(grid: CellGrid, metric: str) -> Iterator[tuple[str, dict[str, Estimate]]]:
     """The sets of estimates that may be ranked together."""
-    fields = {POOLED: {name: grid.pool(name, grid.pooled, metric) for name in grid.ranked}}
+    whole = (name for name in grid.ranked if grid.has(name, metric))
+    fields = {POOLED: {name: grid.pool(name, grid.pooled, metric) for name in whole}}
     for (name, condition), measures in grid.measured.items():
-        fields.setdefault(condition, {})[name] = measures.estimates[metric]
+        if metric in measures.estimates:
+            fields.setdefault(condition, {})[name] = measures.estimates[metric]
     for condition, field in fields.items():
         groups: dict[int, dict[str, Estimate]] = {}
         for name, estimate in field.items():
@@ -82,9 +83,9 @@ def _groups(grid: CellGrid, metric: str) -> Iterator[tuple[str, dict[str, Estima
         yield from ((condition, groups[position]) for position in sorted(groups))
 
 
-def _ranks(group: Mapping[str, Estimate], metric: str) -> dict[str, int]:
+def _ranks(group: Mapping[str, Estimate], direction: int) -> dict[str, int]:
     """Best first. Equal values share a rank."""
-    badness = {n: round(-METRICS[metric].direction * e.value, 12) for n, e in group.items()}
+    badness = {n: round(-direction * e.value, 12) for n, e in group.items()}
     first_place: dict[float, int] = {}
     return {
         name: first_place.setdefault(badness[name], place)
@@ -133,7 +134,7 @@ def _judge(
     rows = []
     for test, p_holm, p_adjusted in zip(family, _holm(family), adjusted, strict=True):
         found = test.outcome
-        direction = "better" if found.value * METRICS[metric].direction > 0 else "worse"
+        direction = "better" if found.value * grid.metrics[metric].direction > 0 else "worse"
         values = (
             grid.protocol, test.condition, metric, test.system, against, test.reference,
             found.value, found.low, found.high, found.p_value, p_holm,

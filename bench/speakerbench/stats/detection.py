@@ -14,6 +14,20 @@ from scipy import special
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
 
 
+def cost_weights(prior: float) -> tuple[float, float]:
+    """Of the miss rate and the false-alarm rate, so that the better fixed decision costs 1."""
+    return prior / min(prior, 1 - prior), (1 - prior) / min(prior, 1 - prior)
+
+
+def bayes_threshold(prior: float) -> np.float32:
+    return np.float32(-special.logit(prior))
+
+
+def log_loss(support: Float32) -> Float64:
+    """In bits, of log-likelihood ratios in favour of the right answer."""
+    return np.asarray(np.logaddexp(0, -support, dtype=np.float64) / math.log(2))
+
+
 @dataclass(frozen=True, eq=False)
 class DetCurve:
     """Rates as the threshold rises: false alarms fall and misses rise. Either may be 0 or 1."""
@@ -77,14 +91,33 @@ class Roc:
         span = min(0.5, max(min(eer, 1 - eer), 4 / trials))
         return 1 - (self._miss_rate_at(span) - self._miss_rate_at(-span)) / (2 * span)
 
+    def _costs(self, prior: float) -> Float64:
+        miss, alarm = cost_weights(prior)
+        return miss * self._miss_rates + alarm / len(self.nontargets) * self.false_alarms
+
     def min_dcf(self, prior: float) -> float:
-        costs = prior * self._miss_rates + (1 - prior) / len(self.nontargets) * self.false_alarms
-        return float(costs.min() / min(prior, 1 - prior))
+        return float(self._costs(prior).min())
+
+    def best_threshold(self, prior: float) -> float:
+        """The lowest score that is accepted where the detection cost is least."""
+        missed = self.misses[self._costs(prior).argmin()]
+        return float(self.targets[missed]) if missed < len(self.targets) else math.inf
+
+    def act_dcf(self, prior: float) -> float:
+        """The cost of accepting the log-likelihood ratios that reach the Bayes threshold."""
+        (miss, alarm), threshold = cost_weights(prior), bayes_threshold(prior)
+        missed = self.targets.searchsorted(threshold) / len(self.targets)
+        rejected = self.nontargets.searchsorted(threshold) / len(self.nontargets)
+        return float(miss * missed + alarm * (1 - rejected))
+
+    def fnmr(self, fmr: float) -> float:
+        """The miss rate at the lowest threshold that at most this share of non-targets pass."""
+        passed = min(int(round(fmr * len(self.nontargets), 6)), len(self.nontargets) - 1)
+        missed = self.targets.searchsorted(self.nontargets[-1 - passed], "right")
+        return float(missed / len(self.targets))
 
     def cllr(self) -> float:
-        missed = np.logaddexp(0, -self.targets, dtype=np.float64).mean()
-        alarmed = np.logaddexp(0, self.nontargets, dtype=np.float64).mean()
-        return float(missed + alarmed) / (2 * math.log(2))
+        return float(log_loss(self.targets).mean() + log_loss(-self.nontargets).mean()) / 2
 
     def min_cllr(self) -> float:
         misses, alarms = self.misses, self.false_alarms

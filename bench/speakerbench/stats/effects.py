@@ -4,7 +4,6 @@ from speakerbench.results.record import STAGES
 from speakerbench.stats.comparisons import Row
 from speakerbench.stats.estimates import Estimate, difference, mean_of
 from speakerbench.stats.grid import CellGrid
-from speakerbench.stats.metrics import METRICS
 from speakerbench.stats.table import interval_columns
 
 EFFECT_COLUMNS = (
@@ -41,7 +40,8 @@ def _effects(grid: CellGrid, stage: str, pooled: dict[str, Estimate]) -> list[Ro
     means = {m: mean_of([settings[rest] for rest in shared]) for m, settings in by_method.items()}
     overall = mean_of(list(means.values()))
     rows: list[Row] = []
-    for method in sorted(means, key=lambda m: -METRICS[grid.metric].direction * means[m].value):
+    direction = grid.metrics[grid.metric].direction
+    for method in sorted(means, key=lambda m: -direction * means[m].value):
         effect = difference(means[method], overall)
         rows.append(
             {"protocol": grid.protocol, "stage": stage, "method": method, "metric": grid.metric}

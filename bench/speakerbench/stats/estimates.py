@@ -8,7 +8,7 @@ errors for linear regression with multi-stage samples".
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,7 @@ _USUAL_CORRELATION = 0.15
 _CHANCE_SKEWNESS = 0.75
 _QUANTILE_PER_SKEWNESS = 12.0
 _HEAVY_TAIL_QUANTILE = 3.5
+_WIDENING_PER_SKEWNESS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,12 @@ class Estimate:
     trials: float
     """How many distinct, independent trials it would rest on, if speakers did not differ."""
     cells: int = 1
+    limits: tuple[float, float] = (0.0, 1.0)
+    """Of the values that it can take. Either may be infinite."""
+    is_rate: bool = True
+    """It counts errors among trials, so it varies at least as a binomial share does."""
+    unit: float = 1.0
+    """About how far it would move if every trial changed."""
 
 
 @dataclass(frozen=True)
@@ -79,13 +86,15 @@ def degrees_of_freedom(trials: Float64) -> float:
 def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     if len(estimates) == 1:
         return estimates[0]
-    return Estimate(
+    return replace(
+        estimates[0],
         # An exact sum, so that equal systems tie whatever the order of their cells.
         value=math.fsum(e.value for e in estimates) / len(estimates),
         deviations=np.mean([e.deviations for e in estimates], axis=0),
         degrees=min(e.degrees for e in estimates),
         trials=min(e.trials for e in estimates),
         cells=sum(e.cells for e in estimates),
+        unit=max(e.unit for e in estimates),
     )
 
 
@@ -94,6 +103,38 @@ def t_quantile(degrees: float, probability: float) -> float:
 
 
 def interval(estimate: Estimate) -> Interval:
+    """The 95% interval. With one speaker it is all that the metric can be."""
+    if not estimate.degrees:
+        return Interval(estimate.value, *estimate.limits)
+    return _rate_interval(estimate) if estimate.is_rate else _student_interval(estimate)
+
+
+def _student_interval(estimate: Estimate) -> Interval:
+    """Student's, on a scale that has no limits: the logarithm for one limit, the logit for two.
+
+    As for a rate, the bound on the side of a heavy tail is widened.
+    """
+    value, (lowest, highest) = estimate.value, estimate.limits
+    error = math.hypot(*estimate.deviations)
+    skewness = float(((estimate.deviations / error) ** 3).sum()) if error else 0.0
+    student = t_quantile(estimate.degrees, 1 - ALPHA / 2)
+    # A perfect score shows no variance, yet the next few trials might be wrong.
+    least = _NORMAL**2 * estimate.unit / (estimate.trials * estimate.cells)
+
+    def reach(ahead: float, behind: float, skew: float) -> float:
+        """Towards a limit that is `ahead` away, from one that is `behind`."""
+        step = error * (student + _WIDENING_PER_SKEWNESS * max(skew, 0.0))
+        if ahead and behind and (slope := 1 / ahead + 1 / behind):
+            growth = math.expm1(min(step * slope, 50.0))
+            step = growth / (slope + growth / ahead)
+        return min(max(step, least), ahead)
+
+    below, above = value - lowest, highest - value
+    low, high = value - reach(below, above, -skewness), value + reach(above, below, skewness)
+    return Interval(value, max(low, lowest), min(high, highest))
+
+
+def _rate_interval(estimate: Estimate) -> Interval:
     """Wilson's interval, widened by the design effect: how far speakers inflate the variance.
 
     Near 0 or 1 the rarer outcome comes in clumps, from a few speakers. A sample that lacks them
@@ -102,8 +143,6 @@ def interval(estimate: Estimate) -> Interval:
     where the speakers' errors are skewed. The other bound has less of Student's allowance.
     """
     rate, trials = estimate.value, estimate.trials
-    if not estimate.degrees:
-        return Interval(rate, 0.0, 1.0)
     rare = min(rate, 1 - rate)
     variance = float(estimate.deviations @ estimate.deviations)
     effect = variance * trials / (rare * (1 - rare)) if rare else 0.0
@@ -138,15 +177,16 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     """A two-sided paired t test over speakers."""
     value = first.value - second.value
     degrees = min(first.degrees, second.degrees)
+    span = first.limits[1] - first.limits[0]
     if not degrees:
-        return Difference(value, -1.0, 1.0, 1.0, math.inf, degrees)
+        return Difference(value, -span, span, 1.0, math.inf, degrees)
     apart = first.deviations - second.deviations
     trials = min(first.trials, second.trials) * max(first.cells, second.cells)
-    error = float(_paired_error(value, apart, trials))
+    error = float(_paired_error(value, apart, trials / max(first.unit, second.unit)))
     p_value = 2 * float(special.stdtr(degrees, -abs(value) / error))
     reach = t_quantile(degrees, 1 - ALPHA / 2) * error
     return Difference(
-        value, max(-1.0, value - reach), min(1.0, value + reach), p_value, error, degrees
+        value, max(-span, value - reach), min(span, value + reach), p_value, error, degrees
     )
 
 
@@ -188,7 +228,7 @@ def model_confidence_set(leader: Estimate, rivals: Sequence[Estimate]) -> Float6
             (own - own.mean(axis=0))[:-1] * count / (count - 1)
             for own in (gaps[left], deviations[left])
         )
-        error = _paired_error(behind, apart, overall.trials * leader.cells)
+        error = _paired_error(behind, apart, overall.trials * leader.cells / overall.unit)
         by_mean = 2 * special.stdtr(overall.degrees, -behind / error) * count
         corrected = np.minimum(p_values[left[:-1]] * math.comb(count, 2), by_mean)
         least = max(least, float(corrected.min()))

@@ -15,9 +15,10 @@ from speakerbench.stats.effects import EFFECT_COLUMNS, stage_effects
 from speakerbench.stats.estimates import Interval, interval
 from speakerbench.stats.grid import CellGrid
 from speakerbench.stats.identification import count_confusions
-from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, RANK_COLUMNS, leaderboard_rows
+from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, leaderboard_rows
+from speakerbench.stats.metrics import Metric, metrics_of
 from speakerbench.stats.robustness import ROBUSTNESS_COLUMNS, robustness_rows
-from speakerbench.stats.table import results_table
+from speakerbench.stats.table import ranked_apart, results_table, with_metric_columns
 
 __all__ = ["POOLED", "Analysis", "analyse"]
 
@@ -47,8 +48,9 @@ class Analysis:
         at all, with a cell that is not applicable, or with other conditions (`partial`), has no
         rank and no numbers, and comes last.
     metric, rank (nullable integer), tied
-        The ranking metric is "accuracy", or "eer" for a trial list. There, each `eer_group`
-        follows the last and counts from 1 again. `tied` is true of the leader too.
+        The ranking metric is the first of `metrics` that the trials allow. In verification, each
+        `eer_group` follows the last and counts from 1 again.
+        `tied` is true of the leader too.
     accuracy, accuracy_low, accuracy_high
     eer, eer_low, eer_high, eer_rank, eer_tied, score_norm, eer_group
         The mean of the conditions' EERs. Each `eer_group` is ranked apart.
@@ -88,6 +90,11 @@ class Analysis:
     @property
     def record(self) -> RunRecord:
         return self.run.record
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """Those that the experiment names, and then accuracy and the EER."""
+        return metrics_of(self.record.metrics)
 
     def metric(self, protocol: str) -> str:
         """What the protocol is ranked by."""
@@ -143,12 +150,14 @@ def analyse(run: Run) -> Analysis:
         leaderboard += leaderboard_rows(grid, standings[label])
         effects += stage_effects(grid)
         robustness += robustness_rows(grid)
-    ranks = dict.fromkeys(RANK_COLUMNS, "Int64")
+    metrics = metrics_of(run.record.metrics)
+    columns = with_metric_columns(LEADERBOARD_COLUMNS, metrics, "rank", "tied")
+    ranks = dict.fromkeys(["rank", *(f"{name}_rank" for name in ranked_apart(metrics))], "Int64")
     return Analysis(
         run=run,
         table=results_table(run.record, grids, standings),
         comparisons=pd.DataFrame(comparisons, columns=COMPARISON_COLUMNS),
-        leaderboard=pd.DataFrame(leaderboard, columns=LEADERBOARD_COLUMNS).astype(ranks),
+        leaderboard=pd.DataFrame(leaderboard, columns=columns).astype(ranks),
         effects=pd.DataFrame(effects, columns=EFFECT_COLUMNS),
         robustness=pd.DataFrame(robustness, columns=ROBUSTNESS_COLUMNS),
         grids=grids,

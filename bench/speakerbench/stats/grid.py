@@ -1,5 +1,6 @@
 """The cells of one protocol, as systems by conditions."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,7 @@ from speakerbench.results.record import Cell, ConditionRecord, ScoreNorm, System
 from speakerbench.results.run import Run
 from speakerbench.stats.cells import CellMeasures, ProtocolMeasures
 from speakerbench.stats.estimates import Estimate, mean_of
-from speakerbench.stats.metrics import EER, GROUPS, METRICS
+from speakerbench.stats.metrics import EER, GROUPS, METRICS, Metric, metrics_of
 
 CLEAN = "clean"
 
@@ -26,24 +27,45 @@ class CellGrid:
     """By system and condition, as is `measured`, which holds the `ok` ones."""
     measured: Mapping[tuple[str, str], CellMeasures]
     all_wrong: Mapping[str, Estimate]
+    """In each metric that the trials allow, and that is not lacking in every cell."""
+    metrics: Mapping[str, Metric]
+    """All of the run's."""
 
     @classmethod
     def of(cls, run: Run, protocol: str, measured: Mapping[str, ProtocolMeasures]) -> "CellGrid":
         cells = {(c.system, c.condition): c for c in run.record.cells if c.protocol == protocol}
         names, labels = {name for name, _ in cells}, {label for _, label in cells}
+        found = measured[protocol]
+        known = {*METRICS, *(name for own in found.cells.values() for name in own.estimates)}
         return cls(
             protocol,
             {s.name: s for s in run.record.systems if s.name in names},
             {c.label: c for c in run.record.conditions if c.label in labels},
             cells,
-            measured[protocol].cells,
-            measured[protocol].all_wrong,
+            found.cells,
+            {name: worst for name, worst in found.all_wrong.items() if name in known},
+            metrics_of(run.record.metrics),
         )
 
-    @property
+    @cached_property
     def metric(self) -> str:
-        """What the systems are ranked by."""
-        return next(iter(self.all_wrong), EER.name)
+        """What the systems are ranked by: the first metric in which any has a mean."""
+        usable = (m for m in self.all_wrong if any(self.has(name, m) for name in self._whole))
+        return next(usable, next(iter(self.all_wrong), EER.name))
+
+    def has(self, system: str, metric: str) -> bool:
+        """Whether each cell in which the system scored or failed has a figure in the metric."""
+        return metric in self.all_wrong and not self.why_lacking(system, metric)
+
+    def why_lacking(self, system: str, metric: str) -> str:
+        labels = self._own_conditions.get(system, ())
+        return next(filter(None, (self._lack(system, label, metric) for label in labels)), "")
+
+    def _lack(self, system: str, condition: str, metric: str) -> str:
+        if own := self.measured.get((system, condition)):
+            return own.lacking.get(metric, "")
+        is_endless = math.isinf(self.metrics[metric].worst)
+        return "a cell failed, and it has no worst value to count that as" if is_endless else ""
 
     @cached_property
     def pooled(self) -> tuple[str, ...]:
@@ -59,9 +81,12 @@ class CellGrid:
 
     @cached_property
     def ranked(self) -> tuple[str, ...]:
+        return tuple(name for name in self._whole if self.has(name, self.metric))
+
+    @cached_property
+    def _whole(self) -> tuple[str, ...]:
         """A mean is over all of a system's own conditions, so no other system can change it."""
-        whole = (name for name, own in self._own_conditions.items() if own == self.pooled)
-        return tuple(whole) if self.all_wrong else ()
+        return tuple(name for name, own in self._own_conditions.items() if own == self.pooled)
 
     @cached_property
     def score_norms(self) -> Mapping[str, ScoreNorm]:
@@ -82,7 +107,7 @@ class CellGrid:
 
     def group(self, system: str, metric: str) -> int:
         """The position in `GROUPS` of the ranking that a system with scores belongs to."""
-        return GROUPS.index(METRICS[metric].group(self.score_norms[system]))
+        return GROUPS.index(self.metrics[metric].group(self.score_norms[system]))
 
     def scored_cell(self, system: str, condition: str) -> Cell:
         if system not in self.systems:
@@ -100,10 +125,12 @@ class CellGrid:
     def estimate(self, system: str, condition: str, metric: str) -> Estimate:
         """Every trial of a failed cell is wrong, so that failing never helps a mean."""
         cell = self.cells.get((system, condition))
-        if cell and cell.status == "failed":
-            return self.all_wrong[metric]
-        self.scored_cell(system, condition)
-        return self.measured[system, condition].estimates[metric]
+        if not (cell and cell.status == "failed"):
+            self.scored_cell(system, condition)
+        if why := self._lack(system, condition, metric):
+            raise InputError(f"'{system}' has no {metric} under '{condition}': {why}.")
+        own = self.measured.get((system, condition))
+        return own.estimates[metric] if own else self.all_wrong[metric]
 
     def mean(self, cells: Iterable[tuple[str, str]], metric: str | None = None) -> Estimate:
         metric = metric or self.metric

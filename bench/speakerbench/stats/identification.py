@@ -56,7 +56,7 @@ class Identifier:
         effective = effective_count(trials.originals[enrolled])
         return cls(trials, edges[:-1], np.diff(edges), enrolled, pairs, probes, degrees, effective)
 
-    def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, dict[str, float]]:
+    def measure(self, scores: Float32) -> tuple[Estimate, dict[str, float]]:
         outcomes = self.outcomes(scores)
         columns = {
             "trials": self.trials.distinct(self.enrolled),
@@ -91,9 +91,6 @@ class Identifier:
             for group in (self.enrolled, ~self.enrolled)
             if group.any()
         )
-
-    def all_wrong(self) -> Estimate:
-        return self.accuracy(np.zeros_like(self.enrolled))
 
     def speaker_accuracy(self, correct: Mask) -> float:
         tested = self.probes > 0

@@ -4,20 +4,13 @@ from speakerbench.errors import some_of
 from speakerbench.results.record import STAGES
 from speakerbench.stats.comparisons import POOLED, Row, Standings
 from speakerbench.stats.grid import CLEAN, CellGrid, has_met
-from speakerbench.stats.metrics import GROUPS, METRICS
-from speakerbench.stats.table import (
-    FURTHER_METRICS,
-    interval_columns,
-    standing_columns,
-    system_columns,
-)
+from speakerbench.stats.metrics import ACCURACY, EER, GROUPS
+from speakerbench.stats.table import interval_columns, standing_columns, system_columns
 
-RANK_COLUMNS = ("rank", *(f"{name}_rank" for name in FURTHER_METRICS))
 LEADERBOARD_COLUMNS = (
     "protocol", "system", *STAGES, "origin",
     "status", "reason", "failed_cells", "metric", "rank", "tied",
-    *(column for metric in METRICS.values() for column in metric.columns),
-    *(f"{name}_{part}" for name in FURTHER_METRICS for part in ("rank", "tied")), "score_norm",
+    *ACCURACY.columns, *EER.columns, "eer_rank", "eer_tied", "score_norm",
     "clean", "noisy", "noisy_low", "noisy_high", "unmet", "met", "eer_group",
 )  # fmt: skip
 
@@ -34,7 +27,8 @@ def leaderboard_rows(grid: CellGrid, standings: Standings) -> list[Row]:
         row = _description(grid, name) | standing_columns(grid, standings, name, POOLED)
         if (name, POOLED, grid.metric) in standings:
             for metric in grid.all_wrong:
-                row |= interval_columns(metric, grid.pool(name, grid.pooled, metric))
+                if grid.has(name, metric):
+                    row |= interval_columns(metric, grid.pool(name, grid.pooled, metric))
             if CLEAN in grid.pooled:
                 row["clean"] = grid.pool(name, [CLEAN]).value
             if noisy:
@@ -56,6 +50,11 @@ def _description(grid: CellGrid, name: str) -> Row:
     lacking = [label for label in grid.pooled if (name, label) not in grid.cells]
     if lacking and name in grid.score_norms:
         status, reason = "partial", f"It was not run under {some_of(lacking)}."
+    elif why := grid.why_lacking(name, grid.metric):
+        status, reason = (
+            "failed" if failed else "not_applicable",
+            f"It has no {grid.metric}: {why}.",
+        )
     elif not (blocked or name in grid.ranked) and name in grid.score_norms and grid.ranked:
         extra = some_of([cell.condition for cell in cells if cell.condition not in grid.pooled])
         status, reason = "partial", f"The ranked systems were not run under {extra}."

@@ -1,15 +1,11 @@
-"""The metrics that have intervals. Rankings, tests, baselines and the gate all read this table."""
+"""The metrics that have intervals. Rankings, tests, baselines and the gate all read them here."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Protocol
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
-from speakerbench.contracts.arrays import Float32
-from speakerbench.results.record import ScoreNorm
-from speakerbench.results.trials import Trials
+from speakerbench.results.record import MetricRecord, ScoreNorm
 from speakerbench.stats.estimates import Estimate
-from speakerbench.stats.identification import Identifier
-from speakerbench.stats.verification import DCF_PRIORS, Verifier
 
 INDEPENDENT = "independent of the evaluated speakers"
 TRAINED_ON_EVALUATED = "trained on the evaluated speakers"
@@ -25,63 +21,61 @@ _GROUP_OF: Mapping[ScoreNorm, str] = {
 }
 
 
-class MetricEvaluator(Protocol):
-    """Measures one metric on the trials that it was prepared for."""
-
-    def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, Mapping[str, float]]:
-        """The metric, and any further columns of `results.csv` that the same work gives."""
-        ...
-
-    def all_wrong(self) -> Estimate:
-        """What a failed cell counts as."""
-        ...
+_RATES = ("accuracy", "eer", "fnmr")
 
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    """Its column in `results.csv`, and its name for `compare --metric`."""
-    title: str
-    """As it is written within a sentence."""
-    best: float
-    worst: float
-    prepare: Callable[[Trials], MetricEvaluator | None]
-    """Returns None for trials that do not allow it."""
-    companions: tuple[str, ...] = ()
-    """The columns, with no interval, that follow it in `results.csv`."""
-    needs_threshold: bool = False
-    """It compares scores across probes, so it gains from knowing the evaluated speakers."""
+class Metric(MetricRecord):
+    """What follows from a metric's record."""
 
     @property
     def direction(self) -> int:
         """1 if higher is better, and -1 if lower is."""
-        return 1 if self.best > self.worst else -1
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        low, high = self.lowest, self.highest
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+    @property
+    def best(self) -> float:
+        return self.limits[self.higher_is_better]
+
+    @property
+    def worst(self) -> float:
+        """What a failed cell counts as."""
+        return self.limits[not self.higher_is_better]
 
     @property
     def columns(self) -> tuple[str, str, str]:
         return self.name, f"{self.name}_low", f"{self.name}_high"
 
     def group(self, score_norm: ScoreNorm) -> str:
-        """Which of `GROUPS` such scores are ranked and tested within."""
-        return _GROUP_OF[score_norm] if self.needs_threshold else INDEPENDENT
+        """Which of `GROUPS` such scores are ranked and tested within.
+
+        Verification compares scores across probes, so it gains from knowing the evaluated speakers.
+        """
+        return INDEPENDENT if self.identification else _GROUP_OF[score_norm]
+
+    def on_scale(self, estimate: Estimate) -> Estimate:
+        """The estimate, told what values this metric takes."""
+        span = self.limits[1] - self.limits[0]
+        unit = 1.0 if self.formula else span if span < math.inf else abs(estimate.value) or 1.0
+        return replace(estimate, limits=self.limits, is_rate=self.formula in _RATES, unit=unit)
 
 
 ACCURACY = Metric(
-    "accuracy",
-    "accuracy",
-    best=1.0,
-    worst=0.0,
-    prepare=Identifier.of,
-    companions=("top5", "speaker_accuracy"),
-)
-EER = Metric(
-    "eer",
-    "EER",
-    best=0.0,
-    worst=1.0,
-    prepare=Verifier.of,
-    companions=(*DCF_PRIORS, "min_cllr", "cllr"),
-    needs_threshold=True,
-)
+    name="accuracy", title="accuracy", formula="accuracy", lowest=0, highest=1, percent=True,
+    higher_is_better=True, identification=True,
+)  # fmt: skip
+EER = Metric(name="eer", title="EER", formula="eer", lowest=0, highest=1, percent=True)
 METRICS = {metric.name: metric for metric in (ACCURACY, EER)}
-"""A protocol is ranked by the first that its trials allow."""
+"""Those that every run has."""
+
+
+def metrics_of(chosen: Iterable[MetricRecord]) -> dict[str, Metric]:
+    """A run's own, and then `METRICS`. A protocol is ranked by the first that it has."""
+    metrics: dict[str, Metric] = {}
+    for record in (*chosen, *METRICS.values()):
+        metrics.setdefault(record.name, METRICS.get(record.name) or Metric(**dict(record)))
+    return metrics

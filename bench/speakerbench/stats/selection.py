@@ -10,10 +10,9 @@ import pandas as pd
 from speakerbench.errors import InputError, some_of
 from speakerbench.results.comparability import other_noise, shared_protocols
 from speakerbench.results.record import ProtocolRecord
-from speakerbench.stats.baseline import speakers_by_appearance
 from speakerbench.stats.estimates import Difference, Estimate, difference
 from speakerbench.stats.findings import Analysis
-from speakerbench.stats.metrics import METRICS
+from speakerbench.stats.jackknife import speakers_by_appearance
 
 _ORIGIN = "speakerbench_run"
 _CELL = ["protocol", "system", "condition"]
@@ -66,6 +65,7 @@ def paired_test(
         raise InputError(f"{_REFUSAL}: they are of two protocols. Select one for both.")
     if one.analysis is not two.analysis:
         _check_comparable(one, two)
+    metric = metric or one.analysis.metric(one.protocol.label)
     return difference(one.mean(metric), two.mean(metric))
 
 
@@ -78,7 +78,7 @@ def _select(rows: pd.DataFrame, own: Analysis) -> _Selection:
     analysis = origin.analysis if isinstance(origin, _Origin) else own
     cells = pd.MultiIndex.from_frame(rows[_CELL])
     known = analysis.table.set_index(_CELL)
-    figures = [name for metric in METRICS.values() for name in metric.columns if name in rows]
+    figures = [name for m in analysis.metrics.values() for name in m.columns if name in rows]
     # Selecting keeps the origin, and so does rounding. Joining two tables loses it.
     if not cells.isin(known.index).all() or not (
         isinstance(origin, _Origin)

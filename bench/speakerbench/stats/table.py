@@ -1,7 +1,7 @@
 """The rows of `results.csv`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
@@ -10,18 +10,33 @@ from speakerbench.stats.comparisons import Row, Standings
 from speakerbench.stats.estimates import Estimate, interval
 from speakerbench.stats.grid import CellGrid, has_met
 from speakerbench.stats.identification import OPEN_SET_FALSE_ALARMS
-from speakerbench.stats.metrics import EER, METRICS
+from speakerbench.stats.metrics import ACCURACY, EER, METRICS, Metric, metrics_of
+from speakerbench.stats.verification import DCF_PRIORS
 
-FURTHER_METRICS = tuple(METRICS)[1:]
-"""Each has a ranking of its own, in columns that start with its name."""
 _COUNTS = ("trials", "failed", "unknown")
-_COLUMNS = (
+TABLE_COLUMNS = (
     "dataset", "protocol", "system", *STAGES, "condition", "status", "reason", *_COUNTS,
-    *(column for m in METRICS.values() for column in (*m.columns, *m.companions)),
+    *ACCURACY.columns, "top5", "speaker_accuracy", *EER.columns, *DCF_PRIORS, "min_cllr", "cllr",
     *OPEN_SET_FALSE_ALARMS,
-    "score_norm", "tied", *(f"{name}_tied" for name in FURTHER_METRICS), "met", "eer_group",
-    "narrow_band", "active_snr",
+    "score_norm", "tied", "eer_tied", "met", "eer_group", "narrow_band", "active_snr",
 )  # fmt: skip
+
+
+def ranked_apart(metrics: Mapping[str, Metric]) -> list[str]:
+    """The metrics whose rankings have columns of their own, which start with their names."""
+    return [EER.name] if list(metrics) == list(METRICS) else list(metrics)
+
+
+def with_metric_columns(
+    columns: Iterable[str], metrics: Mapping[str, Metric], *parts: str
+) -> list[str]:
+    """A run's own metrics come after the columns that every run has."""
+    added = (
+        column
+        for name in ranked_apart(metrics)
+        for column in (*metrics[name].columns, *(f"{name}_{part}" for part in parts))
+    )
+    return list(dict.fromkeys((*columns, *added)))
 
 
 def interval_columns(name: str, estimate: Estimate) -> Row:
@@ -41,7 +56,8 @@ def system_columns(grid: CellGrid, name: str, scored: bool) -> Row:
 
 def standing_columns(grid: CellGrid, standings: Standings, system: str, condition: str) -> Row:
     row: Row = {}
-    for prefix, metric in ({"": grid.metric} | {f"{m}_": m for m in FURTHER_METRICS}).items():
+    prefixes = {"": grid.metric} | {f"{name}_": name for name in ranked_apart(grid.metrics)}
+    for prefix, metric in prefixes.items():
         standing = standings.get((system, condition, metric))
         row[f"{prefix}rank"] = standing.rank if standing else None
         row[f"{prefix}tied"] = bool(standing and standing.tied)
@@ -55,7 +71,8 @@ def results_table(
         {"dataset": record.dataset} | _row(cell, grids[cell.protocol], standings[cell.protocol])
         for cell in record.cells
     ]
-    table = pd.DataFrame(rows, columns=_COLUMNS)
+    columns = with_metric_columns(TABLE_COLUMNS, metrics_of(record.metrics), "tied")
+    table = pd.DataFrame(rows, columns=columns)
     for name in _COUNTS:
         # Int64, unless rounds that overlap make `failed` a fraction.
         table[name] = table[name].astype(float).convert_dtypes()

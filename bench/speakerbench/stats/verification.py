@@ -1,12 +1,13 @@
-"""The EER with each speaker's part in its error."""
+"""The EER, detection costs and Cllr, with each speaker's part in their errors."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
 from speakerbench.results.trials import Trials
-from speakerbench.stats.detection import Roc
+from speakerbench.stats.detection import Roc, cost_weights, log_loss
 from speakerbench.stats.estimates import (
     Estimate,
     degrees_of_freedom,
@@ -50,13 +51,10 @@ class Verifier:
             _effective(trials),
         )
 
-    def measure(self, scores: Float32, llr: bool) -> tuple[Estimate, dict[str, float]]:
-        roc = Roc.of(scores, self.trials.target)
-        columns = {name: roc.min_dcf(prior) for name, prior in DCF_PRIORS.items()}
-        columns["min_cllr"] = roc.min_cllr()
-        if llr:
-            columns["cllr"] = roc.cllr()
-        return self.eer(scores, roc), columns
+    @property
+    def balanced_trials(self) -> float:
+        """What the trials are worth to a metric that weights the two kinds equally."""
+        return 4 / sum(1 / count for count in self.effective)
 
     def eer(self, scores: Float32, roc: Roc) -> Estimate:
         eer, weight = roc.eer(), roc.miss_weight(min(self.effective))
@@ -71,17 +69,40 @@ class Verifier:
         alarms = _by_speaker(self.trials, other & (scores > edge))
         alarms += (1 - part) * _by_speaker(self.trials, other & (scores == edge))
 
-        deviations = weight * speaker_deviations(misses.astype(np.float64), self.targets)
-        # Each of these trials is in two speakers' counts. That halves the deviations, and doubles
+        deviations = self._deviations(misses, alarms, weight, 1 - weight)
+        return Estimate(eer, deviations, self.degrees, self.balanced_trials)
+
+    def detection_cost(self, scores: Float32, prior: float, threshold: float) -> Estimate:
+        """At the best threshold the cost is flat, so to first order that may be taken as fixed."""
+        accepted, weights = scores >= threshold, np.array(cost_weights(prior))
+        missed = ~accepted[self.target_pairs]
+        misses = np.bincount(self.target_speaker, missed, len(self.trials.speakers))
+        alarms = _by_speaker(self.trials, accepted & ~self.trials.target)
+        rates = np.array([misses.sum() / self.targets.sum(), alarms.sum() / self.nontargets.sum()])
+        # One error of each kind moves the cost by its own step. Their mean, by share of the cost.
+        steps = weights / self.effective
+        trials = max(1.0, 1 / float(np.average(steps, weights=weights * rates + steps)))
+        deviations = self._deviations(misses, alarms, *weights)
+        return Estimate(float(weights @ rates), deviations, self.degrees, trials)
+
+    def cllr_deviations(self, scores: Float32) -> Float64:
+        other, own = ~self.trials.target, log_loss(scores[self.target_pairs])
+        misses = np.bincount(self.target_speaker, own, len(self.trials.speakers))
+        alarms = _by_speaker(self.trials, other, log_loss(-scores[other]))
+        return self._deviations(misses, alarms, 0.5, 0.5)
+
+    def _deviations(
+        self, misses: ArrayLike, alarms: Float64, miss_weight: float, alarm_weight: float
+    ) -> Float64:
+        """Of a weighted sum of the mean losses of the two kinds, from each speaker's sums."""
+        deviations = miss_weight * speaker_deviations(np.asarray(misses, np.float64), self.targets)
+        # Each non-target trial is in two speakers' counts. That halves the deviations, and doubles
         # each speaker's pull on the overall rate.
         share = np.minimum(self.nontargets / self.nontargets.sum(), 1 / 3)
         scale = 2 * np.sqrt((1 - share) / (1 - 2 * share))
-        deviations += (1 - weight) * scale * speaker_deviations(alarms, self.nontargets)
-        trials = 4 / sum(1 / count for count in self.effective)
-        return Estimate(eer, deviations, self.degrees, trials)
-
-    def all_wrong(self) -> Estimate:
-        return Estimate(1.0, np.zeros_like(self.targets), self.degrees, self.effective[0])
+        return np.asarray(
+            deviations + alarm_weight * scale * speaker_deviations(alarms, self.nontargets)
+        )
 
 
 def _effective(trials: Trials) -> tuple[float, float]:
@@ -102,8 +123,8 @@ def _edge(ordered: Float32, share: float) -> tuple[np.float32, float]:
     return edge, float((count - below) / (through - below))
 
 
-def _by_speaker(trials: Trials, chosen: Mask) -> Float64:
+def _by_speaker(trials: Trials, chosen: Mask, losses: Float64 | None = None) -> Float64:
     pairs, count = np.flatnonzero(chosen), len(trials.speakers)
-    as_probe = np.bincount(trials.probe_speaker[trials.probe[pairs]], minlength=count)
-    as_model = np.bincount(trials.model_speaker[trials.model[pairs]], minlength=count)
+    as_probe = np.bincount(trials.probe_speaker[trials.probe[pairs]], losses, count)
+    as_model = np.bincount(trials.model_speaker[trials.model[pairs]], losses, count)
     return (as_probe + as_model).astype(np.float64)
