@@ -12,7 +12,7 @@ from speakerbench.report.content.appendix import cells_by_fault, cells_by_reason
 from speakerbench.report.content.view import ProtocolView, Row, views_of
 from speakerbench.report.escape import printable
 from speakerbench.report.plain_text import wrapped
-from speakerbench.report.wording import NO_SCORES, counted, percent
+from speakerbench.report.wording import NO_SCORES, counted
 from speakerbench.results.record import ConditionRecord, RunRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.metrics import T_NORMED, TRAINED_ON_EVALUATED
@@ -77,12 +77,15 @@ def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
     if not view.ranked:
         return []
     means = [_figure(view, row) for row in rows]
-    intervals = [
-        "" if math.isnan(low) else f"{math.floor(100 * low)}-{math.ceil(100 * high)}"
-        for _, low, high in map(view.estimate, rows)
-    ]
-    heading = "mean" if len(view.conditions) > 1 else view.metric.title
+    intervals = [_interval(view, low, high) for _, low, high in map(view.estimate, rows)]
+    heading = "mean" if len(view.conditions) > 1 else printable(view.metric.title)
     return [[f"\n{heading}", *means], ["\n95% CI", *intervals]]
+
+
+def _interval(view: ProtocolView, low: float, high: float) -> str:
+    if view.metric.percent and 0 <= low <= high <= 1:
+        return f"{math.floor(100 * low)}-{math.ceil(100 * high)}"
+    return "" if math.isnan(low) else f"{view.text(low, '')} to {view.text(high, '')}"
 
 
 def _heading(condition: ConditionRecord, keys: dict[str, str]) -> str:
@@ -99,7 +102,7 @@ def _figure(view: ProtocolView, cell: Row | None) -> str:
     if cell is not None and "condition" in cell and cell["status"] != "ok":
         return NO_SCORES[cell["status"]]
     value = view.estimate(cell)[0]
-    return "- " if cell is None or math.isnan(value) else percent(value) + _star(view, cell)
+    return "- " if cell is None or math.isnan(value) else view.text(value, "") + _star(view, cell)
 
 
 def _star(view: ProtocolView, row: Row) -> str:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from speakerbench.report.tables import TableEntry
+from speakerbench.stats.metrics import ACCURACY, Metric
 
 BLANK = "–"
 NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
@@ -18,9 +19,25 @@ def percent(rate: float) -> str:
     return f"{100 * rate:.1f}"
 
 
-def points(difference: float) -> str:
-    """A signed difference of rates, in percentage points."""
-    return f"{round(100 * difference, 1) + 0.0:+.1f}".replace("-", "−")
+def metric_text(value: float, metric: Metric, sign: str = "") -> str:
+    """A percentage, with `sign` after it, or else a plain number."""
+    if metric.percent and 0 <= value <= 1:
+        return percent(value) + sign
+    return BLANK if math.isnan(value) else _digits(value, metric) + sign * metric.percent
+
+
+def points(difference: float, metric: Metric = ACCURACY) -> str:
+    """A signed difference: of rates, in percentage points."""
+    return _digits(difference, metric, "+")
+
+
+def _digits(value: float, metric: Metric, sign: str = "") -> str:
+    if metric.percent:
+        text = f"{100 * value:{sign}z.1f}"
+    else:
+        # A plugin's metric may be of any size.
+        text = format(value, f"{sign}z{'.3f' if metric.formula else '.4g'}")
+    return text.replace("-", "−").replace("inf", "∞")
 
 
 def capitalised(phrase: str) -> str:
@@ -40,18 +57,24 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 
 def rate_entry(
-    rate: float, low: float = math.nan, high: float = math.nan, strong: bool = False
+    rate: float,
+    low: float = math.nan,
+    high: float = math.nan,
+    strong: bool = False,
+    metric: Metric = ACCURACY,
 ) -> TableEntry:
     if math.isnan(rate):
         return TableEntry(BLANK)
-    interval = "" if math.isnan(low) else f"{100 * low:.1f}–{100 * high:.1f}"
-    return TableEntry(percent(rate), rate, interval, strong)
+    ends = () if math.isnan(low) else (_digits(low, metric), _digits(high, metric))
+    interval = (" to " if low < 0 else "–").join(ends)
+    return TableEntry(metric_text(rate, metric), rate, interval, strong)
 
 
 def difference_entry(
-    difference: float, low: float, high: float, strong: bool = False
+    difference: float, low: float, high: float, strong: bool = False, metric: Metric = ACCURACY
 ) -> TableEntry:
-    return TableEntry(points(difference), difference, f"{points(low)} to {points(high)}", strong)
+    interval = f"{points(low, metric)} to {points(high, metric)}"
+    return TableEntry(points(difference, metric), difference, interval, strong)
 
 
 def p_entry(p_value: float) -> TableEntry:

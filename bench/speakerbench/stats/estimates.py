@@ -129,7 +129,7 @@ def _student_interval(estimate: Estimate) -> Interval:
             step = growth / (slope + growth / ahead)
         return min(max(step, least), ahead)
 
-    below, above = value - lowest, highest - value
+    below, above = max(value - lowest, 0.0), max(highest - value, 0.0)
     low, high = value - reach(below, above, -skewness), value + reach(above, below, skewness)
     return Interval(value, max(low, lowest), min(high, highest))
 

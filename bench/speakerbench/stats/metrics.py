@@ -61,7 +61,11 @@ class Metric(MetricRecord):
         """The estimate, told what values this metric takes."""
         span = self.limits[1] - self.limits[0]
         unit = 1.0 if self.formula else span if span < math.inf else abs(estimate.value) or 1.0
-        return replace(estimate, limits=self.limits, is_rate=self.formula in _RATES, unit=unit)
+        # Rounding may take a sum of shares just past a limit.
+        value = min(max(estimate.value, self.limits[0]), self.limits[1])
+        return replace(
+            estimate, value=value, limits=self.limits, is_rate=self.formula in _RATES, unit=unit
+        )
 
 
 ACCURACY = Metric(

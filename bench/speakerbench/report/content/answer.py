@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row, under
-from speakerbench.report.wording import counted, listed, percent
+from speakerbench.report.wording import counted, listed
 from speakerbench.results.record import RunRecord
 
 RANKED_APART = (
@@ -50,11 +50,13 @@ def verdict(view: ProtocolView) -> str:
 
 def _first_ranking(view: ProtocolView) -> str:
     leader, *others = view.rivals
-    value, low, high = map(percent, view.estimate(leader))
-    figure = f"{value}% {view.scope} (95% interval {low} to {high})"
+    mean, *bounds = view.estimate(leader)
+    value, (low, high) = view.text(mean), (view.text(bound, "") for bound in bounds)
+    figure = f"{value} {view.scope} (95% interval {low} to {high})"
     name, metric = leader["system"], view.metric.title
+    article = "an" if metric[:1].lower() in "aeiou" or metric.startswith("FN") else "a"
     if not others:
-        return f"{name} has an {metric} of {figure}."
+        return f"{name} has {article} {metric} of {figure}."
     best = f"the {'highest' if view.higher_is_better else 'lowest'} {metric}"
     if len(view.rivals) < len(view.ranked):
         best += " in its ranking"
@@ -65,7 +67,7 @@ def _first_ranking(view: ProtocolView) -> str:
         return f"{name} has {best}, {figure}, and is significantly better than {rest}."
     equal = [row["system"] for row in view.rivals if row["rank"] == 1]
     if len(equal) > len(tied):
-        return f"{listed(equal)} are equal, each with an {metric} of {value}% {view.scope}."
+        return f"{listed(equal)} are equal, each with {article} {metric} of {value} {view.scope}."
     return (
         f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but is not "
         f"significantly different from {listed(tied)}."
@@ -98,9 +100,25 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     if record.skipped_files:
         found.append(f"The run left out {counted(len(record.skipped_files), 'bad file')}.")
     for view in views:
+        found += _lacking_metrics(view)
         if view.ranked:
             found += _biases(view)
     return list(dict.fromkeys(found))
+
+
+def _lacking_metrics(view: ProtocolView) -> list[str]:
+    grid, trials = view.analysis.grids[view.protocol.label], view.analysis.run.trials
+    found = []
+    for name in (metric.name for metric in view.analysis.record.metrics):
+        if grid.metrics[name].identification and not trials[grid.protocol].identification:
+            found.append(f"There is no {name}: a trial list has no identification metric.")
+        systems: dict[str, list[str]] = {}
+        for system in grid.score_norms:
+            systems.setdefault(grid.why_lacking(system, name), []).append(system)
+        found += [
+            f"There is no {name} for {listed(who)}: {why}." for why, who in systems.items() if why
+        ]
+    return found
 
 
 def _biases(view: ProtocolView) -> list[str]:
@@ -130,13 +148,13 @@ def _range(view: ProtocolView) -> str:
     cells = [view.cells[view.ranked[0]["system"], label] for label in view.pooled]
     scored = [cell for cell in cells if cell["status"] == "ok"]
     scored.sort(key=lambda cell: cell[view.metric.name], reverse=view.higher_is_better)
-    best, worst = (percent(cell[view.metric.name]) for cell in (scored[0], scored[-1]))
+    best, worst = (view.text(cell[view.metric.name]) for cell in (scored[0], scored[-1]))
     if best == worst:
         return ""
     subject = "The first one's" if any(row["tied"] for row in view.rivals[1:]) else "Its"
     return (
-        f"{subject} {view.metric.title} runs from {best}% {under(scored[0]['condition'])} "
-        f"to {worst}% {under(scored[-1]['condition'])}."
+        f"{subject} {view.metric.title} runs from {best} {under(scored[0]['condition'])} "
+        f"to {worst} {under(scored[-1]['condition'])}."
     )
 
 
@@ -156,5 +174,5 @@ def _widest_stage(view: ProtocolView) -> str:
         return ""
     return (
         f"The widest gap within a stage is in the {STAGE_NAMES[best['stage']]}: {best['method']} "
-        f"averages {percent(best['mean'])}% and {worst['method']} {percent(worst['mean'])}%."
+        f"averages {view.text(best['mean'])} and {worst['method']} {view.text(worst['mean'])}."
     )

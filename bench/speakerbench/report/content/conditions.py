@@ -15,7 +15,7 @@ from speakerbench.report.document import Block, Either, Figure, Folded, Listing,
 from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, NO_SCORES, number_entry, rate_entry
 from speakerbench.results.record import ConditionRecord
-from speakerbench.stats.metrics import ACCURACY, METRICS
+from speakerbench.stats.metrics import ACCURACY, EER
 
 _MOST_CURVES = 12
 _COLUMNS_A_TABLE = 8
@@ -43,7 +43,11 @@ def heat_chart(view: ProtocolView) -> HeatChart:
         dtype=np.float64,
     )
     best, known = view.metric.best, values[~np.isnan(values)]
-    if view.higher_is_better:
+    if not view.metric.percent or math.isinf(best):
+        ends = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+        palest, best = ends[:: view.metric.direction]
+        palest -= view.metric.direction * (palest == best)
+    elif view.higher_is_better:
         palest = min(math.floor(10 * known.min(initial=best)) / 10, best - 0.1)
     else:
         palest = max(math.ceil(20 * known.max(initial=best)) / 20, best + 0.05)
@@ -75,7 +79,9 @@ def heat_map(view: ProtocolView) -> list[Block]:
     if len(labels) > MOST_ROWS:
         short.append(Paragraph(f"These are the first {MOST_ROWS} of {len(labels):,} conditions."))
     figure = Figure(chart, view.file_name("heat-map"), "Darker is better.")
-    return [Either([page], [*short, Folded("As a heat map", [figure])])]
+    # The figure prints its values as percentages.
+    short += [Folded("As a heat map", [figure])] if view.metric.percent else []
+    return [Either([page], short)]
 
 
 def active_snrs(view: ProtocolView) -> list[Block]:
@@ -109,7 +115,7 @@ def snr_curves(view: ProtocolView) -> list[Block]:
     caption = "Bands are 95% intervals. Two systems whose bands overlap may still differ."
     if len(curves) > _MOST_CURVES:
         caption += f" These are the first {_MOST_CURVES} of {len(curves)} kinds of noise."
-    chart = LineChart(Axis("SNR (dB)"), Axis(view.metric_heading, "percent"), plots)
+    chart = LineChart(Axis("SNR (dB)"), view.axis(), plots)
     return [Figure(chart, view.file_name("snr"), caption), *_robustness(view, curves)]
 
 
@@ -120,14 +126,22 @@ def every_metric(view: ProtocolView) -> list[Block]:
         for condition in view.conditions
         if (cell := view.cells.get((row["system"], condition.label))) and cell["status"] == "ok"
     ]
-    headers = _RATES | {name: metric_header(each) for name, each in METRICS.items()} | COST_HEADERS
+    metrics = view.analysis.metrics
+    headers = _RATES | {EER.name: metric_header(EER)} | COST_HEADERS
+    headers |= {name: metric_header(each) for name, each in metrics.items()}
+
+    def entry(value: float, name: str) -> TableEntry:
+        if name in COST_HEADERS:
+            return number_entry(value)
+        return rate_entry(value, metric=metrics.get(name, ACCURACY))
+
     names = [name for name in headers if not all(math.isnan(cell[name]) for cell in cells)]
     columns: list[str | Header] = ["System", "Condition", *(headers[name] for name in names)]
     rows = [
         [
             cell["system"],
             view.heading(cell["condition"]),
-            *((number_entry if name in COST_HEADERS else rate_entry)(cell[name]) for name in names),
+            *(entry(cell[name], name) for name in names),
         ]
         for cell in cells
     ]
@@ -147,9 +161,9 @@ def _by_condition(
             return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)
         value, low, high = view.estimate(cell)
         if limits is None or math.isnan(value):
-            return rate_entry(value, strong=view.is_best(cell))
+            return view.entry(value, strong=view.is_best(cell))
         return replace(
-            rate_entry(value, low, high, view.is_best(cell)), colours=shade(value, limits)
+            view.entry(value, low, high, view.is_best(cell)), colours=shade(value, limits)
         )
 
     return ReportTable.of(

@@ -13,7 +13,7 @@ from speakerbench.report.charts.kinds import (
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import capitalised, difference_entry, percent, points, rate_entry
+from speakerbench.report.wording import capitalised, difference_entry, points, rate_entry
 from speakerbench.stats.metrics import EER
 
 _MOST_METHODS = 16
@@ -32,17 +32,17 @@ def stage_effects(view: ProtocolView) -> list[Block]:
     for stage, name in STAGE_NAMES.items():
         methods = [row for row in effects if row["stage"] == stage]
         title = capitalised(name)
-        rows += [[title, *_effect_entries(row)] for row in methods[:_MOST_METHODS]]
+        rows += [[title, *_effect_entries(view, row)] for row in methods[:_MOST_METHODS]]
         if len(methods) > _MOST_METHODS:
             title += f": the best {_MOST_METHODS} of {len(methods):,}"
         if methods:
-            groups.append((title, [_effect(row) for row in methods[:_MOST_METHODS]]))
-    chart = IntervalChart(Axis(f"Effect on {view.metric.title} (points)", "percent"), groups, 0.0)
+            groups.append((title, [_effect(view, row) for row in methods[:_MOST_METHODS]]))
+    chart = IntervalChart(view.axis(f"Effect on {view.metric.title}{view.in_points}"), groups, 0.0)
     columns: list[str | Header] = [
         "Stage",
         "Method",
         Header(view.metric_heading, True),
-        Header("Effect (points)", True),
+        Header(f"Effect{view.in_points}", True),
     ]
     return [
         Figure(chart, view.file_name("stage-effects"), caption),
@@ -88,10 +88,7 @@ def cost(view: ProtocolView) -> list[Block]:
     ]
     if len(series) < 2:
         return []
-    x, y = (
-        Axis("Processor seconds for an hour of audio", "log"),
-        Axis(view.metric_heading, "percent"),
-    )
+    x, y = Axis("Processor seconds for an hour of audio", "log"), view.axis()
     caption = (
         "The cost of VAD, features and scoring, as if each system ran alone. It depends on the "
         "machine and its load. Bars are 95% intervals."
@@ -121,14 +118,14 @@ def confusions(view: ProtocolView) -> list[Block]:
     return [Listing(ReportTable.of(columns, rows), view.file_name("confusions"), caption)]
 
 
-def _effect(row: Row) -> IntervalRow:
-    text = f"{points(row['effect'])} (mean {percent(row['mean'])}%)"
+def _effect(view: ProtocolView, row: Row) -> IntervalRow:
+    text = f"{points(row['effect'], view.metric)} (mean {view.text(row['mean'])})"
     return IntervalRow(row["method"], row["effect"], row["effect_low"], row["effect_high"], text)
 
 
-def _effect_entries(row: Row) -> list[str | TableEntry]:
+def _effect_entries(view: ProtocolView, row: Row) -> list[str | TableEntry]:
     return [
         row["method"],
-        rate_entry(row["mean"], row["mean_low"], row["mean_high"]),
-        difference_entry(row["effect"], row["effect_low"], row["effect_high"]),
+        view.entry(row["mean"], row["mean_low"], row["mean_high"]),
+        difference_entry(row["effect"], row["effect_low"], row["effect_high"], metric=view.metric),
     ]

@@ -22,7 +22,7 @@ from speakerbench.report.wording import (
 from speakerbench.results.record import STAGES
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import GROUPS, INDEPENDENT, METRICS, Metric
+from speakerbench.stats.metrics import ACCURACY, GROUPS, INDEPENDENT, Metric
 
 _Field = tuple[Header, Callable[[Row], TableEntry]]
 
@@ -62,14 +62,16 @@ def baseline_tests(view: ProtocolView) -> dict[str, Row]:
 
 
 def paired_test_columns(view: ProtocolView) -> list[Header]:
-    difference = Header("Difference (points)", True, descending=view.higher_is_better)
+    difference = Header(f"Difference{view.in_points}", True, descending=view.higher_is_better)
     return [difference, Header("p (Holm)", True), Header("Verdict")]
 
 
-def paired_test_entries(test: Row) -> list[TableEntry]:
+def paired_test_entries(test: Row, metric: Metric = ACCURACY) -> list[TableEntry]:
     is_clear = test["verdict"] != "tied"
     return [
-        difference_entry(test["difference"], test["difference_low"], test["difference_high"]),
+        difference_entry(
+            test["difference"], test["difference_low"], test["difference_high"], metric=metric
+        ),
         p_entry(test["p_holm"]),
         TableEntry(test["verdict"] if is_clear else "not significantly different", strong=is_clear),
     ]
@@ -79,7 +81,7 @@ def against_baseline(view: ProtocolView) -> list[Block]:
     tests = baseline_tests(view)
     columns: list[str | Header] = ["System", "Baseline", *paired_test_columns(view)]
     rows = [
-        [test["system"], test["reference"], *paired_test_entries(test)]
+        [test["system"], test["reference"], *paired_test_entries(test, view.metric)]
         for row in view.ranked
         if (test := tests.get(row["system"]))
     ]
@@ -123,7 +125,7 @@ def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> R
         (Header("System"), lambda row: TableEntry(row["system"])),
         (
             metric_header(view.metric),
-            lambda row: rate_entry(*view.estimate(row), strong=view.is_best(row)),
+            lambda row: view.entry(*view.estimate(row), strong=view.is_best(row)),
         ),
     ]
     leader = view.ranked[0]
@@ -132,18 +134,18 @@ def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> R
             (Header("Clean", True, "", upward), lambda row: _clean(view, row)),
             (
                 Header("Noisy", True, "The mean over every other condition", upward),
-                lambda row: rate_entry(row["noisy"]),
+                lambda row: view.entry(row["noisy"]),
             ),
         ]
     if not math.isnan(leader["unmet"]) and any(cell["met"] for cell in view.cells.values()):
         hint = "The mean over noise that no system saw in training"
         fields.append(
-            (Header("Unseen noise", True, hint, upward), lambda r: rate_entry(r["unmet"]))
+            (Header("Unseen noise", True, hint, upward), lambda r: view.entry(r["unmet"]))
         )
     fields += [
         (metric_header(metric), partial(_further_metric, view, metric))
-        for metric in METRICS.values()
-        if metric != view.metric and not math.isnan(leader[metric.name])
+        for metric in view.analysis.metrics.values()
+        if metric != view.metric and not all(math.isnan(row[metric.name]) for row in view.ranked)
     ]
     if with_cost and view.costs:
         hint = "Processor seconds for an hour of test audio"
@@ -168,16 +170,17 @@ def _rank(row: Row, places: dict[str, int]) -> TableEntry:
 
 def _clean(view: ProtocolView, row: Row) -> TableEntry:
     failed = view.cells.get((row["system"], CLEAN), {}).get("status") == "failed"
-    return TableEntry("failed") if failed else rate_entry(row["clean"])
+    return TableEntry("failed") if failed else view.entry(row["clean"])
 
 
 def _further_metric(view: ProtocolView, metric: Metric, row: Row) -> TableEntry:
     """The best of its first ranking is bold."""
-    first = min((metric.group(each["score_norm"]) for each in view.ranked), key=GROUPS.index)
+    measured = (each for each in view.ranked if not math.isnan(each[metric.name]))
+    first = min((metric.group(each["score_norm"]) for each in measured), key=GROUPS.index)
     rank = row[f"{metric.name}_rank"]
     strong: bool = pd.notna(rank) and rank == 1 and metric.group(row["score_norm"]) == first
     value, low, high = (row[column] for column in metric.columns)
-    return rate_entry(value, low, high, strong)
+    return rate_entry(value, low, high, strong, metric)
 
 
 def _cost(view: ProtocolView, row: Row, kind: str) -> TableEntry:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from speakerbench.report.content import appendix, conditions, diagnosis, protocols
+from speakerbench.report.content import appendix, calibration, conditions, diagnosis, protocols
 from speakerbench.report.content.answer import answer, cautions, overall_answer
 from speakerbench.report.content.leaderboard import against_baseline, leaderboard
 from speakerbench.report.content.view import ProtocolView, views_of
 from speakerbench.report.document import Block, Chapter, Document, Paragraph, Section
-from speakerbench.report.wording import capitalised, counted
+from speakerbench.report.wording import counted
 from speakerbench.results.record import RunRecord
 from speakerbench.stats import Analysis
 
@@ -53,7 +53,7 @@ def opening(record: RunRecord, views: Sequence[ProtocolView]) -> list[Block]:
 
 
 def _chapter(view: ProtocolView, several: bool) -> Chapter:
-    metric = capitalised(view.metric.title)
+    metric = view.metric_heading.removesuffix(" (%)")
     return Chapter(
         view.protocol.label,
         [
@@ -63,6 +63,7 @@ def _chapter(view: ProtocolView, several: bool) -> Chapter:
             Section("By condition", [*conditions.heat_map(view), *conditions.active_snrs(view)]),
             Section("Stage effects", diagnosis.stage_effects(view)),
             Section("DET curves", diagnosis.det_curves(view)),
+            Section("Calibration", calibration.bayes_errors(view)),
             Section(f"{metric} against cost", diagnosis.cost(view)),
             Section("Most confused speakers", diagnosis.confusions(view)),
             Section("Every metric", conditions.every_metric(view)),

@@ -6,7 +6,7 @@ from speakerbench.report.charts.kinds import Axis, LineChart, Plot, Series
 from speakerbench.report.content.view import ProtocolView
 from speakerbench.report.document import Block, Figure, Listing
 from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK, rate_entry
+from speakerbench.report.wording import BLANK
 
 
 def protocol_table(views: Sequence[ProtocolView]) -> Listing:
@@ -21,7 +21,7 @@ def protocol_table(views: Sequence[ProtocolView]) -> Listing:
     for view in views:
         if view.ranked:
             leader, ties = view.ranked[0], sum(row["tied"] for row in view.rivals[1:])
-            figures = [rate_entry(*view.estimate(leader)), TableEntry(str(ties), ties)]
+            figures = [view.entry(*view.estimate(leader)), TableEntry(str(ties), ties)]
             rows.append([view.protocol.label, leader["system"], *figures])
         else:
             rows.append([view.protocol.label, BLANK, BLANK, BLANK])
@@ -44,7 +44,7 @@ def sweep(views: Sequence[ProtocolView]) -> list[Block]:
     if len(groups) == len(views) or not last.ranked:
         return []
     plots = [Plot(title, _curves(group, swept, last)) for title, group in groups.items()]
-    chart = LineChart(Axis(swept), Axis(last.metric_heading, "percent"), plots)
+    chart = LineChart(Axis(swept), last.axis(), plots)
     caption = f"Each system's {last.metric.title} {last.scope}. Bands are 95% intervals."
     return [Figure(chart, "protocols", caption)]
 

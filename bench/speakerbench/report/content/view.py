@@ -1,5 +1,6 @@
 """One protocol's share of an analysis."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,13 +9,14 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from speakerbench.report.charts.kinds import Axis
 from speakerbench.report.charts.palette import COLOURS
-from speakerbench.report.tables import Header
-from speakerbench.report.wording import capitalised, counted
+from speakerbench.report.tables import Header, TableEntry
+from speakerbench.report.wording import capitalised, counted, metric_text, rate_entry
 from speakerbench.results.record import STAGES, ConditionRecord, Cost, ProtocolRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import GROUPS, INDEPENDENT, METRICS, Metric
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT, Metric
 
 Row: TypeAlias = Mapping[Any, Any]
 """A row of one of the frames that `Analysis` documents."""
@@ -34,7 +36,8 @@ class ProtocolView:
     @property
     def metric(self) -> Metric:
         """What the protocol is ranked by."""
-        return METRICS[self.analysis.metric(self.protocol.label)]
+        grid = self.analysis.grids[self.protocol.label]
+        return grid.metrics[grid.metric]
 
     @property
     def higher_is_better(self) -> bool:
@@ -43,6 +46,24 @@ class ProtocolView:
     @property
     def metric_heading(self) -> str:
         return metric_header(self.metric).heading
+
+    @property
+    def in_points(self) -> str:
+        """What follows the heading of a difference in the ranking metric."""
+        return " (points)" * self.metric.percent
+
+    def axis(self, label: str = "") -> Axis:
+        """On the ranking metric's scale."""
+        return Axis(label or self.metric_heading, "percent" if self.metric.percent else "linear")
+
+    def text(self, value: float, sign: str = "%") -> str:
+        """A value of the ranking metric."""
+        return metric_text(value, self.metric, sign)
+
+    def entry(
+        self, value: float, low: float = math.nan, high: float = math.nan, strong: bool = False
+    ) -> TableEntry:
+        return rate_entry(value, low, high, strong, self.metric)
 
     @property
     def size(self) -> str:
@@ -149,7 +170,9 @@ class ProtocolView:
 
 def metric_header(metric: Metric) -> Header:
     hint = f"{'Higher' if metric.direction > 0 else 'Lower'} is better"
-    return Header(f"{capitalised(metric.title)} (%)", True, hint, metric.direction > 0)
+    # A title such as minDCF keeps its own case.
+    title = capitalised(metric.title) if metric.title.islower() else metric.title
+    return Header(title + " (%)" * metric.percent, True, hint, metric.direction > 0)
 
 
 def under(condition: str) -> str:

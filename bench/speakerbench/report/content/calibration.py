@@ -1,0 +1,41 @@
+"""How well log-likelihood ratios are calibrated: the normalised Bayes error plot."""
+
+import numpy as np
+from scipy import special
+
+from speakerbench.report.charts.kinds import Axis, LineChart, Plot, Series
+from speakerbench.report.content.view import ProtocolView
+from speakerbench.report.document import Block, Figure
+from speakerbench.stats.detection import Roc
+
+_PRIOR_LOG_ODDS = np.linspace(-7, 3, 41)
+_MOST_CONDITIONS = 3
+
+
+def bayes_errors(view: ProtocolView) -> list[Block]:
+    run, protocol = view.analysis.run, view.protocol.label
+    grid, target = view.analysis.grids[protocol], run.trials[protocol].target
+    by_condition: dict[str, list[str]] = {}
+    for system, condition in grid.measured:
+        if grid.cells[system, condition].llr and system in view.styles and not target.all():
+            by_condition.setdefault(condition, []).append(system)
+    priors, plots = special.expit(_PRIOR_LOG_ODDS), []
+    for condition, systems in list(by_condition.items())[:_MOST_CONDITIONS]:
+        series = []
+        for system in systems:
+            roc = Roc.of(run.scores(grid.cells[system, condition]), target)
+            actual, least = ([cost(p) for p in priors] for cost in (roc.act_dcf, roc.min_dcf))
+            series.append(
+                Series(system, _PRIOR_LOG_ODDS, actual, least, actual, view.styles[system])
+            )
+        plots.append(Plot(view.heading(condition), series))
+    caption = (
+        "A line is the actual DCF at the Bayes threshold. Its band reaches down to minDCF, and is "
+        "the loss from miscalibration. Above 1, the prior alone decides better. A prior of 0.01 "
+        "is at −4.6. Only systems that give log-likelihood ratios are shown."
+    )
+    if len(by_condition) > len(plots):
+        caption += f" These are the first {len(plots)} conditions."
+    x, y = Axis("Prior log odds"), Axis("Normalised Bayes error", limits=(0, 1.2))
+    chart = LineChart(x, y, plots, markers=False)
+    return [Figure(chart, view.file_name("bayes-error"), caption)] if plots else []
