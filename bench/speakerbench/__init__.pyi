@@ -21,6 +21,7 @@ from .contracts.features import Features as Features
 from .contracts.methods import Classifier as Classifier
 from .contracts.methods import Corruptor as Corruptor
 from .contracts.methods import Dataset as Dataset
+from .contracts.methods import Enhancer as Enhancer
 from .contracts.methods import FeatureExtractor as FeatureExtractor
 from .contracts.methods import Model as Model
 from .contracts.methods import ScoreKind as ScoreKind

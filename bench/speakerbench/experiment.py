@@ -23,7 +23,9 @@ from speakerbench.locations import locate
 STUDIES = Path(__file__).with_name("studies")
 LOWEST_RATE_HZ, HIGHEST_DEFAULT_RATE_HZ = 4000, 16000
 
-STAGE_KEYS: dict[Kind, str] = {"vad": "vads", "features": "features", "classifier": "classifiers"}
+STAGE_KEYS: dict[Kind, str] = {
+    "enhancer": "enhancers", "vad": "vads", "features": "features", "classifier": "classifiers",
+}  # fmt: skip
 """A system's stages in order, each with the key that lists its methods."""
 
 T = TypeVar("T")
@@ -72,6 +74,7 @@ class ProtocolKeys(_Table):
 
 class NamedSystem(_Table):
     name: str = Field(min_length=1)
+    enhancer: Spec = None
     vad: Spec = None
     features: Spec = None
     classifier: Spec = None
@@ -84,6 +87,7 @@ class Fusion(_Table):
 
 
 class Baseline(_Table):
+    enhancer: Spec = None
     vad: Spec = None
     features: Spec = None
     classifier: Spec = None
@@ -97,6 +101,7 @@ class Experiment(_Table):
     sample_rate: int = Field(HIGHEST_DEFAULT_RATE_HZ, ge=LOWEST_RATE_HZ, le=192000)
     """Where it is not given, `at_corpus_rate` lowers it to the corpus's."""
     allow_leaks: bool = False
+    enhancers: Sweep[Spec] | None = None
     vads: Sweep[Spec] | None = None
     features: Sweep[Spec] | None = None
     classifiers: Sweep[Spec] | None = None

@@ -1,16 +1,29 @@
-"""The five hooks. Each returns method classes."""
+"""The hooks. Each returns method classes."""
 
 from collections.abc import Iterable
 
 import pluggy
 
-from speakerbench.contracts.methods import Classifier, Corruptor, Dataset, FeatureExtractor, Vad
+from speakerbench.contracts.methods import (
+    Classifier,
+    Corruptor,
+    Dataset,
+    Enhancer,
+    FeatureExtractor,
+    Vad,
+)
 
 API_VERSION = 2
 """Grows when the API gains something. A plugin module may set `SPEAKERBENCH_API` to its need."""
 
 hookspec = pluggy.HookspecMarker("speakerbench")
 hookimpl = pluggy.HookimplMarker("speakerbench")
+
+
+@hookspec
+def speakerbench_enhancers() -> Iterable[type[Enhancer]]:
+    """Speech enhancers, such as denoisers."""
+    raise NotImplementedError
 
 
 @hookspec

@@ -11,6 +11,7 @@ from speakerbench.registry.plugins import Registry
 
 # These are checked beside their own tests, which have a model and its libraries.
 NETWORKS = {("features", name) for name in ("pretrained", "speechbrain", "torch")}
+NETWORKS.add(("enhancer", "rnnoise"))
 BUILT_IN = [
     (e.kind, e.name)
     for e in Registry.load().entries()

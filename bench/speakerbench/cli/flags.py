@@ -33,6 +33,7 @@ Datasets: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--dataset", metavar="DATASET", help="A folder, a manifest or a dataset spec."),
 ]
+Enhancers: TypeAlias = Annotated[list[str] | None, _specs("--enhancer", "A speech enhancer")]
 Vads: TypeAlias = Annotated[list[str] | None, _specs("--vad", "A voice detector")]
 FeatureSets: TypeAlias = Annotated[list[str] | None, _specs("--features", "A feature set")]
 Classifiers: TypeAlias = Annotated[list[str] | None, _specs("--classifier", "A classifier")]

@@ -10,7 +10,8 @@ from speakerbench.report.escape import printable
 def command(
     name: Annotated[str, typer.Argument(help="The new method's name, such as my_vad.")],
     kind: Annotated[
-        str, typer.Option(help="vad, features, embedding, corruptor, classifier or dataset.")
+        str,
+        typer.Option(help="enhancer, vad, features, embedding, corruptor, classifier or dataset."),
     ],
     out: Annotated[
         Path | None, typer.Option(help="The folder to write. By default, one called NAME.")

@@ -13,6 +13,7 @@ from speakerbench.cli import flags
 def command(
     experiment: flags.ExperimentFile = None,
     dataset: flags.Datasets = None,
+    enhancers: flags.Enhancers = None,
     vads: flags.Vads = None,
     features: flags.FeatureSets = None,
     classifiers: flags.Classifiers = None,

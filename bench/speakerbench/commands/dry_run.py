@@ -83,10 +83,15 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
     shapes = {
         key: _shape(part, rate, float(np.median(samples)) / rate) for key, part in parts.items()
     }
-    front_ends = [(s.stages["vad"].label, s.stages["features"].parts) for s in grid.systems]
+    front_ends = [
+        ((s.stages["enhancer"].label, s.stages["vad"].label), s.stages["features"].parts)
+        for s in grid.systems
+    ]
     widths = [sum(shapes[id(part)][0] for part in joined) for _, joined in front_ends]
     rows = [shapes[id(joined[0])][1] for _, joined in front_ends]
-    stored = {(vad, repr(part)): shapes[id(part)] for vad, joined in front_ends for part in joined}
+    stored = {
+        (*before, repr(part)): shapes[id(part)] for before, joined in front_ends for part in joined
+    }
     features = sum((4 * width + 8) * per_second for width, per_second in stored.values())
     models = sum(len(each.models) for each in rounds) * sum(widths) * _MODEL_BYTES_A_COLUMN
 

@@ -15,10 +15,11 @@ from speakerbench.registry.labels import parameters_of
 from speakerbench.registry.sources import package_of
 from speakerbench.registry.spec import credits_of, files_named, walk
 from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
+from speakerbench.results.system_names import stated_stages
 from speakerbench.version import __version__
 
 _FLAGS = {
-    "dataset": "--dataset", "vads": "--vad", "features": "--features",
+    "dataset": "--dataset", "enhancers": "--enhancer", "vads": "--vad", "features": "--features",
     "classifiers": "--classifier", "conditions": "--condition",
     "enrol_conditions": "--enrol-condition", "seed": "--seed", "sample_rate": "--sample-rate",
     "name": "--name",
@@ -81,7 +82,8 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
     def stage_labels(kind: Kind) -> list[str] | None:
         found = labels(system.stages[kind] for system in crossed)
         # Defaults that differ with the features would be crossed, if they were listed.
-        return found if getattr(experiment, STAGE_KEYS[kind]) or len(found or ()) == 1 else None
+        is_stated = len(found or ()) == 1 and kind != "enhancer"
+        return found if getattr(experiment, STAGE_KEYS[kind]) or is_stated else None
 
     return {
         "name": experiment.name,
@@ -95,7 +97,7 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
         "baseline": grid.baseline or None,
         "protocol": experiment.protocol.model_dump(),
         "systems": [
-            {"name": system.name, **{kind: each.label for kind, each in system.stages.items()}}
+            {"name": system.name, **stated_stages({k: c.label for k, c in system.stages.items()})}
             for system in grid.systems
             if system.is_named
         ],

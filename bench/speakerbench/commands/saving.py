@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from speakerbench.contracts.methods import NO_ENHANCER
 from speakerbench.errors import InputError
 from speakerbench.experiment import Experiment
 from speakerbench.results.folder import (
@@ -98,7 +99,7 @@ def other_experiment(folder: Path, held: RunRecord, record: RunRecord) -> str:
     """How the experiment that the folder holds differs, if it does."""
     trials = [[protocol.trials_fingerprint for protocol in r.protocols] for r in (held, record)]
     heard = [{"audio or trials": each} if all(trials) else {} for each in trials]
-    defaults = Experiment.model_validate({}).model_dump()
+    defaults = Experiment.model_validate({"enhancers": NO_ENHANCER}).model_dump()
     # Allowing leaks changes no score.
     old, new = (_given(r.experiment | {"allow_leaks": False}, defaults) for r in (held, record))
     return other_keys(folder, old, dict.fromkeys(old) | new) or other_keys(folder, *heard)

@@ -1,4 +1,4 @@
-"""The five kinds of method.
+"""The kinds of method.
 
 A method is a frozen dataclass: its fields are its parameters, its docstring is its help, and its
 `__post_init__` raises `ValueError` for values that make no sense. A field typed `Path` names a file
@@ -13,10 +13,12 @@ or folder, whose content joins the cache key. These members are optional:
     Libraries, or Python files, that it imports as it works. They join the cache key, and workers
     import the libraries early.
 `fit(self, material: Material) -> method`
-    A corruptor, VAD or feature extractor that must learn first. What it returns is used in its
-    place. With `learns_from: ClassVar = "background"` it sees no enrolment, and is fitted once.
+    A method that takes audio and must learn first. What it returns is used in its place. With
+    `learns_from: ClassVar = "background"` it sees no enrolment, and is fitted once.
 `sample_rate: ClassVar[int]`
-    A VAD or feature extractor is handed audio at this rate.
+    An enhancer, VAD or feature extractor is handed audio at this rate.
+`changes_length: ClassVar = True`
+    A corruptor may return more or fewer samples. It is then not applicable under `vad`.
 `files_read: tuple[Path, ...]`
     Files that it reads and no parameter names. Their content joins the cache key.
 `for_enrolment(self) -> Corruptor`
@@ -49,7 +51,10 @@ from speakerbench.contracts.features import Features
 from speakerbench.contracts.segments import Segments
 from speakerbench.contracts.training import Training
 
-Kind: TypeAlias = Literal["vad", "features", "corruptor", "classifier", "dataset"]
+Kind: TypeAlias = Literal["enhancer", "vad", "features", "corruptor", "classifier", "dataset"]
+
+NO_ENHANCER = "none"
+"""The default enhancer. A system that has it has no such step, and its name leaves it out."""
 
 ScoreKind: TypeAlias = Literal["raw", "independent", "comparable", "llr"]
 """How scores are made fit for verification.
@@ -74,6 +79,11 @@ class Method(Protocol):
 class Corruptor(Method, Protocol):
     def corrupt(self, audio: Audio, rng: np.random.Generator) -> Audio:
         """Audio of the same rate and length, with all its randomness drawn from `rng`."""
+
+
+class Enhancer(Method, Protocol):
+    def enhance(self, audio: Audio) -> Audio:
+        """Audio of the same rate and length, with no delay."""
 
 
 class Vad(Method, Protocol):

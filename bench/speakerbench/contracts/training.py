@@ -25,14 +25,14 @@ class Recording:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Example(Recording):
-    """A recording with this system's features, of which there is at least one row."""
+    """A recording, before any enhancer, with this system's features: at least one row."""
 
     features: Features
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Material:
-    """What the optional `fit` step of a corruptor, VAD or feature extractor sees."""
+    """What the optional `fit` step of a method sees. After an enhancer, the audio is enhanced."""
 
     enrolment: tuple[Recording, ...]
     background: tuple[Recording, ...]
@@ -53,7 +53,7 @@ class Training:
     note: Callable[[str], None]
     """Adds a sentence to the report."""
     front_end: Callable[[Audio], Features]
-    """This system's VAD and features, for a classifier that augments its own enrolment."""
+    """This system's enhancer, VAD and features, for a classifier that augments its enrolment."""
     diagnostics: dict[str, float] = field(default_factory=dict)
     """Numbers put here, such as the accuracy on the training set, are stored with each cell."""
 

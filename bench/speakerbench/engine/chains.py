@@ -9,7 +9,7 @@ from speakerbench.cache.keys import Key, key_of
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features, join
-from speakerbench.contracts.methods import Kind
+from speakerbench.contracts.methods import NO_ENHANCER, Kind
 from speakerbench.contracts.segments import Segments
 from speakerbench.engine.fitting import Fit, learns_from_enrolment
 from speakerbench.engine.sent_methods import SentMethod
@@ -21,7 +21,10 @@ from speakerbench.registry.kinds import CONTRACTS
 from speakerbench.registry.spec import Choice
 
 Chain: TypeAlias = Mapping[str, Step]
-"""The steps that give a clip's `audio`, `speech` and `features`, as far as it has come."""
+"""The steps that give a clip's `audio`, `speech` and `features`, as far as it has come.
+
+After an enhancer, `enhanced` gives its output for clean audio, which later methods learn from.
+"""
 
 
 @dataclass
@@ -50,18 +53,24 @@ class Chains:
         """Add stages to a chain, or to clean audio. Their methods learn from the training set."""
         chain = dict(after or {"audio": self.clean})
         for choice in choices:
+            if (choice.kind, choice.label) == ("enhancer", NO_ENHANCER):
+                continue
             stage, parts = CONTRACTS[choice.kind], list[Step]()
             for method in choice.parts if stage.gives else ():
-                sent = self.ready(method, training_set)
+                sent = self.ready(method, training_set, chain.get("enhanced"))
                 earlier = sum(part.method.name == sent.name for part in parts if part.method)
                 options = (self.workspace.seed, enrolment, earlier) * (sent.kind == "corruptor")
                 parts.append(self._step(method, sent, [chain[n] for n in stage.needs], options))
                 chain[stage.gives] = parts[-1]
+                if choice.kind == "enhancer":
+                    chain["enhanced"] = self._step(method, sent, [self.clean], ())
             if len(parts) > 1 and stage.gives not in stage.needs:
                 chain[stage.gives] = self._shared(Step.of("joined", _joined, *parts))
         return chain
 
-    def ready(self, method: Any, training_set: TrainingSet) -> SentMethod:
+    def ready(
+        self, method: Any, training_set: TrainingSet, enhanced: Step | None = None
+    ) -> SentMethod:
         """The method as it was sent, or as it will be once it is fitted."""
         sent = self.sent[id(method)]
         if not hasattr(method, "fit") or sent.kind == "classifier":
@@ -69,7 +78,7 @@ class Chains:
         if not learns_from_enrolment(method):
             training_set = training_set.background_only
         self.training_sets.setdefault(training_set.key, training_set)
-        fit = Fit(self.workspace, sent, training_set.key)
+        fit = Fit(self.workspace, sent, training_set.key, enhanced)
         return self.fits.setdefault(fit.fitted.key, fit).fitted
 
     def _step(

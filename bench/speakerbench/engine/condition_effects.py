@@ -10,6 +10,7 @@ from speakerbench.contracts.audio import Audio
 from speakerbench.engine.steps import Step
 from speakerbench.protocol.audio_signature import audio_signature
 from speakerbench.protocol.clips import Playable
+from speakerbench.registry.calls import changes_length
 from speakerbench.registry.spec import Choice
 
 _FINGERPRINT_SIZE = 16
@@ -22,7 +23,9 @@ def effect_step(condition: Choice, audio: Step) -> Step:
     noises = (
         (step.inputs[0], step)
         for step, part in zip(corruptors, condition.parts, strict=True)
-        if condition.snr is not None and getattr(part, "snr", None) == condition.snr
+        if condition.snr is not None
+        and getattr(part, "snr", None) == condition.snr
+        and not changes_length(part)
     )
     return Step.of("effect", _effect, clean, audio, *next(noises, ()), is_small=True)
 
@@ -45,11 +48,21 @@ def _effect(_: Playable, clean: Audio, corrupted: Audio, *around_noise: Audio) -
         return effect
     # Against the clip's own level, so that all clips count alike.
     level = np.float32(np.abs(clean.samples).max() * np.sqrt(len(clean.samples)))
-    added = corrupted.samples - clean.samples
+    added = _difference(corrupted, clean)
     effect[:-1] = audio_signature(added, _FINGERPRINT_SIZE) / level
     if around_noise:
         speech, noisy = around_noise
-        noise = added if (speech, noisy) == (clean, corrupted) else noisy.samples - speech.samples
+        noise = added if (speech, noisy) == (clean, corrupted) else _difference(noisy, speech)
         if (power := float(noise @ noise) / len(noise)) and (active := speech.active_power()):
             effect[-1] = 10 * np.log10(active / power)
     return effect
+
+
+def _difference(after: Audio, before: Audio) -> Float32:
+    """The shorter is taken to end in silence, so that a crop's place and length both show."""
+    if len(after.samples) == len(before.samples):
+        return after.samples - before.samples
+    difference = np.zeros(max(len(after.samples), len(before.samples)), np.float32)
+    difference[: len(after.samples)] = after.samples
+    difference[: len(before.samples)] -= before.samples
+    return difference

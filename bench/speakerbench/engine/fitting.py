@@ -1,9 +1,9 @@
-"""The `fit` step of a corruptor, VAD or feature extractor that learns before it works."""
+"""The `fit` step of a method that takes audio, and learns before it works."""
 
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from speakerbench.cache.keys import Key, generator, key_of
 from speakerbench.cache.workspace import Workspace
@@ -14,7 +14,9 @@ from speakerbench.engine import guard
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.sent_methods import SentMethod, learnt_parcel
+from speakerbench.engine.steps import Step
 from speakerbench.engine.training_set import Member, TrainingSet
+from speakerbench.engine.walk import result_for_plugin
 from speakerbench.errors import ContractError
 from speakerbench.registry.hidden_inputs import noting
 
@@ -39,11 +41,17 @@ class Fit(Task[tuple[Key, FitReport | Setback]]):
     workspace: Workspace
     method: SentMethod
     training_set: Key
+    enhanced: Step | None = None
+    """The audio that it learns from, if it comes after an enhancer."""
+
+    @property
+    def depends_on(self) -> frozenset[Key]:
+        return self.enhanced.depends_on if self.enhanced else frozenset()
 
     @cached_property
     def fitted(self) -> SentMethod:
         run = self.workspace.seed, self.workspace.sample_rate
-        key = key_of(self.method.key, self.training_set, *run)
+        key = key_of(self.method.key, self.training_set, *run, *sorted(self.depends_on))
         return replace(self.method, key=key, parcel=key)
 
     def __call__(self) -> tuple[Key, FitReport | Setback]:
@@ -67,7 +75,7 @@ class Fit(Task[tuple[Key, FitReport | Setback]]):
         return key, attempted[1]
 
     def without(self, fatal: Set[Key]) -> Self | None:
-        return None if self.fitted.key in fatal else self
+        return self if fatal.isdisjoint({self.fitted.key, *self.depends_on}) else None
 
     def _learnt(self, method: Any, training_set: TrainingSet) -> tuple[Any, FitReport]:
         rate, heard, notes = self.workspace.sample_rate, set[bool](), list[object]()
@@ -75,6 +83,10 @@ class Fit(Task[tuple[Key, FitReport | Setback]]):
         def recordings(members: tuple[Member, ...], enrols: bool) -> tuple[Recording, ...]:
             def audio(member: Member) -> Audio:
                 heard.add(enrols)
+                if self.enhanced:
+                    return cast(
+                        Audio, result_for_plugin(self.workspace, self.enhanced, member.clip)
+                    )
                 with noting(None):
                     return member.clip.load(rate)
 

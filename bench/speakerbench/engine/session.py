@@ -140,10 +140,12 @@ class Session:
 
     def fit(self, needed: Set[Key]) -> None:
         """Fit the methods that these keys name, and any other of which there is no report."""
-        fits = [
-            f for key, f in self.chains.fits.items() if key in needed or key not in self.reports
-        ]
-        self.learn(Phase.FIT, [(fit, fit.training_set) for fit in fits])
+        fits = self.chains.fits
+        due = {key for key in fits if key in needed or key not in self.reports}
+        # An enhancer that learns is fitted before what learns from its output.
+        first = {key for each in due for key in fits[each].depends_on if key in fits}
+        for keys in filter(None, (first, due - first)):
+            self.learn(Phase.FIT, [(f, f.training_set) for key, f in fits.items() if key in keys])
 
     def learn(self, phase: Phase, tasks: Sequence[tuple[Task[tuple[Key, Any]], Key]]) -> None:
         """Run fits or trainings, each given with the key of its training set."""

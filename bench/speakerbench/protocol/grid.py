@@ -8,13 +8,14 @@ from itertools import product
 from math import prod
 from typing import Any, TypeAlias
 
-from speakerbench.contracts.methods import Kind
+from speakerbench.contracts.methods import NO_ENHANCER, Kind
 from speakerbench.errors import InputError, suggestion
 from speakerbench.experiment import STAGE_KEYS, Experiment, Fusion, Spec
 from speakerbench.protocol.settings import Setting, count_settings, settings
 from speakerbench.registry.datasets import choose_dataset
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import Choice, choices
+from speakerbench.results.system_names import system_name
 
 MOST_CELLS = 100_000
 
@@ -22,7 +23,9 @@ _Axes: TypeAlias = list[list[Choice]]
 """The methods at each stage."""
 
 # Where the user names none. An embedding gets what its paper gives it.
-_DEFAULTS: dict[Kind, str] = {"vad": "energy", "features": "mfcc", "classifier": "gmm"}
+_DEFAULTS: dict[Kind, str] = {
+    "enhancer": NO_ENHANCER, "vad": "energy", "features": "mfcc", "classifier": "gmm",
+}  # fmt: skip
 _EMBEDDING_DEFAULTS = _DEFAULTS | {"vad": "none", "classifier": "cosine"}
 
 
@@ -78,7 +81,7 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
         )
         raise InputError(*reader.faults)
     systems = [
-        System(" / ".join(choice.label for choice in chain), {c.kind: c for c in chain})
+        System(system_name({c.kind: c.label for c in chain}), {c.kind: c for c in chain})
         for each in axes
         for chain in product(*each)
     ]

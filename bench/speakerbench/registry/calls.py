@@ -9,7 +9,7 @@ from speakerbench.cache.keys import Key, array_key, generator
 from speakerbench.contracts.arrays import Float64, Indices, read_only
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
-from speakerbench.contracts.methods import Corruptor, FeatureExtractor, Model, Vad
+from speakerbench.contracts.methods import Corruptor, Enhancer, FeatureExtractor, Model, Vad
 from speakerbench.contracts.segments import Segments
 from speakerbench.errors import ContractError
 
@@ -30,19 +30,36 @@ def corrupt(
     """It draws from the seed, its name, how often that came `earlier` in the condition, and the
     clean audio's `content`. Its parameters play no part, so one noise is scaled along an SNR curve.
     """
-    call = f"{corruptor.name}.corrupt"
+    call, is_free = f"{corruptor.name}.corrupt", changes_length(corruptor)
     rng = generator(seed, corruptor.name, earlier, content or array_key(audio.samples), enrolment)
     if enrolment and hasattr(corruptor, "for_enrolment"):
         corruptor = corruptor.for_enrolment()
     result = _expect(corruptor.corrupt(audio, rng), Audio, call)
-    if (result.sample_rate, len(result.samples)) != (audio.sample_rate, len(audio.samples)):
-        raise ContractError(
-            f"{call} was given {len(audio.samples)} samples at {audio.sample_rate} Hz and returned "
-            f"{len(result.samples)} at {result.sample_rate} Hz: keep the rate and the length"
-        )
+    if not is_free or result.sample_rate != audio.sample_rate:
+        advice = ", or declare `changes_length: ClassVar = True`"
+        _require_same_shape(audio, result, call, advice * (result.sample_rate == audio.sample_rate))
+    elif len(audio.samples) and not len(result.samples):
+        raise ContractError(f"{call} returned no samples: return at least one")
     if result is not audio:
         _require_finite(result.samples, call)
     return result
+
+
+def changes_length(corruptor: object) -> bool:
+    return bool(getattr(corruptor, "changes_length", False))
+
+
+def enhance(enhancer: Enhancer, audio: Audio) -> Audio:
+    """The result is at the rate of `audio`, whatever rate the enhancer works at."""
+    call, heard = f"{enhancer.name}.enhance", at_its_rate(enhancer, audio)
+    result = _expect(enhancer.enhance(heard), Audio, call)
+    _require_same_shape(heard, result, call)
+    _require_finite(result.samples, call)
+    if heard is audio:
+        return result
+    # Each change of rate rounds the length.
+    samples = result.resampled(audio.sample_rate).samples[: len(audio.samples)]
+    return audio.with_samples(np.pad(samples, (0, len(audio.samples) - len(samples))))
 
 
 def detect(vad: Vad, audio: Audio) -> Segments:
@@ -109,6 +126,15 @@ def _expect(value: object, kind: type[T], call: str) -> T:
     if not isinstance(value, kind):
         raise ContractError(f"{call} returned {type(value).__name__}: return sb.{kind.__name__}")
     return value
+
+
+def _require_same_shape(given: Audio, result: Audio, call: str, advice: str = "") -> None:
+    if (result.sample_rate, len(result.samples)) != (given.sample_rate, len(given.samples)):
+        raise ContractError(
+            f"{call} was given {len(given.samples)} samples at {given.sample_rate} Hz and returned "
+            f"{len(result.samples)} at {result.sample_rate} Hz: "
+            f"keep the rate and the length{advice}"
+        )
 
 
 def _require_finite(values: np.ndarray[Any, Any], call: str) -> None:

@@ -1,4 +1,4 @@
-"""The five kinds of method, and what makes a class one of them."""
+"""The kinds of method, and what makes a class one of them."""
 
 import dataclasses
 import keyword
@@ -30,6 +30,16 @@ class Contract:
 
 
 CONTRACTS: dict[Kind, Contract] = {
+    "enhancer": Contract(
+        "speech enhancer",
+        "speakerbench_enhancers",
+        methods.Enhancer,
+        "enhance",
+        "(self, audio) -> sb.Audio",
+        needs=("audio",),
+        gives="audio",
+        call=calls.enhance,
+    ),
     "vad": Contract(
         "VAD",
         "speakerbench_vads",

@@ -13,6 +13,11 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 import speakerbench as sb
+from speakerbench_plugins.corruptors.other_voices import (
+    MOST_VOICES,
+    background_voices,
+    synthetic_voices,
+)
 from speakerbench_plugins.corruptors.recordings import (
     DrawsOnRecordings,
     Portions,
@@ -23,11 +28,8 @@ from speakerbench_plugins.corruptors.recordings import (
 from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise, at_unit_power
 from speakerbench_plugins.file_identity import FileIdentity
 from speakerbench_plugins.limits import Within
-from speakerbench_plugins.synthesiser import voices
 
-_MOST_VOICES = 32
 _TAPE_SECONDS = 150.0
-_SYNTHETIC_WORDS = 7
 
 _Tapes = list[sb.Float32]
 """Voices at equal power, end to end: the tape for probes, then that for enrolment."""
@@ -86,7 +88,7 @@ class Babble(DrawsOnRecordings):
                 f"Babble is mixed from the recordings in {source}. They carry no speaker labels, "
                 "so it is not checked that they hold no enrolled or test speaker."
             )
-        elif speech := _background_speech(material.background, rate):
+        elif speech := background_voices(material.background, rate, _TAPE_SECONDS):
             material.note(f"Babble is mixed from background speakers ({len(speech)} of them).")
             return self._crowd(_tapes(speech, rate), rate)
         else:
@@ -126,38 +128,14 @@ def _tapes(speech: Sequence[sb.Float32], sample_rate: int) -> _Tapes:
     return [np.concatenate([at_unit_power(voice) for voice in side]) for side in sides]
 
 
-def _background_speech(background: Sequence[sb.Recording], sample_rate: int) -> list[sb.Float32]:
-    """Each speaker's share of the tape. No more recordings are read than fill it."""
-    by_speaker: dict[str, list[sb.Recording]] = {}
-    for recording in background:
-        by_speaker.setdefault(recording.model, []).append(recording)
-    speakers, speech = spread_over(list(by_speaker.values()), _MOST_VOICES), []
-    for recordings in speakers:
-        share = round(_TAPE_SECONDS * sample_rate / len(speakers))
-        voice = np.empty(0, np.float32)
-        for recording in recordings:
-            if len(voice) < share:
-                more = recording.audio().resampled(sample_rate).samples[: share - len(voice)]
-                voice = np.concatenate((voice, at_unit_power(more)))
-        if len(voice) and np.ptp(voice):
-            speech.append(voice)
-    return speech
-
-
 @lru_cache(maxsize=8)
 def _recorded_tapes(files: tuple[FileIdentity, ...], sample_rate: int) -> _Tapes:
-    return _tapes(read_starts(spread_over(files, _MOST_VOICES), sample_rate), sample_rate)
+    return _tapes(read_starts(spread_over(files, MOST_VOICES), sample_rate), sample_rate)
 
 
 @lru_cache(maxsize=4)
 def _synthetic_tapes(sample_rate: int) -> _Tapes:
-    spoken_rate, speech = 8000 if sample_rate <= 8000 else 16000, []
-    # A spawned stream is never that of a speaker of the synthetic corpus, whatever its seed.
-    for rng in np.random.default_rng(0).spawn(_MOST_VOICES):
-        voice, words = voices.Voice.drawn(rng), rng.choice(voices.WORDS, _SYNTHETIC_WORDS).tolist()
-        spoken = voices.speak(voices.Script.timed(words, voice, spoken_rate, rng), voice, rng)
-        speech.append(sb.Audio(spoken, spoken_rate).resampled(sample_rate).samples)
-    return _tapes(speech, sample_rate)
+    return _tapes(synthetic_voices(sample_rate), sample_rate)
 
 
 @sb.hookimpl

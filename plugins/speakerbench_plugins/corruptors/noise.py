@@ -16,8 +16,8 @@ import speakerbench as sb
 from speakerbench_plugins.corruptors.recordings import (
     DrawsOnRecordings,
     Portions,
-    looped,
     portions_of,
+    random_stretch,
 )
 from speakerbench_plugins.corruptors.snr import Level, Snr, add_noise
 
@@ -53,11 +53,8 @@ class Noise(DrawsOnRecordings):
     def _add_one_of(
         self, sounds: Sequence[sb.Float32], audio: sb.Audio, rng: np.random.Generator
     ) -> sb.Audio:
-        sound, count = sounds[int(rng.integers(len(sounds)))], len(audio.samples)
-        # A start that needs no loop, where there is one: the seam of a loop is a click.
-        starts = len(sound) - count + 1 if len(sound) >= count else len(sound)
-        stretch = looped(sound, int(rng.random() * starts), count)
-        return add_noise(audio, stretch - stretch.sum() / max(1, count), self.snr, self.level)
+        stretch = random_stretch(sounds, len(audio.samples), rng)
+        return add_noise(audio, stretch, self.snr, self.level)
 
 
 @dataclass(frozen=True)

@@ -126,3 +126,15 @@ def looped(sound: sb.Float32, start: int, count: int) -> sb.Float32:
     if start + count <= len(sound):
         return sound[start : start + count]
     return np.concatenate((sound[start:], np.resize(sound, start + count - len(sound))))
+
+
+def random_stretch(
+    sounds: Sequence[sb.Float32], count: int, rng: np.random.Generator
+) -> sb.Float32:
+    """So many samples of one of the sounds, with their mean removed."""
+    sound = sounds[int(rng.integers(len(sounds)))]
+    # A start that needs no loop, where there is one: the seam of a loop is a click.
+    starts = len(sound) - count + 1 if len(sound) >= count else len(sound)
+    stretch = looped(sound, int(rng.random() * starts), count)
+    centred: sb.Float32 = stretch - stretch.sum() / max(1, count)
+    return centred

@@ -1,4 +1,4 @@
-"""Checks for the methods that take audio: corruptors, VADs and features."""
+"""Checks for the methods that take audio: corruptors, enhancers, VADs and features."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -32,6 +32,8 @@ from speakerbench.registry.kinds import CONTRACTS
 
 # Of a vector's length. It leaves a cosine of 0.9999.
 _BATCH_ROUNDING = 0.014
+# Half the usual hop of 10 ms, so that each frame is still the nearest to its own time.
+_MOST_DELAY_MS = 5.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class _Stage:
         """Its results, with any times first."""
         if self.kind == "corruptor":
             return [calls.corrupt(self.method, audio, 0, side).samples for side in (False, True)]
+        if self.kind == "enhancer":
+            return [calls.enhance(self.method, audio).samples]
         if self.kind == "vad":
             return [calls.detect(self.method, audio).bounds.ravel()]
         features = calls.extract(self.method, audio, speech or _whole(audio))
@@ -144,6 +148,23 @@ def _batches(subject: Subject) -> None:
         )
 
 
+def _alignment(subject: Subject) -> None:
+    if subject.kind != "enhancer":
+        return
+    audio = _probe()
+    (enhanced,) = _Stage.of(subject)(audio)
+    size = 2 * len(enhanced)
+    cross = np.fft.rfft(enhanced, size) * np.fft.rfft(audio.samples, size).conj()
+    # Partly whitened, or a filter that tilts the spectrum would move the peak by a pitch period.
+    likeness = np.abs(np.fft.irfft(cross / np.sqrt(np.abs(cross) + 1e-12)))
+    delay_ms = 1000 * ((int(likeness.argmax()) + size // 2) % size - size // 2) / RATE
+    require(
+        abs(delay_ms) <= _MOST_DELAY_MS,
+        f"its output is {abs(delay_ms):.3g} ms {'late' if delay_ms > 0 else 'early'}. Remove its "
+        "delay: pad the input's end by that much, and cut as much from the output's start.",
+    )
+
+
 def _survives(cases: Callable[[], Mapping[str, Audio]], subject: Subject) -> None:
     stage = _Stage.of(subject)
     for case, audio in cases().items():
@@ -156,7 +177,7 @@ def _sample_rates(subject: Subject) -> None:
     for rate in specimens.OTHER_RATES:
         with trying(f"audio at {rate} Hz"), suppress(NotApplicable):
             times = _Stage.of(subject, rate)(_probe(0, rate))[0]
-            if subject.kind != "corruptor" and len(times) > 1 and len(usual) > 1:
+            if CONTRACTS[subject.kind].gives != "audio" and len(times) > 1 and len(usual) > 1:
                 require(
                     not math.isclose(times[-1], usual[-1] * rate / RATE, rel_tol=0.05),
                     "its times grow with the sample rate. Divide by `audio.sample_rate`, not by a "
@@ -175,6 +196,7 @@ SUITE = Suite(
         Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the samples."),
         Check("determinism", _determinism, "It must work a second time on the same audio."),
         Check("probe independence", _independence, "Keep nothing from one call to the next."),
+        Check("alignment", _alignment, "It must work on 2 s of voice at 8000 Hz."),
         Check("batches", _batches, "`extract_batch` must take utterances of several lengths."),
         Check(
             "silence",
@@ -191,8 +213,8 @@ SUITE = Suite(
         Check(
             "other sample rates",
             _sample_rates,
-            "Size frames and filters from `audio.sample_rate`. A VAD or feature set may instead "
-            "declare `sample_rate: ClassVar[int]`, and is then given audio at that rate.",
+            "Size frames and filters from `audio.sample_rate`. An enhancer, VAD or feature set may "
+            "instead declare `sample_rate: ClassVar[int]`, and is then given audio at that rate.",
         ),
     ),
     _sample,

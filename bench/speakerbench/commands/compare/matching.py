@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from speakerbench.errors import InputError, suggestion
 from speakerbench.report.escape import printable
 from speakerbench.results.record import STAGES, SystemRecord
+from speakerbench.results.system_names import system_name
 from speakerbench.stats.baseline import GateBaseline
 
 
@@ -43,9 +44,8 @@ class Matching:
             own = _methods(system)
             methods = tuple(renamed[s].get(m, m) for s, m in zip(STAGES, own, strict=True))
             moved = system.origin == "grid" and methods != own
-            systems[system.name] = (
-                by_methods.get(methods, " / ".join(methods)) if moved else system.name
-            )
+            name = system_name(dict(zip(STAGES, methods, strict=True)))
+            systems[system.name] = by_methods.get(methods, name) if moved else system.name
         conditions = {cell.condition: cell.condition for cell in base.cells}
         return cls(systems | renamed["system"], conditions | renamed["condition"])
 

@@ -29,7 +29,7 @@ from speakerbench.engine.runner import Runner
 from speakerbench.engine.score_store import ScoreStore
 from speakerbench.engine.session import Options, open_session
 from speakerbench.errors import InputError
-from speakerbench.experiment import Experiment
+from speakerbench.experiment import STAGE_KEYS, Experiment
 from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.plugins import Registry
@@ -39,8 +39,7 @@ from speakerbench.results.output_folder import Layout, folder_name, output_folde
 from speakerbench.results.record import RunRecord
 
 _NO_SYSTEMS: dict[str, object] = {
-    "vads": None, "features": None, "classifiers": None, "baseline": None, "systems": [],
-    "fusions": [],
+    **dict.fromkeys(STAGE_KEYS.values()), "baseline": None, "systems": [], "fusions": [],
 }  # fmt: skip
 _FILES = EXPORT_FILE, *LIST_FILES
 

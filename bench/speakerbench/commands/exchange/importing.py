@@ -3,7 +3,6 @@
 import re
 import shlex
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from speakerbench.errors import InputError, some_of, suggestion
 from speakerbench.io.score_files import join_scores, unscored
 from speakerbench.results.folder import with_distinct_probes
 from speakerbench.results.output_folder import output_folder
-from speakerbench.results.record import STAGES, Cell, RunRecord, SystemRecord
+from speakerbench.results.record import Cell, RunRecord, SystemRecord
 from speakerbench.results.run import Run
 from speakerbench.stats import Analysis
 
@@ -130,9 +129,10 @@ def _record(
     export: ExportRecord, submission: Submission, folder: Path, notes: tuple[str, ...]
 ) -> RunRecord:
     run, name = export.run, submission.name
-    stages: dict[str, Any] = dict.fromkeys(STAGES, "") | {"classifier": name}
     met = tuple(sorted({*export.met, *submission.met} - {"clean"}))
-    system = SystemRecord(name=name, **stages, origin="external", met=met)
+    system = SystemRecord(
+        name=name, vad="", features="", classifier=name, origin="external", met=met
+    )
     words = ["speakerbench", "score", str(folder), *map(str, submission.scores), "--name", name]
     words += ["--norm", submission.norm, *(["--llr"] if submission.llr else [])]
     words += ["--failed", str(submission.failed)] if submission.failed else []

@@ -20,6 +20,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_NAME = 40
 _IMPORTED_BY_TEMPLATES = ("Any", "ClassVar", "Path", "Sequence")
 _COMPARISONS: dict[Kind, str] = {
+    "enhancer": "--enhancer none --enhancer $name --condition clean --condition 'awgn(snr=10)'",
     "vad": "--vad energy --vad $name",
     "features": "--features mfcc --features $name",
     "corruptor": "--condition clean --condition '$name(snr=[20,10])'",
