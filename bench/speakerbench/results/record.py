@@ -4,8 +4,10 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat, JsonValue
 
+from speakerbench.contracts.methods import NO_ENHANCER
+
 FORMAT_VERSION = 2
-STAGES = ("vad", "features", "classifier")
+STAGES = ("enhancer", "vad", "features", "classifier")
 
 Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
 ScoreNorm: TypeAlias = Literal["none", "background", "enrolment", "pooled", "cohort"]
@@ -27,7 +29,8 @@ class Fault(Record):
 
 class SystemRecord(Record):
     name: str
-    """Unique in a run: "vad / features / classifier", or the name that the user gave."""
+    """Unique in a run: "vad / features / classifier", after any enhancer, or the user's name."""
+    enhancer: str = NO_ENHANCER
     vad: str
     features: str
     classifier: str
@@ -123,7 +126,7 @@ class Cost(Record):
     protocol: str
     system: str
     seconds_per_hour: float
-    """Of VAD, features and scoring, for an hour of test audio."""
+    """Of enhancer, VAD, features and scoring, for an hour of test audio."""
     training_seconds: float
 
 
@@ -137,7 +140,7 @@ class RunRecord(Record):
     experiment: dict[str, JsonValue] = {}
     """The experiment's keys with their defaults, and each sweep spelt out."""
     baseline: dict[str, str] = {}
-    """Labels by `vad`, `features` and `classifier`, or a name by `system`."""
+    """Labels by stage, or a name by `system`."""
     command: str = ""
     """A command line that repeats the run."""
     versions: dict[str, str] = {}
