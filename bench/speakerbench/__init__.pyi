@@ -23,6 +23,7 @@ from .contracts.methods import Corruptor as Corruptor
 from .contracts.methods import Dataset as Dataset
 from .contracts.methods import Enhancer as Enhancer
 from .contracts.methods import FeatureExtractor as FeatureExtractor
+from .contracts.methods import Metric as Metric
 from .contracts.methods import Model as Model
 from .contracts.methods import ScoreKind as ScoreKind
 from .contracts.methods import Vad as Vad
@@ -55,4 +56,5 @@ from .io.tables import read_table as read_table
 from .io.tables import read_text as read_text
 from .io.trial_lists import read_trial_list as read_trial_list
 from .locations import data_folder as data_folder
+from .stats.formulas import standard_metric as standard_metric
 from .version import __version__ as __version__

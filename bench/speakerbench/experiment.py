@@ -107,6 +107,8 @@ class Experiment(_Table):
     classifiers: Sweep[Spec] | None = None
     conditions: Sweep[Spec] = ["clean"]
     enrol_conditions: Sweep[Spec] = ["clean"]
+    metrics: Sweep[Spec] | None = None
+    """The first ranks. Accuracy and the EER follow them."""
     baseline: Baseline | None = None
     protocol: ProtocolKeys = Field(default_factory=ProtocolKeys)
     systems: list[NamedSystem] = []
@@ -148,7 +150,7 @@ def load_experiment(
 ) -> Experiment:
     """Read a file or a study by name, and lay other keys over it. With no grid at all, the demo."""
     given = {key: value for key, value in (overrides or {}).items() if value is not None}
-    settings = {"name", "seed", "sample_rate", "allow_leaks", "protocol"}
+    settings = {"name", "seed", "sample_rate", "allow_leaks", "metrics", "protocol"}
     if source is None and given.keys() <= settings:
         source = "demo"
     keys, folder = _read(Path(source)) if source is not None else ({}, Path.cwd())

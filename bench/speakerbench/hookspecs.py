@@ -10,6 +10,7 @@ from speakerbench.contracts.methods import (
     Dataset,
     Enhancer,
     FeatureExtractor,
+    Metric,
     Vad,
 )
 
@@ -47,6 +48,12 @@ def speakerbench_corruptors() -> Iterable[type[Corruptor]]:
 @hookspec
 def speakerbench_classifiers() -> Iterable[type[Classifier]]:
     """Speaker classifiers."""
+    raise NotImplementedError
+
+
+@hookspec
+def speakerbench_metrics() -> Iterable[type[Metric]]:
+    """Figures of merit, from scores."""
     raise NotImplementedError
 
 

@@ -21,6 +21,7 @@ from speakerbench.stats.estimates import (
     model_confidence_set,
     speaker_deviations,
 )
+from speakerbench.stats.metrics import METRICS
 from speakerbench.stats.verification import Verifier
 from tests.bench.fake_runs import fake_scores, fake_trials, skill_for_eer
 
@@ -123,7 +124,7 @@ def gate_failures(speakers, cells, corpora, shuffles, loss=0.0, probes=16, toler
             if loss:
                 new[0] = cell(corpus, len(bank) + shuffle, loss)
             pairs = [
-                Pair("", str(n // 5), str(n % 5), metric, base[n][metric], new[n][metric])
+                Pair("", str(n // 5), str(n % 5), METRICS[metric], base[n][metric], new[n][metric])
                 for n, metric in itertools.product(range(cells), ("accuracy", "eer"))
             ]
             checks = judge(with_pooled(pairs), tolerance)

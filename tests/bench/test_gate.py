@@ -15,6 +15,7 @@ from speakerbench.results.json_files import write_json
 from speakerbench.results.record import FORMAT_VERSION, Fault
 from speakerbench.stats import POOLED, analyse
 from speakerbench.stats.baseline import summarise
+from speakerbench.stats.estimates import difference
 from tests.bench.fake_runs import fake_run, with_record
 from tests.bench.simulation import gate_failures
 
@@ -135,7 +136,7 @@ def test_matching_conditions():
 
 def test_a_cohort_eer_is_not_compared_with_an_honest_one():
     verdict = compare(run_of(), run_of(cohort=["gmm"]))
-    assert {check.evidence.metric for check in verdict.checks} == {"accuracy"}
+    assert {check.evidence.metric.name for check in verdict.checks} == {"accuracy"}
     assert "cohort" in verdict.notes[0]
 
 
@@ -156,7 +157,7 @@ def test_a_cohort_eer_is_not_compared_with_an_honest_one():
             {"identification": False},
             {"identification": False},
             {"metric": "accuracy"},
-            "only an EER",
+            "has no accuracy",
         ),
     ],
 )
@@ -177,8 +178,9 @@ def test_a_baseline_file_gives_the_verdict_of_its_folder(tmp_path):
 
 def test_rounding_for_the_summary_keeps_the_test():
     run = fake_run(["energy"], ["mfcc"], ["gmm", "vq"], snrs=())
-    exact = analyse(run).paired_test(
-        "default", [("energy / mfcc / vq", "clean")], [(GMM, "clean")], "eer"
+    grid = analyse(run).grids["default"]
+    exact = difference(
+        grid.estimate("energy / mfcc / vq", "clean", "eer"), grid.estimate(GMM, "clean", "eer")
     )
     found = compare(run, run, metric="eer", match="gmm=vq").checks[0].evidence.drop
     assert (found.low, found.high) == pytest.approx((exact.low, exact.high), abs=1e-5)

@@ -41,6 +41,7 @@ Conditions: TypeAlias = Annotated[list[str] | None, _specs("--condition", "A noi
 EnrolConditions: TypeAlias = Annotated[
     list[str] | None, _specs("--enrol-condition", "A noise or channel for enrolment")
 ]
+Metrics: TypeAlias = Annotated[list[str] | None, _specs("--metric", "A metric. The first ranks")]
 ProtocolSettings: TypeAlias = Annotated[
     list[str] | None,
     typer.Option("--protocol", metavar="KEY=VALUE", help="Such as test_seconds=7. Repeatable."),

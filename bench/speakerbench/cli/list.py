@@ -11,8 +11,8 @@ def command(
     kind: Annotated[
         str | None,
         typer.Argument(
-            help="enhancer, vad, features, corruptor, classifier or dataset, or one method's "
-            "name, for the full help."
+            help="enhancer, vad, features, corruptor, classifier, metric or dataset, or one "
+            "method's name, for the full help."
         ),
     ] = None,
     plugins: flags.Plugins = None,

@@ -11,7 +11,9 @@ def command(
     name: Annotated[str, typer.Argument(help="The new method's name, such as my_vad.")],
     kind: Annotated[
         str,
-        typer.Option(help="enhancer, vad, features, embedding, corruptor, classifier or dataset."),
+        typer.Option(
+            help="enhancer, vad, features, embedding, corruptor, classifier, metric or dataset."
+        ),
     ],
     out: Annotated[
         Path | None, typer.Option(help="The folder to write. By default, one called NAME.")

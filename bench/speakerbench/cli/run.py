@@ -19,6 +19,7 @@ def command(
     classifiers: flags.Classifiers = None,
     conditions: flags.Conditions = None,
     enrol_conditions: flags.EnrolConditions = None,
+    metrics: flags.Metrics = None,
     protocol: flags.ProtocolSettings = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
@@ -72,5 +73,6 @@ def command(
 
         print_ranking(finished.analysis)
         print(f"\nReport: {finished.folder / 'report.html'}")
-        has_faults |= any(cell.faults for cell in finished.analysis.record.cells)
+        for cell in finished.analysis.record.cells:
+            has_faults |= bool(cell.faults) or any(own.fault for own in cell.metrics.values())
     raise typer.Exit(1 if has_faults else 0)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from speakerbench.cache.keys import is_volatile
+from speakerbench.commands.metrics import metric_records
 from speakerbench.contracts.methods import Kind
 from speakerbench.experiment import STAGE_KEYS
 from speakerbench.protocol.grid import Grid, System
@@ -22,7 +23,7 @@ _FLAGS = {
     "dataset": "--dataset", "enhancers": "--enhancer", "vads": "--vad", "features": "--features",
     "classifiers": "--classifier", "conditions": "--condition",
     "enrol_conditions": "--enrol-condition", "seed": "--seed", "sample_rate": "--sample-rate",
-    "name": "--name",
+    "name": "--name", "metrics": "--metric",
 }  # fmt: skip
 
 
@@ -36,7 +37,7 @@ def describe(
     """The record of a run that has yet to start."""
     experiment, keys = grid.experiment, resolved_keys(grid)
     methods: dict[str, Any] = {}
-    for choice in grid.methods():
+    for choice in (*grid.methods(), *grid.metrics):
         parts = [_method(part, fingerprints) for part in choice.parts]
         methods.setdefault(choice.kind, {})[choice.label] = parts
     versions = {"speakerbench": __version__, "python": sys.version.split()[0]}
@@ -63,6 +64,7 @@ def describe(
         methods=methods,
         credit=" ".join(credits_of(grid.methods())),
         notes=grid.notes,
+        metrics=metric_records(grid.metrics),
         systems=tuple(systems.values()),
         conditions=tuple(
             ConditionRecord(label=c.label, parameters=dict(c.swept), snr=c.snr, family=c.family)
@@ -94,6 +96,7 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
         **{key: stage_labels(kind) for kind, key in STAGE_KEYS.items()},
         "conditions": labels(grid.conditions),
         "enrol_conditions": labels(grid.enrol_conditions),
+        **({"metrics": labels(grid.metrics)} if grid.metrics else {}),
         "baseline": grid.baseline or None,
         "protocol": experiment.protocol.model_dump(),
         "systems": [

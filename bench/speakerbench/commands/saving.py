@@ -4,15 +4,17 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from speakerbench.commands.metrics import with_measurements
 from speakerbench.contracts.methods import NO_ENHANCER
 from speakerbench.errors import InputError
 from speakerbench.experiment import Experiment
+from speakerbench.registry.spec import Choice
 from speakerbench.results.folder import (
     COSTS_FILE,
     RECORD_FILE,
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
     from speakerbench.report.charts.rendering import Renderer
     from speakerbench.stats import Analysis
 
-_FIGURES = "cost", "det", "heat-map", "protocols", "snr", "stage-effects"
+_FIGURES = "bayes-error", "cost", "det", "heat-map", "protocols", "snr", "stage-effects"
 _TABLES = "baseline", "conditions", "confusions", "leaderboard", "robustness", "stage-effects"
 _FORMAT_1_REPORT = (
     "report.md", "report.html", "results.csv", "comparisons.csv", "tables/leaderboard.csv",
@@ -100,8 +102,11 @@ def other_experiment(folder: Path, held: RunRecord, record: RunRecord) -> str:
     trials = [[protocol.trials_fingerprint for protocol in r.protocols] for r in (held, record)]
     heard = [{"audio or trials": each} if all(trials) else {} for each in trials]
     defaults = Experiment.model_validate({"enhancers": NO_ENHANCER}).model_dump()
-    # Allowing leaks changes no score.
-    old, new = (_given(r.experiment | {"allow_leaks": False}, defaults) for r in (held, record))
+    # Neither allowing leaks nor a metric changes a score.
+    old, new = (
+        _given(r.experiment | {"allow_leaks": False, "metrics": None}, defaults)
+        for r in (held, record)
+    )
     return other_keys(folder, old, dict.fromkeys(old) | new) or other_keys(folder, *heard)
 
 
@@ -129,14 +134,21 @@ def mark_begun(record: RunRecord, output: OutputFolder) -> None:
         output.commit()
 
 
-def save_run(run: Run, output: OutputFolder, renderer: "Renderer | None" = None) -> "Analysis":
-    """Save the scores, then report on them.
+def save_run(
+    run: Run,
+    output: OutputFolder,
+    renderer: "Renderer | None" = None,
+    metrics: Sequence[Choice] = (),
+) -> "Analysis":
+    """Save the scores, then measure them by the plugins in `metrics`, and report on them.
 
     A finished run in the folder stays whole until the new report is, and the new scores wait in
     the staging folder meanwhile. Either way, `speakerbench report` can finish from them.
     """
     write_run(run, output.stage())
     try:
+        run = with_measurements(run, metrics)
+        write_json(output.staging / RECORD_FILE, run.record)
         if not holds_finished_run(output.folder):
             output.commit()
         return finish_run(run, output, renderer=renderer)

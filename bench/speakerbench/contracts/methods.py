@@ -44,14 +44,16 @@ from typing import ClassVar, Literal, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from speakerbench.contracts.arrays import Indices
+from speakerbench.contracts.arrays import Float32, Indices, Mask
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.corpus import Corpus
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.segments import Segments
 from speakerbench.contracts.training import Training
 
-Kind: TypeAlias = Literal["enhancer", "vad", "features", "corruptor", "classifier", "dataset"]
+Kind: TypeAlias = Literal[
+    "enhancer", "vad", "features", "corruptor", "classifier", "metric", "dataset"
+]
 
 NO_ENHANCER = "none"
 """The default enhancer. A system that has it has no such step, and its name leaves it out."""
@@ -107,6 +109,14 @@ class Model(Protocol):
 class Classifier(Method, Protocol):
     def train(self, training: Training) -> Model:
         """Learn the enrolled speakers. A model made of arrays and plain values can be cached."""
+
+
+class Metric(Method, Protocol):
+    """It may declare `higher_is_better`, `limits`, `percent`, `title`, `needs_llr` (log-likelihood
+    ratios) and `identification` (it gets a row for each probe, and a column for each model)."""
+
+    def measure(self, scores: Float32, targets: Mask) -> float:
+        """One finite number for these trials. A failed trial's score is minus infinity."""
 
 
 class Dataset(Method, Protocol):

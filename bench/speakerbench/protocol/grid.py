@@ -49,6 +49,7 @@ class Grid:
     settings: list[Setting]
     baseline: dict[str, str]
     notes: tuple[str, ...]
+    metrics: list[Choice] = field(default_factory=list)
 
     @property
     def cell_count(self) -> int:
@@ -93,6 +94,7 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     dataset = reader.collecting(
         lambda: choose_dataset(experiment.dataset, registry, experiment.base("dataset"))
     )
+    metrics = reader.sweep(experiment.metrics or [], "metric", "metrics")
     spelt_out = reader.collecting(lambda: settings(experiment.protocol))
     reader.raise_faults()
     fusions = [reader.fusion(fusion, systems) for fusion in experiment.fusions]
@@ -102,9 +104,9 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     notes = (*registry.failures, *reader.notes)
     grid = Grid(
         experiment, dataset, systems, fusions, conditions, enrol_conditions, spelt_out, baseline,
-        notes,
+        notes, metrics,
     )  # fmt: skip
-    for choice in grid.methods():
+    for choice in (*grid.methods(), *metrics):
         for part in choice.parts:
             if hasattr(part, "check"):
                 reader.collecting(partial(_check, part))

@@ -78,6 +78,13 @@ CONTRACTS: dict[Kind, Contract] = {
         "train",
         "(self, training) -> sb.Model",
     ),
+    "metric": Contract(
+        "metric",
+        "speakerbench_metrics",
+        methods.Metric,
+        "measure",
+        "(self, scores, targets) -> float",
+    ),
     "dataset": Contract(
         "dataset", "speakerbench_datasets", methods.Dataset, "load", "(self) -> sb.Corpus"
     ),

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -10,7 +11,10 @@ from speakerbench.commands.compare.judging import TOLERANCE, Pair, judge, with_p
 from speakerbench.commands.compare.matching import Matching
 from speakerbench.commands.compare.rendering import as_text
 from speakerbench.commands.compare.verdict import GateCheck, GateVerdict
+from speakerbench.commands.metrics import metric_records
 from speakerbench.errors import InputError, some_of, suggestion
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import choices
 from speakerbench.report.escape import printable
 from speakerbench.results.comparability import other_noise, shared_protocols
 from speakerbench.results.folder import RECORD_FILE, read_run
@@ -20,10 +24,10 @@ from speakerbench.results.method_changes import (
     described,
     method_changes,
 )
-from speakerbench.results.record import STAGES, ProtocolRecord
+from speakerbench.results.record import STAGES, MetricRecord, ProtocolRecord
 from speakerbench.results.run import Run
 from speakerbench.stats.baseline import BaselineCell, GateBaseline, read_summary, summarise
-from speakerbench.stats.metrics import METRICS, Metric
+from speakerbench.stats.metrics import METRICS, Metric, metrics_of
 
 
 class HasRun(Protocol):
@@ -70,13 +74,16 @@ def compare(
     match: Mapping[str, str] | Iterable[str] = (),
 ) -> GateVerdict:
     """Test every metric, or only `metric`. Other trials are an `InputError`."""
-    wanted = _metrics_named([metric] if isinstance(metric, str) else metric)
-    if not 0 <= tolerance < 1:
-        raise InputError(f"The tolerance is {tolerance:g}. Give a fraction: 0.02 is two points.")
     folder = getattr(base, "folder", None)
     if base is not new and folder and folder == getattr(new, "folder", None):
         raise InputError(f"The new run replaced the base in {folder}. Give each its own `out`.")
-    before, after = _summary_of(base), _summary_of(new)
+    sides = _read(base), _read(new)
+    own, theirs = (side.record.metrics if isinstance(side, Run) else side.metrics for side in sides)
+    wanted = _metrics_named([metric] if isinstance(metric, str) else metric, (*own, *theirs))
+    metrics = wanted or list(metrics_of(own).values())
+    if not 0 <= tolerance < max(each.limits[1] - each.limits[0] for each in metrics):
+        raise InputError(f"The tolerance is {tolerance:g}. Give a fraction: 0.02 is two points.")
+    before, after = (_summary_of(side, metrics) for side in sides)
     if not any(cell.status == "ok" for cell in before.cells):
         raise InputError("No cell of the base run has scores. Give a base that ran properly.")
     protocols = shared_protocols(before, after, "The runs cannot be compared")
@@ -84,12 +91,18 @@ def compare(
     changes = method_changes(before.methods, after.methods)
     changes += _system_changes(before, after)
     cautions = [*_formats(before, after), *described([c for c in changes if c.is_declared])]
-    pairs, incomparable = _pair_estimates(twins, wanted, (before.format, after.format))
+    pairs, incomparable = _pair_estimates(
+        twins, metrics, bool(wanted), (before.format, after.format)
+    )
     notes = [*_differences(before, after, protocols, twins), *incomparable]
     notes += described([change for change in changes if not change.is_declared])
+    if added := [each.name for each in theirs if not wanted and each.name not in metrics_of(own)]:
+        notes.append(
+            f"Metrics of the new run that the base lacks are not checked: {some_of(added)}."
+        )
     if unused:
         notes.append(f"Cells of the new run that have no base, and are not checked: {unused}.")
-    checks = (*broken, *judge(with_pooled(pairs), tolerance))
+    checks = (*broken, *_lost_metrics(twins, metrics), *judge(with_pooled(pairs), tolerance))
     return GateVerdict(checks, tolerance, tuple(notes), tuple(cautions))
 
 
@@ -113,22 +126,41 @@ def _formats(before: GateBaseline, after: GateBaseline) -> Iterator[str]:
         yield f"The new run {PREDATES_DEFAULTS} Run it again."
 
 
-def _metrics_named(names: Sequence[str]) -> list[str]:
-    lowered = [name.lower() for name in names]
-    if unknown := [name for name in lowered if name not in METRICS]:
-        raise InputError(
-            *(f"The gate has no metric {n!r}. {suggestion(n, METRICS)}" for n in unknown)
-        )
-    return [metric for metric in METRICS if metric in lowered]
+def _metrics_named(names: Sequence[str], recorded: Sequence[MetricRecord]) -> list[Metric]:
+    """By their labels in the runs. Only another spelling, or another metric, needs its plugin."""
+    known = metrics_of(recorded)
+    by_name = {name.lower(): metric for name, metric in known.items()} | known
+    found: list[MetricRecord] = []
+    for name in names:
+        if metric := by_name.get(name) or by_name.get("".join(name.lower().split())):
+            found.append(metric)
+            continue
+        try:
+            found += metric_records(choices(name, "metric", Registry.load(), Path.cwd()))
+        except InputError as error:
+            unknown = f"The gate has no metric {name!r}. {suggestion(name, known)}"
+            raise InputError(unknown, *error.args) from None
+    every = metrics_of((*known.values(), *found))
+    return [metric for name, metric in every.items() if name in {each.name for each in found}]
 
 
-def _summary_of(source: Source) -> GateBaseline:
+def _read(source: Source) -> Run | GateBaseline:
     if not isinstance(source, str | os.PathLike):
-        return summarise(source if isinstance(source, Run) else source.run)
+        return source if isinstance(source, Run) else source.run
     path = Path(source).expanduser()
     if not path.is_file():
-        return summarise(read_run(path))
-    return summarise(read_run(path.parent)) if path.name == RECORD_FILE else read_summary(path)
+        return read_run(path)
+    return read_run(path.parent) if path.name == RECORD_FILE else read_summary(path)
+
+
+def _summary_of(side: Run | GateBaseline, metrics: Sequence[Metric]) -> GateBaseline:
+    """A run has its scores, so it can be measured by a standard metric that it did not name."""
+    if isinstance(side, GateBaseline):
+        return side
+    own = side.record.metrics
+    if added := [metric for metric in metrics if metric.name not in metrics_of(own)]:
+        side = replace(side, record=side.record.model_copy(update={"metrics": (*own, *added)}))
+    return summarise(side)
 
 
 def _pair_cells(
@@ -161,10 +193,19 @@ def _pair_cells(
     return twins, broken, len(unused)
 
 
+def _lost_metrics(twins: Sequence[_Twins], metrics: Sequence[Metric]) -> Iterator[GateCheck]:
+    for name, old, young in twins:
+        for metric in (each.name for each in metrics):
+            if metric in old.metrics and metric not in young.metrics:
+                why = young.lacking.get(metric, "give its folder, or run it with this --metric")
+                reason = f"The new run has no {metric}: {why}."
+                yield GateCheck(old.protocol, name, old.condition, "missing", reason=reason)
+
+
 def _pair_estimates(
-    twins: Sequence[_Twins], wanted: Sequence[str], formats: tuple[int, int]
+    twins: Sequence[_Twins], wanted: Sequence[Metric], is_named: bool, formats: tuple[int, int]
 ) -> tuple[list[Pair], list[str]]:
-    """Also notes on the metrics that mean different things in the two runs."""
+    """Also notes on the metrics that the base lacks, or that mean different things in the two."""
     pairs = []
     incomparable: dict[tuple[str, str], dict[str, None]] = {}
     for name, old, young in twins:
@@ -172,27 +213,42 @@ def _pair_estimates(
             raise InputError(
                 "The runs name the same trials but differ in speakers. One is damaged."
             )
-        metrics = [METRICS[metric] for metric in wanted or METRICS if metric in old.metrics]
-        if not metrics:
-            raise InputError(
-                f"The trials of {old.protocol!r} give no {' or '.join(wanted) or 'metric'}. "
-                "A trial list has only an EER."
-            )
-        for metric in metrics:
+        metrics = [metric for metric in wanted if metric.name in old.metrics]
+        lacking = [metric for metric in wanted if metric.name in old.lacking]
+        for metric in lacking:
+            why = f"the base has none, for {old.lacking[metric.name]}"
+            incomparable.setdefault((metric.title, why), {})[name] = None
+        if not (metrics or lacking):
+            raise InputError(_not_in_base(wanted, old))
+        for metric in (each for each in metrics if each.name in young.metrics):
             if not (why := _other_group(metric, old, young, formats)):
-                estimates = (cell.metrics[metric.name].estimate() for cell in (old, young))
-                pairs.append(Pair(old.protocol, name, old.condition, metric.name, *estimates))
-            elif wanted or len(metrics) == 1:
+                found = (metric.on_scale(c.metrics[metric.name].estimate()) for c in (old, young))
+                pairs.append(Pair(old.protocol, name, old.condition, metric, *found))
+            elif is_named or not any(each.identification for each in metrics):
                 raise InputError(
                     f"The {metric.title} of {name!r} cannot be compared: {why}. Compare accuracy "
                     "alone, or renew the base."
                 )
             else:
                 incomparable.setdefault((metric.title, why), {})[name] = None
+    # To check nothing of a metric that was asked for is not to pass it.
+    for metric in wanted if is_named and twins else ():
+        if metric.name not in METRICS and not any(
+            metric.name in old.metrics for _, old, _ in twins
+        ):
+            raise InputError(_not_in_base([metric], twins[0][1]))
     return pairs, [
         f"The {title} of {some_of(list(names))} is not compared: {why}."
         for (title, why), names in incomparable.items()
     ]
+
+
+def _not_in_base(metrics: Sequence[Metric], cell: BaselineCell) -> str:
+    names = " or ".join(metric.name for metric in metrics)
+    if "accuracy" not in cell.metrics and all(metric.identification for metric in metrics):
+        return f"The trials of {cell.protocol!r} give no {names}. A trial list has no accuracy."
+    why = cell.lacking.get(metrics[0].name, "give its folder, or run it with this --metric")
+    return f"The base has no {names}: {why}."
 
 
 def _other_group(

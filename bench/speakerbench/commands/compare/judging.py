@@ -17,7 +17,7 @@ from speakerbench.stats.estimates import (
     mean_of,
     t_quantile,
 )
-from speakerbench.stats.metrics import METRICS
+from speakerbench.stats.metrics import METRICS, Metric
 
 TOLERANCE = 0.005
 LARGE_DROP = 0.10
@@ -30,7 +30,7 @@ class Pair:
     protocol: str
     system: str
     condition: str
-    metric: str
+    metric: Metric
     base: Estimate
     new: Estimate
 
@@ -42,7 +42,7 @@ class Pair:
 
 def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
     """Add each system's mean over its conditions, where a small drop in all of them shows."""
-    groups: dict[tuple[str, str, str], list[Pair]] = {}
+    groups: dict[tuple[str, str, Metric], list[Pair]] = {}
     for pair in pairs:
         groups.setdefault((pair.protocol, pair.system, pair.metric), []).append(pair)
     return [*pairs] + [
@@ -61,7 +61,7 @@ def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
 
 def judge(pairs: Sequence[Pair], tolerance: float) -> list[GateCheck]:
     drops = [
-        difference(p.base, p.new) if METRICS[p.metric].direction > 0 else difference(p.new, p.base)
+        difference(p.base, p.new) if p.metric.higher_is_better else difference(p.new, p.base)
         for p in pairs
     ]
     checks = []
@@ -87,15 +87,18 @@ def _significant_drop(pair: Pair, drop: Difference, tests: int) -> float:
         return math.inf
     quantile = t_quantile(drop.degrees, 1 - ALPHA / 2 / tests)
     apart = math.hypot(*(pair.base.deviations - pair.new.deviations))
-    return max(quantile * apart, quantile**2 / (pair.trials * pair.base.cells))
+    return max(quantile * apart, quantile**2 * pair.base.unit / (pair.trials * pair.base.cells))
 
 
 def _large_drop(pair: Pair, tests: int) -> float:
     """The least drop that is large, and that two independent sets of trials would not show.
 
     It solves drop² = z² × 2m(1 − m) / trials, where m is midway between the two error rates.
+    Other metrics vary more than a count of errors does, so no drop in them is large by itself.
     """
-    error = abs(pair.base.value - METRICS[pair.metric].best)
+    if pair.metric.name not in METRICS:
+        return math.inf
+    error = abs(pair.base.value - pair.metric.best)
     spread = float(special.ndtri(_LARGE_DROP_ALPHA / tests)) ** 2 / pair.trials
     square, linear = 1 + spread / 2, spread * (1 - 2 * error)
     root = math.sqrt(linear**2 + 8 * square * spread * error * (1 - error))

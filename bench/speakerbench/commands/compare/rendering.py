@@ -12,6 +12,7 @@ from speakerbench.report.markdown import markdown_blocks
 from speakerbench.report.plain_text import plain_text
 from speakerbench.report.tables import Header, ReportTable
 from speakerbench.report.wording import counted
+from speakerbench.stats.metrics import ACCURACY, METRICS, Metric
 
 # Code hosts cut a comment off at about 65,000 characters.
 _MOST_FAILURES = 50
@@ -48,7 +49,7 @@ def as_junit(verdict: GateVerdict) -> str:
     suites = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(suites, "testsuite", counts, name="speakerbench compare")
     for check in verdict.checks:
-        subject = check.evidence.metric if check.evidence else "status"
+        subject = check.evidence.metric.name if check.evidence else "status"
         case = ElementTree.SubElement(
             suite,
             "testcase",
@@ -92,14 +93,15 @@ def _rows(verdict: GateVerdict) -> list[list[str]]:
     for check in _shown(verdict):
         numbers = [""] * 6
         if found := check.evidence:
-            drop = found.drop
+            drop, metric = found.drop, found.metric
+            by, low, high = (_points(each, metric) for each in (drop.value, drop.low, drop.high))
             numbers = [
-                found.metric,
-                f"{found.base:.2%}",
-                f"{found.new:.2%}",
-                f"{_points(drop.value)} ({_points(drop.low)} to {_points(drop.high)})",
+                metric.name,
+                _value(found.base, metric),
+                _value(found.new, metric),
+                f"{by} ({low} to {high})",
                 f"{found.p_holm:.2g}",
-                _points(found.detectable),
+                _points(found.detectable, metric),
             ]
         condition = f"{check.condition} [{check.protocol}]" if several else check.condition
         rows.append([check.outcome, check.system, condition, *numbers])
@@ -111,7 +113,8 @@ def _remarks(verdict: GateVerdict) -> list[str]:
     remarks = [f"{check.outcome.capitalize()}: {check.reason}" for check in shown if check.reason]
     if len(shown) < len(verdict.failures or verdict.checks):
         remarks.append(f"These are the {len(shown)} worst. The JUnit file lists every check.")
-    drops = [c.evidence.drop.value for c in verdict.checks if c.evidence and c.outcome == "pass"]
+    passes = (c.evidence for c in verdict.checks if c.evidence and c.outcome == "pass")
+    drops = [found.drop.value for found in passes if found.metric.name in METRICS]
     if unproven := [drop for drop in drops if drop >= LARGE_DROP and drop > verdict.tolerance]:
         remarks.append(
             f"Warning: {counted(len(unproven), 'check')} passed with a drop of up to "
@@ -121,26 +124,37 @@ def _remarks(verdict: GateVerdict) -> list[str]:
     remarks.append(
         f"Changes are in percentage points. The tolerance is {_points(verdict.tolerance)}."
     )
-    by_metric: dict[str, list[float]] = {}
+    by_metric: dict[Metric, list[float]] = {}
     for found in filter(None, (check.evidence for check in verdict.checks)):
         by_metric.setdefault(found.metric, []).append(found.detectable)
-    for metric, drops in by_metric.items():
-        least, most = _points(min(drops)), _points(max(drops))
-        span = "" if least == most else f" in the median check, and from {least} to {most} over all"
+    if plain := [metric.name for metric in by_metric if not metric.percent]:
         remarks.append(
-            f"Smallest detectable drop, {metric}: {_points(statistics.median(drops))}{span}."
+            f"In {', '.join(plain)}, changes are in the metric's own units, and the tolerance is "
+            f"{verdict.tolerance:g}."
         )
+    for metric, drops in by_metric.items():
+        least, median, most = (_points(of(drops), metric) for of in (min, statistics.median, max))
+        span = "" if least == most else f" in the median check, and from {least} to {most} over all"
+        remarks.append(f"Smallest detectable drop, {metric.name}: {median}{span}.")
     return list(dict.fromkeys([*verdict.cautions, *remarks, *verdict.notes]))
 
 
 def _sentence(check: GateCheck) -> str:
     if not (found := check.evidence):
         return f"{check.outcome}: {check.reason}"
+    metric = found.metric
+    base, new = _value(found.base, metric), _value(found.new, metric)
+    detectable = _points(found.detectable, metric) + " points" * metric.percent
     return (
-        f"{check.outcome}: {found.metric} went from {found.base:.2%} to {found.new:.2%} "
-        f"(Holm p = {found.p_holm:.2g}; detectable drop {_points(found.detectable)} points)"
+        f"{check.outcome}: {metric.name} went from {base} to {new} "
+        f"(Holm p = {found.p_holm:.2g}; detectable drop {detectable})"
     )
 
 
-def _points(fraction: float) -> str:
-    return f"{100 * min(fraction, 1.0):z.2f}"
+def _value(value: float, metric: Metric) -> str:
+    return format(value, ".2%" if metric.percent else "z.4g")
+
+
+def _points(change: float, metric: Metric = ACCURACY) -> str:
+    change = min(change, metric.limits[1] - metric.limits[0])
+    return f"{100 * change:z.2f}" if metric.percent else f"{change:z.4g}"

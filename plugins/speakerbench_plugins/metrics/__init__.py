@@ -1,0 +1,1 @@
+"""The standard metrics of identification and verification."""
