@@ -18,6 +18,7 @@ from .contracts.corpus import TrialList as TrialList
 from .contracts.corpus import Utterance as Utterance
 from .contracts.devices import device as device
 from .contracts.features import Features as Features
+from .contracts.logistic import fit_logistic as fit_logistic
 from .contracts.methods import Classifier as Classifier
 from .contracts.methods import Corruptor as Corruptor
 from .contracts.methods import Dataset as Dataset
@@ -25,12 +26,14 @@ from .contracts.methods import Enhancer as Enhancer
 from .contracts.methods import FeatureExtractor as FeatureExtractor
 from .contracts.methods import Metric as Metric
 from .contracts.methods import Model as Model
+from .contracts.methods import Normaliser as Normaliser
 from .contracts.methods import ScoreKind as ScoreKind
 from .contracts.methods import Vad as Vad
 from .contracts.panels import Curves as Curves
 from .contracts.panels import Heatmap as Heatmap
 from .contracts.panels import Panel as Panel
 from .contracts.panels import Spans as Spans
+from .contracts.scores import Scores as Scores
 from .contracts.segments import Segments as Segments
 from .contracts.spectrum import Framing as Framing
 from .contracts.spectrum import Spectrum as Spectrum

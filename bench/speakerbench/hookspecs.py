@@ -11,6 +11,7 @@ from speakerbench.contracts.methods import (
     Enhancer,
     FeatureExtractor,
     Metric,
+    Normaliser,
     Vad,
 )
 
@@ -54,6 +55,12 @@ def speakerbench_classifiers() -> Iterable[type[Classifier]]:
 @hookspec
 def speakerbench_metrics() -> Iterable[type[Metric]]:
     """Figures of merit, from scores."""
+    raise NotImplementedError
+
+
+@hookspec
+def speakerbench_normalisers() -> Iterable[type[Normaliser]]:
+    """Score normalisation and calibration."""
     raise NotImplementedError
 
 

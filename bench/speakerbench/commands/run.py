@@ -71,7 +71,9 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
             graph = Graph.of(grid, plan.protocols, session.chains)
             runner = Runner(session, graph, ScoreStore(spill))
             renderer = _renderer(session, runner.run())
-            return Finished(folder, save_run(_assembled(record, plan, runner), output, renderer))
+            return Finished(
+                folder, save_run(_assembled(record, plan, runner), output, renderer, grid.metrics)
+            )
 
 
 def _renderer(session: Session, are_workers_started: bool) -> Renderer:

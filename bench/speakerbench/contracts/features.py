@@ -1,6 +1,6 @@
 """Feature vectors with their times."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +32,18 @@ class Features:
     @classmethod
     def empty(cls) -> "Features":
         return cls(np.empty((0, 0)), ())
+
+    @classmethod
+    def each_row(cls, vectors: Float32, rows: Iterable[int]) -> list["Features"]:
+        """These rows of a matrix of embeddings, each as an utterance, and none of them copied."""
+        shared, time = read_only(vectors, np.float32), read_only([0], np.float64)
+        # Checking each of a million rows would take longer than scoring them.
+        made = []
+        for row in rows:
+            made.append(features := object.__new__(cls))
+            object.__setattr__(features, "vectors", shared[row : row + 1])
+            object.__setattr__(features, "times", time)
+        return made
 
     def within(self, speech: Segments) -> "Features":
         """The rows whose times lie in the speech."""

@@ -28,13 +28,21 @@ or folder, whose content joins the cache key. These members are optional:
 `panels(self, audio: Audio, speech: Segments) -> Sequence[Panel]`
     More pictures for `speakerbench show`.
 `scores: ClassVar[ScoreKind]`
-    What a classifier's scores mean. It may be a property.
+    What a classifier's or a normaliser's scores mean. It may be a property.
 `embedding: ClassVar = True`
     A feature extractor gives one vector an utterance. By default it gets no VAD, and the cosine.
 `extract_batch(self, audios, speeches) -> list[Features]`
     A feature extractor is given a few utterances at once, each under all its conditions.
 `learnt_from_enrolment: bool`, of a trained model
     One speaker's score depends on other speakers' enrolment, so its EER is ranked apart.
+`factors` and `factorise(self, embeddings: Float32) -> ArrayLike`, of a trained model
+    A row for each model, and for each probe's embedding, whose inner product is their score.
+    Embeddings held in arrays are then scored many at a time.
+`summarise(self, cohort: Float32) -> Mapping[str, ArrayLike]`
+    A normaliser's measures of each row: one model's or one probe's scores against the background
+    speakers. `sides: ClassVar = ("probe",)` or `("model",)` asks for those rows alone.
+`learn(self, dev: Scores, target: Mask) -> normaliser`
+    A normaliser that trains on the dev trials. What it returns does the normalising.
 `recognise(cls, path: Path) -> Dataset | None`, a class method
     A dataset that knows its layout on sight. One with `fallback: ClassVar = True` is asked last.
 """
@@ -48,11 +56,12 @@ from speakerbench.contracts.arrays import Float32, Indices, Mask
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.corpus import Corpus
 from speakerbench.contracts.features import Features
+from speakerbench.contracts.scores import Scores
 from speakerbench.contracts.segments import Segments
 from speakerbench.contracts.training import Training
 
 Kind: TypeAlias = Literal[
-    "enhancer", "vad", "features", "corruptor", "classifier", "metric", "dataset"
+    "enhancer", "vad", "features", "corruptor", "classifier", "normaliser", "metric", "dataset"
 ]
 
 NO_ENHANCER = "none"
@@ -117,6 +126,11 @@ class Metric(Method, Protocol):
 
     def measure(self, scores: Float32, targets: Mask) -> float:
         """One finite number for these trials. A failed trial's score is minus infinity."""
+
+
+class Normaliser(Method, Protocol):
+    def normalise(self, scores: Scores) -> ArrayLike:
+        """One finite score for each trial, which owes nothing to the other trials."""
 
 
 class Dataset(Method, Protocol):

@@ -94,7 +94,7 @@ class Outcome:
             job = work.jobs[system, condition]
             found = self.runner.scores.entries(job, work)
             if found is None or job.recipe.key not in session.reports:
-                return _set_back(cell, session.setbacks(job.depends_on))
+                return set_back(cell, session.setbacks(job.depends_on))
             entries += found
             reports.append(session.reports[job.recipe.key])
             fits = job.depends_on & session.chains.fits.keys() & session.reports.keys()
@@ -106,7 +106,7 @@ class Outcome:
                 norms.add("enrolment")
         faults = sorted({fault for entry in entries for fault in entry.faults}, key=repr)
         if faults and not np.isfinite(self.scores(system, condition)).any():
-            return _set_back(cell, faults)
+            return set_back(cell, faults)
         unlearnt = [fault for report in reports for fault in report.faults]
         losses = {
             f"on {sum(e.faulty_probes for e in entries)} probes, which count as wrong": faults,
@@ -128,7 +128,7 @@ class Outcome:
         )
 
 
-def _set_back(cell: Cell, setbacks: Sequence[Fault | Inapplicable]) -> Cell:
+def set_back(cell: Cell, setbacks: Sequence[Fault | Inapplicable]) -> Cell:
     faults = tuple(setback for setback in setbacks if isinstance(setback, Fault))[:MOST_FAULTS]
     if faults:
         return cell.model_copy(

@@ -17,7 +17,7 @@ from speakerbench.engine.clip_cache import Result
 from speakerbench.engine.condition_effects import NO_EFFECT
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.guard import Inapplicable, Setback
-from speakerbench.engine.normalisation import Scorer
+from speakerbench.engine.scorer import Scorer
 from speakerbench.engine.steps import Step
 from speakerbench.engine.training import Recipe, width_fault
 from speakerbench.engine.walk import Walk

@@ -72,7 +72,8 @@ def send_methods(
     harness, sent = fingerprints.harness(), {}
     by_parcel: dict[Key, dict[Key, Any]] = {}
     for choice in choices:
-        for method in choice.parts:
+        # Normalisers work in the main process, on scores that workers have returned.
+        for method in choice.parts[: len(choice.parts) - len(choice.normalisers)]:
             label = choice.label if len(choice.parts) == 1 else label_of(method)
             key = key_of(harness, choice.kind, fingerprints.method(method))
             foreign = [type(each) for each in walk(method) if not is_built_in(type(each))]

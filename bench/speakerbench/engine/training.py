@@ -1,29 +1,29 @@
 """One classifier, trained on one training set through one front end."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
-from speakerbench.cache.keys import Key, array_key, generator, key_of
+from speakerbench.cache.keys import Key, array_key, key_of
 from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.meter import metered
-from speakerbench.contracts.training import Example, Training
+from speakerbench.contracts.training import Example
 from speakerbench.engine import guard
+from speakerbench.engine.cohort import Impostors
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.fitting import report_key
 from speakerbench.engine.guard import Inapplicable, Setback
-from speakerbench.engine.normalisation import POOLED, Scorer, normalisation, pooled_speech
+from speakerbench.engine.scorer import train
 from speakerbench.engine.sent_methods import SentMethod, learnt_parcel
 from speakerbench.engine.steps import InMemory, Step
 from speakerbench.engine.training_set import Member, TrainingSet
 from speakerbench.engine.walk import Walk, result_for_plugin
-from speakerbench.errors import ContractError, some_of
 from speakerbench.results.record import Fault, ScoreNorm
 
 
@@ -61,7 +61,6 @@ class TrainingReport:
 class _Examples:
     enrolment: tuple[Example, ...]
     background: tuple[Example, ...]
-    width: int
     seconds: float
     faults: tuple[Fault, ...]
 
@@ -102,43 +101,19 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
     def _train(
         self, training_set: TrainingSet, examples: _Examples, classifier: Any
     ) -> tuple[Parcel, TrainingReport]:
-        heard = {example.model for example in examples.enrolment}
-        models = tuple(model for model in training_set.models if model in heard)
-        notes: list[object] = []
-        if mute := [model for model in training_set.models if model not in heard]:
-            notes.append(
-                f"These stay enrolled, but their enrolment has no speech: {some_of(mute)}."
-            )
-        kind = getattr(classifier, "scores", "raw")
-        norm = normalisation(kind, bool(examples.background))
-        pooled: tuple[Example, ...] = ()
-        if norm in ("background", "pooled") and models:
-            pooled = pooled_speech(examples.background or examples.enrolment)
-        training = Training(
-            models=(*models, POOLED) if pooled else models,
-            enrolment=(*examples.enrolment, *pooled),
-            background=examples.background,
-            rng=generator(self.workspace.seed, "train", classifier.name, training_set.repeat),
-            note=notes.append,
-            front_end=self._front_end,
-        )
-        model, charges = metered("train", lambda: classifier.train(training) if models else None)
-        if models and not callable(getattr(model, "score", None)):
-            raise ContractError(
-                f"{classifier.name}.train returned {type(model).__name__}: return a model with "
-                "the method score(probe, models)"
-            )
-        has_speech = np.array([model in heard for model in training_set.models])
-        positions = np.where(has_speech, has_speech.cumsum() - 1, -1)
-        scorer = Scorer(model, positions, examples.width, norm, not examples.faults)
-        if norm in ("none", "background") and getattr(model, "learnt_from_enrolment", False):
-            norm = "enrolment"
+        models, enrolment, background = training_set.models, examples.enrolment, examples.background
+        if training_set.is_cohort:
+            impostors = Impostors.of(background)
+            models, enrolment = impostors.speakers, impostors.enrolment
+        work = partial(train, classifier, models, enrolment, background, self._front_end)
+        trained, charges = metered("train", partial(work, self.workspace.seed, training_set.repeat))
+        scorer = replace(trained.scorer, is_whole=not examples.faults)
         report = TrainingReport(
-            score_norm=norm,
-            llr=kind == "llr",
-            notes=tuple(map(str, notes)),
+            score_norm=trained.score_norm,
+            llr=trained.llr,
+            notes=trained.notes,
             seconds=examples.seconds + sum(charges.values()),
-            diagnostics={str(name): float(value) for name, value in training.diagnostics.items()},
+            diagnostics=trained.diagnostics,
             faults=examples.faults,
         )
         parcel = learnt_parcel(scorer, f"{classifier.name}.train")
@@ -193,7 +168,7 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
             return width_fault(self.recipe.front_end, widths[0], widths[-1])
         # By the median, since a first call may have loaded weights or libraries.
         seconds = float(np.median(rates)) * samples
-        return _Examples(enrolment, background, widths[0], seconds, tuple(faults))
+        return _Examples(enrolment, background, seconds, tuple(faults))
 
 
 def width_fault(features: Step, one: int, other: int) -> Fault:

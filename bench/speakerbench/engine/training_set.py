@@ -28,6 +28,8 @@ class TrainingSet:
     repeat: int = 0
     batches: tuple[Batch, ...] = ()
     """Those that hold its clips."""
+    is_cohort: bool = False
+    """Whether the background speakers are the models."""
 
     @classmethod
     def of(cls, each: Round, batches: list[Batch]) -> "TrainingSet":
@@ -46,4 +48,4 @@ class TrainingSet:
     def key(self) -> Key:
         members = (*self.enrolment, *self.background)
         described = (repr((m.clip.key, m.model, m.session, m.text)) for m in members)
-        return key_of("training set", self.repeat, len(self.enrolment), *described)
+        return key_of("training set", self.repeat, len(self.enrolment), self.is_cohort, *described)

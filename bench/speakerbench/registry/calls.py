@@ -1,15 +1,16 @@
 """Calls to methods, with what comes back held to the contract."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from speakerbench.cache.keys import Key, array_key, generator
-from speakerbench.contracts.arrays import Float64, Indices, read_only
+from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask, read_only
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.methods import Corruptor, Enhancer, FeatureExtractor, Model, Vad
+from speakerbench.contracts.scores import Scores
 from speakerbench.contracts.segments import Segments
 from speakerbench.errors import ContractError
 
@@ -116,6 +117,44 @@ def score(model: Model, probe: Features, models: Indices) -> Float64:
         )
     _require_finite(scores, call)
     return scores
+
+
+def factorise(model: Any, embeddings: Float32) -> Float32:
+    found = model.factorise(read_only(embeddings, np.float32))
+    shape = len(embeddings), np.shape(model.factors)[1]
+    call, wanted = f"{type(model).__name__}.factorise", "a row as wide as `factors` for each"
+    return _shaped(found, shape, call, wanted).astype(np.float32)
+
+
+def summarise(normaliser: Any, cohort: Float32) -> dict[str, Float64]:
+    call, wanted = f"{normaliser.name}.summarise", "a dict of arrays, with a value for each row"
+    found = normaliser.summarise(read_only(cohort, np.float32))
+    if not isinstance(found, Mapping):
+        raise ContractError(f"{call} returned {type(found).__name__}: return {wanted}")
+    return {name: _shaped(found[name], cohort.shape[:1], call, wanted) for name in found}
+
+
+def learn(normaliser: Any, dev: Scores, target: Mask) -> Any:
+    learnt = normaliser.learn(dev, target)
+    if not callable(getattr(learnt, "normalise", None)):
+        raise ContractError(
+            f"{normaliser.name}.learn returned {type(learnt).__name__}: return an object with "
+            "the method normalise(scores)"
+        )
+    return learnt
+
+
+def normalise(normaliser: Any, scores: Scores, name: str) -> Float64:
+    found = normaliser.normalise(scores)
+    return _shaped(found, scores.values.shape, f"{name}.normalise", "one score for each trial")
+
+
+def _shaped(found: Any, shape: tuple[int, ...], call: str, wanted: str) -> Float64:
+    values = np.asarray(found, np.float64)
+    if values.shape != shape:
+        raise ContractError(f"{call} returned the shape {values.shape}, not {shape}: give {wanted}")
+    _require_finite(values, call)
+    return values
 
 
 def at_its_rate(method: object, audio: Audio) -> Audio:

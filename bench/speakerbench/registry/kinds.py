@@ -85,6 +85,13 @@ CONTRACTS: dict[Kind, Contract] = {
         "measure",
         "(self, scores, targets) -> float",
     ),
+    "normaliser": Contract(
+        "normaliser",
+        "speakerbench_normalisers",
+        methods.Normaliser,
+        "normalise",
+        "(self, scores) -> array",
+    ),
     "dataset": Contract(
         "dataset", "speakerbench_datasets", methods.Dataset, "load", "(self) -> sb.Corpus"
     ),
@@ -93,7 +100,7 @@ CONTRACTS: dict[Kind, Contract] = {
 
 def kind_named(word: str) -> Kind:
     """The kind that a user means, in the singular or plural. A condition is a corruptor."""
-    stem = word.lower().removesuffix("s").replace("condition", "corruptor")
+    stem = word.lower().removesuffix("s").replace("condition", "corruptor").replace("z", "s")
     for kind in CONTRACTS:
         if stem == kind.removesuffix("s"):
             return kind

@@ -27,7 +27,7 @@ _MOST_FAULTS = 10
 
 @dataclass(frozen=True)
 class Choice:
-    """One value on one axis of the grid: a method, or a chain of features or corruptors."""
+    """One value on one axis of the grid: a method, or a chain of them."""
 
     kind: Kind
     label: str
@@ -38,6 +38,16 @@ class Choice:
     """In decibels, where exactly one part has an SNR."""
     family: str = ""
     """The label without that SNR."""
+
+    @property
+    def normalisers(self) -> tuple[Any, ...]:
+        """The parts that follow a classifier, or that stand alone."""
+        return {"classifier": self.parts[1:], "normaliser": self.parts}.get(self.kind, ())
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """Of each part."""
+        return [_kind_at(position, self.kind) for position in range(len(self.parts))]
 
     @property
     def methods(self) -> list[Any]:
@@ -102,9 +112,13 @@ class Builder:
     swept: list[tuple[str, str, float]] = field(default_factory=list)
 
     def choice(self, tree: Any, kind: Kind) -> Choice:
-        parts = tuple(self._method(part, kind) for part in _chained(tree))
-        if len(parts) > 1 and kind not in ("features", "corruptor"):
-            raise InputError(f"+ joins features or chains corruptors. Give each {kind} by itself")
+        parts = tuple(
+            self._method(part, _kind_at(n, kind)) for n, part in enumerate(_chained(tree))
+        )
+        if len(parts) > 1 and kind not in ("features", "corruptor", "classifier", "normaliser"):
+            raise InputError(
+                f"+ joins features or chains corruptors or normalisers. Give each {kind} by itself"
+            )
         label = family = "+".join(label_of(part, self.typed) for part in parts)
         swept, snr = self._columns(), None
         levels = [
@@ -284,6 +298,10 @@ def _literal(tree: Any) -> Any:
         case Call() | Chain():
             raise InputError("a value is a number, text in quotes, true, false, none or a tuple")
     return tree
+
+
+def _kind_at(position: int, kind: Kind) -> Kind:
+    return "normaliser" if position and kind == "classifier" else kind
 
 
 def _chained(tree: Any) -> Iterator[Any]:

@@ -13,3 +13,13 @@ def background_examples(training: sb.Training, learner: str) -> tuple[sb.Example
         f"{learner} was learnt from pooled enrolment, as the corpus has no background speakers."
     )
     return training.enrolment
+
+
+def required_background(training: sb.Training, learner: str) -> tuple[sb.Example, ...]:
+    """The background speakers' examples, for what must not learn from evaluated speakers."""
+    if not training.background:
+        raise sb.NotApplicable(
+            f"{learner} is learnt from background speakers, and there are none. Give some "
+            "speakers, who are not tested, the role `background`"
+        )
+    return background_examples(training, learner)

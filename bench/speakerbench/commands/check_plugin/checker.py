@@ -12,7 +12,13 @@ from typing import Any
 
 import cloudpickle
 
-from speakerbench.commands.check_plugin import classifiers, datasets, front_ends
+from speakerbench.commands.check_plugin import (
+    classifiers,
+    datasets,
+    front_ends,
+    metrics,
+    normalisers,
+)
 from speakerbench.commands.check_plugin.check import READY, Check, Subject, identical
 from speakerbench.commands.check_plugin.targets import Candidate, Unchecked, file_named, resolve
 from speakerbench.engine import guard
@@ -22,7 +28,12 @@ from speakerbench.registry.kinds import kind_named
 from speakerbench.registry.plugins import Failure, Registry
 from speakerbench.results.record import Fault
 
-_SUITES = {"classifier": classifiers.SUITE, "dataset": datasets.SUITE}
+_SUITES = {
+    "classifier": classifiers.SUITE,
+    "normaliser": normalisers.SUITE,
+    "metric": metrics.SUITE,
+    "dataset": datasets.SUITE,
+}
 _IN_A_WORKER = "use in a worker"
 _LONGEST_TIMEOUT_SECONDS = 86_400
 _PICKLING_ADVICE = (
@@ -187,7 +198,7 @@ def _finding(check: str, outcome: Any, advice: str) -> Finding:
 def _last_frames(stack: str) -> str:
     """The traceback from where the checker handed over to the plugin."""
     lines = stack.strip().splitlines()
-    ours = ("calls", "check", "checker", "guard", "front_ends", "classifiers", "datasets")
+    ours = ("calls", "guard", "normalisation", *(p.stem for p in Path(__file__).parent.iterdir()))
     frames = [number for number, line in enumerate(lines) if line.startswith('  File "')]
     theirs = [n for n in frames if lines[n].split('"')[1].removesuffix(".py") not in ours]
     return "\n".join(lines[theirs[0] :] if theirs else lines)

@@ -99,9 +99,9 @@ def _with_defaults(entry: Offer, registry: Registry) -> Found:
 
 def _made(spec: Any, kind: Kind, registry: Registry) -> list[Candidate]:
     return [
-        Candidate(kind, choice.label if len(choice.parts) == 1 else label_of(part), part)
+        Candidate(own, choice.label if len(choice.parts) == 1 else label_of(part), part)
         for choice in choices(spec, kind, registry, Path.cwd())
-        for part in choice.parts
+        for own, part in zip(choice.kinds, choice.parts, strict=True)
     ]
 
 

@@ -1,0 +1,145 @@
+"""A trained classifier, whose scores for one probe are comparable with those for another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from speakerbench.cache.keys import generator
+from speakerbench.contracts.arrays import Float64, Indices
+from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.features import Features
+from speakerbench.contracts.scores import Scores
+from speakerbench.contracts.training import Example, Training
+from speakerbench.errors import ContractError, some_of
+from speakerbench.registry import calls
+from speakerbench.results.record import ScoreNorm
+
+POOLED = "(pooled speech)"
+
+_POOLED_VECTORS = 12_000
+_LEAST_RUN = 50
+_MOST_REFERENCE_MODELS = 100
+
+
+class _TNorm:
+    """The harness's own normaliser. Over one model, that of pooled speech, it only subtracts."""
+
+    @staticmethod
+    def summarise(cohort: Float64) -> dict[str, Float64]:
+        deviation = cohort.std(axis=1)
+        return {"mean": cohort.mean(axis=1), "deviation": deviation + (deviation == 0)}
+
+    @staticmethod
+    def normalise(scores: Scores) -> Float64:
+        return (scores.values - scores.probe["mean"]) / scores.probe["deviation"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    model: Any
+    positions: Indices
+    """Of each enrolled model among those that were trained, or -1 if it had no speech."""
+    width: int
+    norm: ScoreNorm
+    is_whole: bool = True
+    """False if a fault cost it some of its training audio. Its scores are then not cached."""
+
+    def score(self, probe: Features, listed: Indices | None) -> Float64:
+        """A score for each listed model, or for all."""
+        positions = self.positions if listed is None else self.positions[listed]
+        if len(probe) and positions.min() >= 0:
+            return self._normalised(probe, positions, listed is None)
+        scores, heard = np.full(len(positions), -np.inf), positions >= 0
+        if len(probe) and heard.any():
+            scores[heard] = self._normalised(probe, positions[heard], listed is None)
+        return scores
+
+    def _normalised(self, probe: Features, models: Indices, is_all: bool) -> Float64:
+        if self.norm == "none":
+            return calls.score(self.model, probe, models)
+        trained = int(self.positions.max()) + 1
+        if self.norm != "cohort":
+            reference = np.array([trained])
+        else:
+            step = 1 if is_all else -(-trained // _MOST_REFERENCE_MODELS)
+            reference = np.arange(0, trained, step)
+        asked = np.union1d(models, reference)
+        scores = calls.score(self.model, probe, asked)
+        summary = _TNorm.summarise(scores[None, asked.searchsorted(reference)])
+        return _TNorm.normalise(Scores(scores[asked.searchsorted(models)], {}, summary))
+
+
+class Trained(NamedTuple):
+    scorer: Scorer
+    score_norm: ScoreNorm
+    llr: bool
+    notes: tuple[str, ...]
+    diagnostics: dict[str, float]
+
+
+def train(
+    classifier: Any,
+    enrolled: tuple[str, ...],
+    enrolment: tuple[Example, ...],
+    background: tuple[Example, ...],
+    front_end: Callable[[Audio], Features],
+    seed: int,
+    repeat: int = 0,
+) -> Trained:
+    """Train the `enrolled` models. Those with no example in `enrolment` stay, and match nothing."""
+    heard = {example.model for example in enrolment}
+    models = tuple(model for model in enrolled if model in heard)
+    notes: list[object] = []
+    if mute := [model for model in enrolled if model not in heard]:
+        notes.append(f"These stay enrolled, but their enrolment has no speech: {some_of(mute)}.")
+    kind = getattr(classifier, "scores", "raw")
+    norm = _own_normalisation(kind, bool(background))
+    pooled: tuple[Example, ...] = ()
+    if norm in ("background", "pooled") and models:
+        pooled = _pooled_speech(background or enrolment)
+    training = Training(
+        models=(*models, POOLED) if pooled else models,
+        enrolment=(*enrolment, *pooled),
+        background=background,
+        rng=generator(seed, "train", classifier.name, repeat),
+        note=notes.append,
+        front_end=front_end,
+    )
+    model = classifier.train(training) if models else None
+    if models and not callable(getattr(model, "score", None)):
+        raise ContractError(
+            f"{classifier.name}.train returned {type(model).__name__}: return a model with "
+            "the method score(probe, models)"
+        )
+    has_speech = np.array([model in heard for model in enrolled])
+    width = enrolment[0].features.vectors.shape[1] if enrolment else 0
+    scorer = Scorer(model, np.where(has_speech, has_speech.cumsum() - 1, -1), width, norm)
+    if norm in ("none", "background") and getattr(model, "learnt_from_enrolment", False):
+        norm = "enrolment"
+    diagnostics = {str(name): float(value) for name, value in training.diagnostics.items()}
+    return Trained(scorer, norm, kind == "llr", tuple(map(str, notes)), diagnostics)
+
+
+def _own_normalisation(scores: str, has_background: bool) -> ScoreNorm:
+    independent: ScoreNorm = "background" if has_background else "pooled"
+    norms: dict[str, ScoreNorm] = {
+        "raw": "cohort", "independent": independent, "comparable": "none", "llr": "none",
+    }  # fmt: skip
+    if scores not in norms:
+        raise ContractError(f"`scores` is {scores!r}: make it one of {', '.join(norms)}")
+    return norms[scores]
+
+
+def _pooled_speech(examples: tuple[Example, ...]) -> tuple[Example, ...]:
+    """Enrolment for one more model: an equal run from the middle of each utterance."""
+    run = max(_LEAST_RUN, _POOLED_VECTORS // len(examples))
+    rows = sum(min(run, len(example.features)) for example in examples)
+    pooled = []
+    for example in examples[:: max(1, round(rows / _POOLED_VECTORS))]:
+        first = max(0, len(example.features) - run) // 2
+        middle = slice(first, first + run)
+        features = Features(example.features.vectors[middle], example.features.times[middle])
+        pooled.append(replace(example, model=POOLED, features=features))
+    return tuple(pooled)

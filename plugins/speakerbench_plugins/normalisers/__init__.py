@@ -1,0 +1,1 @@
+"""Score normalisation and calibration, which chain after any classifier."""
