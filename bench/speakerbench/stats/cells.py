@@ -12,7 +12,7 @@ from speakerbench.contracts.arrays import Float32
 from speakerbench.results.record import Measurement
 from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
-from speakerbench.stats.detection import Roc, bayes_threshold
+from speakerbench.stats.detection import Roc
 from speakerbench.stats.estimates import Estimate, mean_of
 from speakerbench.stats.formulas import OF_ROC, standard_metric
 from speakerbench.stats.identification import Identifier
@@ -120,16 +120,18 @@ class Evaluator:
         if formula == "eer":
             return verifier.eer(scores, roc)
         if formula == "cllr":
-            deviations = verifier.cllr_deviations(scores)
-            return Estimate(value, deviations, verifier.degrees, verifier.balanced_trials)
+            return verifier.cllr(scores, value)
         if formula in ("min_dcf", "act_dcf"):
-            threshold = roc.best_threshold if formula == "min_dcf" else bayes_threshold
-            costs = [verifier.detection_cost(scores, p, float(threshold(p))) for p in arguments]
+            best = roc if formula == "min_dcf" else None
+            costs = [verifier.detection_cost(scores, prior, best) for prior in arguments]
             return replace(mean_of(costs), value=value, cells=1)
         found = self.by_jackknife(
             metric, lambda own, targets: standard_metric(own, targets, formula, *arguments), scores
         )
-        return self._estimate(metric, found)
+        estimate = self._estimate(metric, found)
+        if formula == "min_cllr" and isinstance(estimate, Estimate):
+            return replace(estimate, optimism=verifier.unseen_bits)
+        return estimate
 
     def _estimate(self, metric: Metric, found: Measurement) -> Estimate | str:
         jackknife, (low, high) = self._jackknife(metric), metric.limits

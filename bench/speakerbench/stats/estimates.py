@@ -26,7 +26,7 @@ _USUAL_CORRELATION = 0.15
 _CHANCE_SKEWNESS = 0.75
 _QUANTILE_PER_SKEWNESS = 12.0
 _HEAVY_TAIL_QUANTILE = 3.5
-_WIDENING_PER_SKEWNESS = 1.5
+_ERRORS_PER_SQUARED_SKEWNESS = 16.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,8 @@ class Estimate:
     """It counts errors among trials, so it varies at least as a binomial share does."""
     unit: float = 1.0
     """About how far it would move if every trial changed."""
+    optimism: float = 0.0
+    """How much too low it may be, for what the sample lacks. The upper bound allows for it."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
         trials=min(e.trials for e in estimates),
         cells=sum(e.cells for e in estimates),
         unit=max(e.unit for e in estimates),
+        optimism=math.fsum(e.optimism for e in estimates) / len(estimates),
     )
 
 
@@ -121,16 +124,18 @@ def _student_interval(estimate: Estimate) -> Interval:
     # A perfect score shows no variance, yet the next few trials might be wrong.
     least = _NORMAL**2 * estimate.unit / (estimate.trials * estimate.cells)
 
-    def reach(ahead: float, behind: float, skew: float) -> float:
+    def reach(ahead: float, behind: float, skew: float, bias: float = 0.0) -> float:
         """Towards a limit that is `ahead` away, from one that is `behind`."""
-        step = error * (student + _WIDENING_PER_SKEWNESS * max(skew, 0.0))
+        step = error * student
         if ahead and behind and (slope := 1 / ahead + 1 / behind):
             growth = math.expm1(min(step * slope, 50.0))
             step = growth / (slope + growth / ahead)
-        return min(max(step, least), ahead)
+        step += bias + _ERRORS_PER_SQUARED_SKEWNESS * max(skew, 0.0) ** 2 * error
+        return max(step, least)
 
     below, above = max(value - lowest, 0.0), max(highest - value, 0.0)
-    low, high = value - reach(below, above, -skewness), value + reach(above, below, skewness)
+    low = value - reach(below, above, -skewness)
+    high = value + reach(above, below, skewness, estimate.optimism)
     return Interval(value, max(low, lowest), min(high, highest))
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask
 from speakerbench.results.trials import Trials
-from speakerbench.stats.detection import Roc, cost_weights, log_loss
+from speakerbench.stats.detection import Roc, bayes_threshold, cost_weights, log_loss
 from speakerbench.stats.estimates import (
     Estimate,
     degrees_of_freedom,
@@ -16,6 +16,8 @@ from speakerbench.stats.estimates import (
 )
 
 DCF_PRIORS = {"min_dcf_0.01": 0.01, "min_dcf_0.05": 0.05}
+# Chosen on the simulations in the manual.
+_HARD_SPEAKER_BITS = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,13 @@ class Verifier:
         deviations = self._deviations(misses, alarms, weight, 1 - weight)
         return Estimate(eer, deviations, self.degrees, self.balanced_trials)
 
-    def detection_cost(self, scores: Float32, prior: float, threshold: float) -> Estimate:
-        """At the best threshold the cost is flat, so to first order that may be taken as fixed."""
+    def detection_cost(self, scores: Float32, prior: float, best: Roc | None = None) -> Estimate:
+        """At the Bayes threshold, or at the best one on the curve `best`.
+
+        There the cost is flat, so to first order the threshold may be taken as fixed. But it is
+        set just above a non-target, which other speakers' trials would not respect.
+        """
+        threshold = best.best_threshold(prior) if best else bayes_threshold(prior)
         accepted, weights = scores >= threshold, np.array(cost_weights(prior))
         missed = ~accepted[self.target_pairs]
         misses = np.bincount(self.target_speaker, missed, len(self.trials.speakers))
@@ -83,13 +90,20 @@ class Verifier:
         steps = weights / self.effective
         trials = max(1.0, 1 / float(np.average(steps, weights=weights * rates + steps)))
         deviations = self._deviations(misses, alarms, *weights)
-        return Estimate(float(weights @ rates), deviations, self.degrees, trials)
+        optimism = float(steps[1]) if best else 0.0
+        return Estimate(float(weights @ rates), deviations, self.degrees, trials, optimism=optimism)
 
-    def cllr_deviations(self, scores: Float32) -> Float64:
+    def cllr(self, scores: Float32, value: float) -> Estimate:
         other, own = ~self.trials.target, log_loss(scores[self.target_pairs])
         misses = np.bincount(self.target_speaker, own, len(self.trials.speakers))
         alarms = _by_speaker(self.trials, other, log_loss(-scores[other]))
-        return self._deviations(misses, alarms, 0.5, 0.5)
+        deviations, trials = self._deviations(misses, alarms, 0.5, 0.5), self.balanced_trials
+        return Estimate(value, deviations, self.degrees, trials, optimism=self.unseen_bits)
+
+    @property
+    def unseen_bits(self) -> float:
+        """What one hard speaker would add to Cllr. A small sample usually lacks them."""
+        return _HARD_SPEAKER_BITS / max(1, int(np.count_nonzero(self.targets)))
 
     def _deviations(
         self, misses: ArrayLike, alarms: Float64, miss_weight: float, alarm_weight: float
