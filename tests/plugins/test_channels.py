@@ -1,4 +1,5 @@
 from functools import partial
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -6,20 +7,27 @@ import soundfile
 from scipy import signal
 
 import speakerbench as sb
+from speakerbench_plugins.corruptors.bandwidth import Bandwidth
 from speakerbench_plugins.corruptors.clip import Clipping
-from speakerbench_plugins.corruptors.codec import Codec
+from speakerbench_plugins.corruptors.codec import Codec, Format
 from speakerbench_plugins.corruptors.dropout import Dropout
+from speakerbench_plugins.corruptors.ffmpeg_codecs import FFMPEG_CODECS
 from speakerbench_plugins.corruptors.reverb import Reverb
 from speakerbench_plugins.corruptors.telephone import Telephone
 
-CODECS = [Codec(name) for name in ("g711", "g711a", "gsm", "mp3", "opus")]
-CHANNELS = [Telephone(), Reverb(rt60=0.3), Clipping(), Dropout(), *CODECS]
+CODECS = [Codec(name) for name in get_args(Format)]
+CHANNELS = [Telephone(), Reverb(rt60=0.3), Clipping(), Dropout(), Bandwidth(3000), *CODECS]
 
 
 def through(corruptor, samples, rate, seed=0):
     result = corruptor.corrupt(sb.Audio(samples, rate), np.random.default_rng(seed))
     assert (result.sample_rate, len(result.samples)) == (rate, len(samples))
     return result.samples
+
+
+def wide_band_speech(corpora):
+    files = sb.find_audio(corpora / "librispeech-test-clean")[:3]
+    return sb.Audio(np.concatenate([sb.read_audio(file).samples for file in files]), 16000)
 
 
 def impulse(count, at):
@@ -144,6 +152,45 @@ def test_a_codec_spends_the_bits_asked_for_and_more_sound_better(
     assert quality[0] < quality[1] < quality[-1]
 
 
+@pytest.mark.parametrize(
+    ("name", "rate", "bit_rates", "least_db"),
+    [
+        ("g722", 16000, [64], 25),
+        ("g723", 8000, [6.3], 5),
+        ("g726", 8000, [16, 24, 32, 40], 9),
+        ("aac", 16000, [16, 24, 48], 7),
+    ],
+)
+def test_ffmpegs_codecs_spend_their_bits_and_more_sound_better(
+    name, rate, bit_rates, least_db, corpora
+):
+    samples = wide_band_speech(corpora).resampled(rate).samples[: 4 * rate]
+    speech, quality = sb.Audio(samples / np.abs(samples).max() / 2, rate), [least_db]
+    for kbps in bit_rates:
+        _, packets = FFMPEG_CODECS[name].encode(speech, round(1000 * kbps))
+        assert sum(packet.size for packet in packets) * 8 / 4000 == pytest.approx(kbps, rel=0.15)
+        codec = Codec(name, kbps if len(bit_rates) > 1 else None)
+        quality.append(snr_db(through(codec, speech.samples, rate), speech.samples))
+    assert np.diff(quality).min() > 0, quality
+
+
+def test_g726_is_as_faithful_as_libsndfiles_own_adpcm(read_speech, tmp_path):
+    """G.721 is G.726 at 32 kbit/s, and libsndfile's code owes nothing to FFmpeg's."""
+    speech = read_speech.resampled(8000).samples[:32000]
+    speech = speech / np.abs(speech).max() / 2
+    soundfile.write(tmp_path / "coded.au", speech, 8000, "G721_32")
+    expected = snr_db(soundfile.read(tmp_path / "coded.au")[0][:32000], speech)
+    assert snr_db(through(Codec("g726"), speech, 8000), speech) == pytest.approx(expected, abs=0.5)
+
+
+@pytest.mark.parametrize(("rate", "hz"), [(16000, 4000), (16000, 2500), (44100, 7000)])
+def test_bandwidth_is_flat_below_its_edge_and_passes_nothing_above(rate, hz):
+    response = np.fft.rfft(np.roll(through(Bandwidth(hz), impulse(rate, 3001), rate), -3001))
+    np.testing.assert_allclose(response[: int(0.9 * hz)], 1, atol=0.005)
+    assert np.abs(response[hz:]).max() < 1e-4
+    assert np.array_equal(through(Bandwidth(hz), impulse(99, 9), 2 * hz), impulse(99, 9))
+
+
 @pytest.mark.parametrize("share", [0.01, 0.1, 0.5])
 def test_the_share_clipped(read_speech, share):
     speech = read_speech.resampled(8000).samples
@@ -170,7 +217,11 @@ def test_the_share_lost_in_whole_packets():
         (partial(Telephone, 3400, 300), "low_hz"),
         (partial(Reverb, rt60=0), "rt60"),
         (partial(Reverb, rt60=0.5, set="rirs_simulated"), "simulated room"),
-        (partial(Codec, "aac"), "format"),
+        (partial(Codec, "amr"), "format"),
+        (partial(Codec, "g722", 48), "one bit rate"),
+        (partial(Codec, "g726", 20), "kbps"),
+        (partial(Codec, "aac", 6), "kbps"),
+        (partial(Bandwidth, 4), "hz"),
         (partial(Codec, "gsm", 8), "one bit rate"),
         (partial(Codec, "mp3", 17), "kbps"),
         (partial(Codec, "opus", 2), "kbps"),

@@ -12,6 +12,7 @@ from speakerbench.cli import flags
 def command(
     audio: Annotated[Path, typer.Argument(metavar="AUDIO", help="An audio file.")],
     conditions: flags.Conditions = None,
+    enhancers: flags.Enhancers = None,
     vads: flags.Vads = None,
     features: flags.FeatureSets = None,
     start: Annotated[float, typer.Option(help="In seconds.")] = 0.0,
@@ -29,16 +30,18 @@ def command(
     plugins: flags.Plugins = None,
     device: flags.Device = None,
 ) -> None:
-    """Draw one file through chosen conditions, voice detectors and features.
+    """Draw one file through chosen conditions, enhancers, voice detectors and features.
 
-    Each condition is a column. Features are those of the first detector's speech.
+    Each condition is a column. Detectors hear the first enhancer's output, and features are those
+    of the first detector's speech.
     """
     from speakerbench.commands.show.show import PictureRequest, show
     from speakerbench.report.escape import printable
 
     request = PictureRequest(
-        audio, conditions, vads, features, start, end, seed, sample_rate, tuple(plugins or ())
-    )
+        audio, conditions, vads, features, start, end, seed, sample_rate, tuple(plugins or ()),
+        enhancers,
+    )  # fmt: skip
     shown = show(request, out, overwrite)
     for line in (*shown.notes, *(f"Failed: {fault}" for fault in shown.faults)):
         print(printable(line), file=sys.stderr)

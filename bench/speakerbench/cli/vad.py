@@ -23,6 +23,7 @@ def command(
         Path | None,
         typer.Option(help="The regions to score. By default, UEM files with the labels or audio."),
     ] = None,
+    enhancers: flags.Enhancers = None,
     vads: flags.Vads = None,
     conditions: flags.Conditions = None,
     seed: flags.Seed = None,
@@ -48,7 +49,7 @@ def command(
     found = score_detectors(
         dataset, vads, conditions, labels, uem=uem, seed=seed, sample_rate=sample_rate, out=out,
         overwrite=overwrite, jobs=jobs, plugins=plugins or (), timeout=timeout,
-        skip_bad_files=skip_bad_files,
+        skip_bad_files=skip_bad_files, enhancers=enhancers,
     )  # fmt: skip
     print(f"{summary_text(found)}\n\nReport: {found.folder / 'report.html'}")
     raise typer.Exit(1 if found.faults else 0)

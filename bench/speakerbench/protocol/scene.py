@@ -9,7 +9,9 @@ import numpy as np
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.segments import Segments
+from speakerbench.errors import NotApplicable
 from speakerbench.protocol.clips import Clip
+from speakerbench.registry.calls import changes_length
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Scene:
 
     def adapted(self, corruptor: Any) -> Any:
         """The corruptor, with its SNR against the speech where the pauses are ours."""
+        if changes_length(corruptor):
+            raise NotApplicable(f"{corruptor.name} changes the length, so the labels would not fit")
         is_by_file = hasattr(corruptor, "snr") and getattr(corruptor, "level", "file") == "file"
         if self.pauses and is_by_file:
             return _AgainstSpeech(corruptor.name, corruptor, self.speech)

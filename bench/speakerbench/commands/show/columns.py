@@ -11,7 +11,7 @@ from speakerbench.cache.keys import key_of
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
-from speakerbench.contracts.methods import Kind
+from speakerbench.contracts.methods import NO_ENHANCER, Kind
 from speakerbench.contracts.panels import Heatmap, Panel
 from speakerbench.contracts.segments import Segments
 from speakerbench.contracts.spectrum import Framing
@@ -24,6 +24,7 @@ from speakerbench.registry import calls
 from speakerbench.registry.kinds import CONTRACTS
 from speakerbench.registry.spec import Choice
 from speakerbench.results.record import Fault
+from speakerbench.results.system_names import system_name
 
 _FRAME_MS, _SHORTEST_HOP_MS = 25.0, 2.5
 _RANGE_DB = 80.0
@@ -56,13 +57,20 @@ def columns(
     """Each condition's label and groups of rows, and the faults that left messages among them."""
     grid, chain = session.grid, partial(session.chains.chain, training_set=TrainingSet())
     vads, features = grid.choices("vad"), grid.choices("features")
+    enhancers = grid.choices("enhancer")
+    drawn_enhancers = [each for each in enhancers if each.label != NO_ENHANCER]
     steps: dict[tuple[str, Kind, str], tuple[Step, list[Step]]] = {}
     for condition in grid.conditions:
         heard = chain([condition])
-        first = chain(vads[:1], after=heard)
-        for choice in (condition, *vads, *features):
-            own = first if choice is condition else chain([choice], after=first)
-            step = own[CONTRACTS[choice.kind].gives]
+        first = chain([enhancers[0], vads[0]], after=heard)
+        unenhanced: Chain = {**first, "audio": heard["audio"]}
+        for choice in (condition, *drawn_enhancers, *vads, *features):
+            if (gives := CONTRACTS[choice.kind].gives) == "audio":
+                own = unenhanced
+                step = (heard if choice is condition else chain([choice], after=heard))[gives]
+            else:
+                own = chain([choice], after=first)
+                step = own[gives]
             methods = (
                 s for s in step.lineage.values() if s.method and s.method.kind == choice.kind
             )
@@ -73,6 +81,9 @@ def columns(
 
     def found(step: Step) -> Any:
         return computed(step, clip.key)
+
+    def heading(vad: Choice) -> str:
+        return system_name({"enhancer": enhancers[0].label, "vad": vad.label})
 
     def column(condition: Choice) -> list[list[PictureRow]]:
         def result(choice: Choice) -> Any:
@@ -88,16 +99,18 @@ def columns(
 
         if isinstance(audio := result(condition), Message):
             return [[audio]]
-        speech = [(v.label, s if isinstance(s := result(v), Segments) else None) for v in vads]
-        groups: list[list[PictureRow]] = [
-            [Waveform(audio)],
-            [_spectrogram(audio)],
-            [Decisions(speech)],
-        ]
+        groups: list[list[PictureRow]] = [[Waveform(audio)], [_spectrogram(audio, "Spectrogram")]]
+        for choice in drawn_enhancers:
+            title, made = f"After {choice.label}", result(choice)
+            groups.append([made if isinstance(made, Message) else _spectrogram(made, title)])
+        speech = [(heading(v), s if isinstance(s := result(v), Segments) else None) for v in vads]
+        groups.append([Decisions(speech)])
         for choice in features:
-            title, vectors = f"{choice.label}, in the speech of {vads[0].label}", result(choice)
+            title, vectors = f"{choice.label}, in the speech of {heading(vads[0])}", result(choice)
             groups.append([vectors if isinstance(vectors, Message) else _map(title, vectors)])
-        return groups + [[*panels(choice)] for choice in (*vads, *features, condition)]
+        return groups + [
+            [*panels(choice)] for choice in (*drawn_enhancers, *vads, *features, condition)
+        ]
 
     faults = dict.fromkeys(each for each in map(found, every) if isinstance(each, Fault))
     return [(condition.label, column(condition)) for condition in grid.conditions], [*faults]
@@ -122,13 +135,13 @@ def _or_message(choice: Choice, result: Any) -> Any:
     return Message(choice.label, result.reason) if isinstance(result, Inapplicable) else result
 
 
-def _spectrogram(audio: Audio) -> PictureRow:
+def _spectrogram(audio: Audio, name: str) -> PictureRow:
     # A few frames for each step of the picture, however long the audio.
     hop_ms = max(_SHORTEST_HOP_MS, 1000 * audio.seconds / (8 * MOST_STEPS))
     spectrum = audio.spectrum(Framing(_FRAME_MS, hop_ms, preemphasis=0.0, window="hann"))
-    title = "Spectrogram (dB below its peak)"
+    title = f"{name} (dB below its peak)"
     if not spectrum.power.any():
-        return Message("Spectrogram", "Silent, or shorter than one frame.")
+        return Message(name, "Silent, or shorter than one frame.")
     relative = np.maximum(spectrum.power / spectrum.power.max(), 10 ** (-_RANGE_DB / 10))
     decibels = 10 * np.log10(relative)
     return thinned(Heatmap(title, spectrum.times, spectrum.frequencies, decibels, "Hz"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from speakerbench.cache.atomic import replacing
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.show.columns import columns
+from speakerbench.commands.show.columns import Waveform, columns
 from speakerbench.commands.show.drawing import SIGNATURE, picture
 from speakerbench.contracts.arrays import Seconds
 from speakerbench.contracts.corpus import Utterance
@@ -26,7 +26,7 @@ from speakerbench.results.output_folder import require_free_file
 
 USUAL_SECONDS = 60.0
 _USUAL_VADS = ("energy", "emd_zffpr")
-_MOST_CONDITIONS, _MOST_METHODS = 4, 12
+_MOST_CONDITIONS, _MOST_ENHANCERS, _MOST_METHODS = 4, 6, 12
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class PictureRequest:
     seed: int | None = None
     sample_rate: int | None = None
     plugins: tuple[Path, ...] = ()
+    enhancers: Sequence[Spec] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,19 @@ def show(request: PictureRequest, out: Path | None = None, overwrite: bool = Fal
         for method in choice.parts
         if learns_from_enrolment(method) and choice.kind != "classifier"
     ]
-    title = f"{audio.name}, at {rate} Hz"
-    content = picture(title, drawn, start, clip.audio.seconds, out.suffix.lower()[1:])
+    lengths = {
+        name: row.audio.seconds for name, ((row, *_), *_) in drawn if isinstance(row, Waveform)
+    }
+    notes += [
+        f"{name} changes the length, so its times are not those of the file."
+        for name, seconds in lengths.items()
+        if seconds != clip.audio.seconds
+    ]
+    title, longest = (
+        f"{audio.name}, at {rate} Hz",
+        max(lengths.values(), default=clip.audio.seconds),
+    )
+    content = picture(title, drawn, start, longest, out.suffix.lower()[1:])
     with replacing(out) as temporary:
         temporary.write_bytes(content)
     said = dict.fromkeys(f"{fault.method}: {fault.message}" for fault in faults)
@@ -93,11 +105,17 @@ def _grid(request: PictureRequest) -> Grid:
         "vads": list(request.vads or _USUAL_VADS), "seed": request.seed,
         "features": list(request.features or ()) or None, "sample_rate": request.sample_rate,
         "conditions": list(request.conditions or ()) or None,
+        "enhancers": list(request.enhancers or ()) or None,
     }  # fmt: skip
     return resolve_grid(load_experiment(None, keys), Registry.load(request.plugins))
 
 
 def _require_room(grid: Grid) -> None:
+    if (enhancers := len(grid.choices("enhancer"))) > _MOST_ENHANCERS:
+        raise InputError(
+            f"one picture holds {_MOST_ENHANCERS} enhancers, and these are {enhancers}. Draw "
+            "several pictures."
+        )
     vads, features = grid.choices("vad"), grid.choices("features")
     if len(grid.conditions) > _MOST_CONDITIONS or max(len(vads), len(features)) > _MOST_METHODS:
         raise InputError(

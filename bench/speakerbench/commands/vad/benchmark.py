@@ -13,6 +13,7 @@ from speakerbench.commands.vad.folder import SCORING, SCORING_FILES, other_scori
 from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
 from speakerbench.commands.vad.scenes import PAUSE_SECONDS, folds
 from speakerbench.commands.vad.vad_tasks import run_detectors
+from speakerbench.contracts.methods import NO_ENHANCER
 from speakerbench.engine.cautions import audio_cautions
 from speakerbench.engine.plan import Plan
 from speakerbench.engine.sample_rate import at_corpus_rate
@@ -39,6 +40,7 @@ def score_detectors(
     conditions: Spec | Sequence[Spec] = None,
     labels: str | PathLike[str] | None = None,
     *,
+    enhancers: Spec | Sequence[Spec] = None,
     uem: str | PathLike[str] | None = None,
     seed: int | None = None,
     sample_rate: int | None = None,
@@ -63,6 +65,7 @@ def score_detectors(
     given = {
         "dataset": dataset, "vads": vads or list(USUAL_VADS), "seed": seed,
         "conditions": conditions or list(USUAL_CONDITIONS), "sample_rate": sample_rate,
+        "enhancers": enhancers or None,
     }  # fmt: skip
     grid = resolve_grid(load_experiment(None, given), Registry.load(options.plugins))
     return score_grid(grid, options, typed, regions)
@@ -116,10 +119,12 @@ def score_grid(
 
 
 def _keys(grid: Grid, labels: Path | None, uem: Path | None) -> dict[str, Any]:
+    enhancers = [enhancer.label for enhancer in grid.choices("enhancer")]
     return {
         "dataset": grid.dataset.label,
         "labels": labels and labels.as_posix(),
         "uem": uem and uem.as_posix(),
+        "enhancers": None if enhancers == [NO_ENHANCER] else enhancers,
         "vads": [vad.label for vad in grid.choices("vad")],
         "conditions": [condition.label for condition in grid.conditions],
         "seed": grid.experiment.seed,
@@ -135,7 +140,7 @@ def _scene_key(scene: Scene) -> str:
 def _command(keys: Mapping[str, Any], options: Options) -> str:
     flags = {
         "--dataset": [keys["dataset"]], "--labels": filter(None, [keys["labels"]]),
-        "--uem": filter(None, [keys["uem"]]),
+        "--uem": filter(None, [keys["uem"]]), "--enhancer": keys["enhancers"] or (),
         "--vad": keys["vads"], "--condition": keys["conditions"], "--seed": [keys["seed"]],
         "--sample-rate": [keys["sample_rate"]], "--plugin": options.plugins,
     }  # fmt: skip
@@ -180,7 +185,7 @@ def _remarks(grid: Grid, labelled: Labelled) -> Iterator[str]:
             'With level="active" it is against the ITU-T P.56 active level.'
         )
     yield f"Intervals are 95%, and take each {labelled.unit} as independent of the others."
-    if any(hasattr(vad.parts[0], "fit") for vad in grid.choices("vad")):
+    if any(hasattr(c.parts[0], "fit") for c in (*grid.choices("enhancer"), *grid.choices("vad"))):
         yield (
             f"A detector that learns is scored on each half of the {labelled.unit}s after seeing "
             "only the other half and any background speech, clean and without labels."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
@@ -9,15 +10,19 @@ import numpy as np
 from speakerbench.commands.vad.scenes import Fold
 from speakerbench.commands.vad.tally import Tally, tally
 from speakerbench.contracts.arrays import Float64
+from speakerbench.engine.chains import Chain
 from speakerbench.engine.fitting import learns_from_enrolment
 from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.engine.session import Session
 from speakerbench.engine.steps import Step
+from speakerbench.engine.training_set import TrainingSet
 from speakerbench.protocol.clips import batches
+from speakerbench.registry.spec import Choice
 from speakerbench.results.record import Fault
+from speakerbench.results.system_names import system_name
 
 DetectorCell: TypeAlias = tuple[str, str]
-"""The labels of a detector and of a condition."""
+"""The labels of a detector, after any enhancer's, and of a condition."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +62,20 @@ def run_detectors(session: Session, folds: Sequence[Fold]) -> Tallies:
 
 def _steps(session: Session, fold: Fold) -> dict[DetectorCell, Step]:
     chains, known, steps = session.chains, fold.training_set, {}
-    for vad in session.grid.choices("vad"):
-        method = vad.parts[0]
-        if learns_from_enrolment(method) and not known.enrolment and not known.background:
-            reason = f"{vad.label} learns, and there is no other speaker or recording to learn from"
-            session.dispatcher.fatal[chains.ready(method, known).key] = Inapplicable(reason)
+    for stages in product(session.grid.choices("enhancer"), session.grid.choices("vad")):
+        name = system_name({stage.kind: stage.label for stage in stages})
+        if not known.enrolment and not known.background:
+            _refuse_to_learn(session, stages, known)
         for condition in session.grid.conditions:
-            steps[vad.label, condition.label] = chains.chain([condition, vad], known)["speech"]
+            steps[name, condition.label] = chains.chain([condition, *stages], known)["speech"]
     return steps
+
+
+def _refuse_to_learn(session: Session, stages: Sequence[Choice], nothing: TrainingSet) -> None:
+    chain: Chain = {}
+    for stage in stages:
+        if learns_from_enrolment(method := stage.parts[0]):
+            fitted = session.chains.ready(method, nothing, chain.get("enhanced"))
+            reason = "learns, and there is no other speaker or recording to learn from"
+            session.dispatcher.fatal[fitted.key] = Inapplicable(f"{stage.label} {reason}")
+        chain = session.chains.chain([stage], nothing, chain)
