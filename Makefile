@@ -5,15 +5,21 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 SOURCES := bench plugins datasets tests docs
 OLDEST := .venv/oldest
+WITH_TORCH := .venv/torch
+GPU_EXTRA := $(shell command -v nvidia-smi >/dev/null && echo ,speechbrain)
 SLOWEST := real_speech resume docs every_combination
 
-.PHONY: demo test lint oldest bench reports baseline
+.PHONY: demo test test-torch lint oldest bench reports baseline
 
 demo: .venv/installed-base
 	$(BIN)/speakerbench run
 
 test: lint
 	$(BIN)/pytest -n auto --dist worksteal
+
+# In an environment of its own, so that `make test` shows that nothing else needs torch.
+test-torch: $(WITH_TORCH)/installed
+	$(WITH_TORCH)/bin/pytest -n 2 --dist worksteal tests/with_torch
 
 lint: .venv/installed-test
 	$(BIN)/ruff check $(SOURCES)
@@ -32,7 +38,7 @@ oldest: | $(BIN)/uv
 	$(OLDEST)/bin/speakerbench run --out $(OLDEST)/demo --no-cache
 	$(OLDEST)/bin/pytest $(SLOWEST:%=--ignore-glob '*/test_%.py') $(ARGS)
 
-bench: .venv/installed-bench
+bench: .venv/installed-bench$(GPU_EXTRA)
 	$(BIN)/python -m tests.speed $(ARGS)
 
 # Set SPEAKERBENCH_CORPORA first. Each study's page says where to get its corpus.
@@ -46,6 +52,14 @@ baseline: .venv/installed-test
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+# pip installs torch, as it heeds the local settings that choose a build for the CPU.
+$(WITH_TORCH)/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --seed --allow-existing --python $(BIN)/python $(WITH_TORCH)
+	$(WITH_TORCH)/bin/pip install --quiet --no-compile torch==2.13.0
+	$(BIN)/uv pip install --quiet --python $(WITH_TORCH) --editable '.[openvino,speechbrain]' \
+		hypothesis pytest pytest-xdist
+	touch $@
 
 .venv/installed-%: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \

@@ -229,3 +229,15 @@ def test_with_nothing_set_a_published_model_gives_its_makers_scores(corpora, tmp
     found = np.load(tmp_path / "run" / "scores" / "cell-0.npz")["scores"]
     expected = [direction(a) @ direction(b) for a, b in pairs]
     np.testing.assert_allclose(np.sort(found), np.sort(expected), atol=1e-4)
+
+
+@pytest.mark.parametrize("model", [{"names": ("feats", "embs")}, {"names": NEMO}])
+def test_a_batch_of_several_lengths_changes_no_embedding(tmp_path, speech, model):
+    """The second model divides by its lengths in a way that suits one utterance alone."""
+    extractor = Onnx(network(tmp_path / "model.onnx", **model))
+    cuts = (0, 16000), (9000, 41000), (20000, 36000), (0, 100), (5000, 21000), (30000, 31000)
+    audios = [speech.with_samples(speech.samples[first:last]) for first, last in cuts]
+    speeches = [sb.Segments([(0.5, 1.5)]) if audio.seconds == 2 else WHOLE for audio in audios]
+    together = extractor.extract_batch(audios, speeches)
+    for found, audio, own in zip(together, audios, speeches, strict=True):
+        np.testing.assert_allclose(found.vectors, extractor.extract(audio, own).vectors, atol=1e-5)

@@ -124,8 +124,9 @@ def dismiss(scratch: Path) -> None:
         pool = _pools.setdefault(scratch, _Pool())
         ending, pool.idle, pool.is_dismissed = [*pool.idle, *pool.busy], [], True
         _pools_changed.notify_all()
-    for process in ending:
-        process.kill()
+    # Together, as each takes a while to give up a GPU.
+    with ThreadPoolExecutor(len(ending) or 1) as killers:
+        list(killers.map(_Process.kill, ending))
 
 
 class _Process:

@@ -53,7 +53,8 @@ class Network:
         outputs = self.forward([[stretches[position] for position in batch] for batch in batches])
         vectors: dict[int, sb.Float32] = {}
         for batch, output in zip(batches, outputs, strict=True):
-            vectors |= dict(zip(batch, output.reshape(len(batch), -1), strict=True))
+            rows = output if len(batch) > 1 else [output]
+            vectors |= dict(zip(batch, map(np.ravel, rows), strict=True))
         return [vectors[position] for position in range(len(stretches))]
 
     def require_embedding(self, model: str) -> None:
@@ -88,10 +89,10 @@ class Network:
     @cached_property
     def _takes_batches(self) -> bool:
         """A model may be exported for one utterance, or take a mean over its whole input."""
-        pair = [self._noise(1, 0.3), self._noise(1, 0.003, swell=100)]
+        pair = [self._noise(1, 0.3), self._noise(1, 0.001, swell=30)]
         try:
             together, *alone = self.forward([pair, pair[:1], pair[1:]])
-            return all(map(_agree, alone, together.reshape(2, *alone[0].shape)))
+            return all(_agree(a.ravel(), b.ravel()) for a, b in zip(alone, together, strict=True))
         except Exception:
             return False
 

@@ -150,6 +150,10 @@ class _OpenVinoNetwork(_OnnxNetwork):
 
     model: Path
 
+    def _batch_size(self, count: int, frames: int) -> int:
+        """Batches gain nothing here, and OpenVINO misshapes its output when their size changes."""
+        return 1
+
     def _run(self, feed: dict[str, np.ndarray]) -> sb.Float32:
         return np.asarray(self._compiled(feed)[self.output], np.float32)
 
