@@ -31,11 +31,11 @@ def command(
 ) -> None:
     """Write a run's noisy audio and trial lists, for a system that runs elsewhere.
 
-    Give the same experiment, or flags, as to `run`. Then give the system's scores to `score`.
+    Give the same experiment, or flags, as to `run`. Then give its embeddings or scores to `score`.
     """
     import shlex
 
-    from speakerbench.commands.exchange.exporting import export
+    from speakerbench.commands.export.exporting import export
     from speakerbench.experiment import load_experiment
     from speakerbench.report.escape import printable
     from speakerbench.report.wording import counted
@@ -57,7 +57,9 @@ def command(
     ]
     if record.peak > 1:
         lines.append(f"The peak is {record.peak:.3g} of full scale: scale down for 16-bit tools.")
-    lines.append(
-        f"Score {folder / 'trials'}, then: speakerbench score {shlex.quote(str(folder))} SCORES"
-    )
+    score = f"speakerbench score {shlex.quote(str(folder))}"
+    lines += [
+        f"Embed {folder / 'wav.scp'}, then: {score} --embeddings NAME=FILE",
+        f"Or score {folder / 'trials'}, then: {score} --scores NAME=FILE",
+    ]
     print("\n".join(map(printable, lines)))

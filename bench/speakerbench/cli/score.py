@@ -10,7 +10,7 @@ from speakerbench.cli import flags
 from speakerbench.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from speakerbench.commands.exchange.submission import Submission
+    from speakerbench.commands.score.submission import Submission
 
 
 def command(
@@ -57,8 +57,8 @@ def command(
 
     Kaldi's and VoxCeleb's columns are both read, and lines may come in any order.
     """
-    from speakerbench.commands.exchange.record import export_of
-    from speakerbench.commands.exchange.submission import Submission
+    from speakerbench.commands.export.record import export_of
+    from speakerbench.commands.score.submission import Submission
     from speakerbench.results.record import ScoreNorm
 
     norms: dict[str, Any] = {each: each for each in get_args(ScoreNorm)}
@@ -76,7 +76,7 @@ def command(
 
 
 def _import(trials: Path, submission: "Submission", out: Path | None, overwrite: bool) -> None:
-    from speakerbench.commands.exchange.importing import import_scores
+    from speakerbench.commands.score.importing import import_scores
     from speakerbench.report.escape import printable
     from speakerbench.report.terminal import print_ranking
 
@@ -97,7 +97,7 @@ def _measure(
     overwrite: bool,
     allow_leaks: bool,
 ) -> None:
-    from speakerbench.commands.exchange.bare_list import score_list
+    from speakerbench.commands.score.bare_list import score_list
     from speakerbench.report.plain_text import plain_text
     from speakerbench.results.output_folder import require_free_file
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_curve
 
-from speakerbench.commands.exchange.precision import narrowed
+from speakerbench.commands.score.precision import narrowed
 
 
 @pytest.fixture

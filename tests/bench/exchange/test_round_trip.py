@@ -10,7 +10,7 @@ import pytest
 import soundfile
 
 import speakerbench as sb
-from speakerbench.commands.exchange.exporting import export
+from speakerbench.commands.export.exporting import export
 from speakerbench.engine.session import Options
 from speakerbench.experiment import load_experiment
 from speakerbench.registry.plugins import Registry
@@ -109,12 +109,12 @@ def test_the_lists_agree_and_no_id_tells_a_speaker(folder):
     enrolment, probes = (dict(words(folder / side / "wav.scp")) for side in ("enrol", "test"))
     assert {line[1] for line in listed} == probes.keys()
     assert {line[0] for line in listed} == {line[0] for line in words(folder / "enrol/spk2utt")}
-    assert set(probes.values()).isdisjoint(enrolment.values())
     files = {path.relative_to(folder).as_posix() for path in folder.glob("audio/*/*")}
     assert files == {*probes.values(), *enrolment.values()}
-    assert len({(folder / path).read_bytes() for path in set(probes.values())}) == len(
-        set(probes.values())
-    )
+    assert sorted(files) == [path for _, path in words(folder / "wav.scp")]
+    assert len({(folder / path).read_bytes() for path in files}) == len(files)
+    labels = {"1": "target", "0": "nontarget"}
+    assert [[m, p, labels[t]] for t, m, p in words(folder / "trials-voxceleb.txt")] == listed
     for path in folder.rglob("utt2spk"):
         lines = words(path)
         assert lines == sorted(lines) == sorted(lines, key=lambda line: line[::-1])

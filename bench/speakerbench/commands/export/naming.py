@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from speakerbench.cache.keys import key_of
-from speakerbench.commands.exchange.audio_files import Wav, Written
+from speakerbench.commands.export.audio_files import Wav, Written
 from speakerbench.contracts.corpus import Role
 from speakerbench.engine.graph import RoundWork
 from speakerbench.protocol.clips import Take

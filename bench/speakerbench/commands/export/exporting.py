@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from speakerbench.commands.exchange.audio_files import AUDIO_FILES, Written, write_audio
-from speakerbench.commands.exchange.lists import LIST_FILES, write_lists
-from speakerbench.commands.exchange.naming import NamedSet, name_set
-from speakerbench.commands.exchange.record import (
+from speakerbench.commands.export.audio_files import AUDIO_FILES, Written, write_audio
+from speakerbench.commands.export.lists import LIST_FILES, write_lists
+from speakerbench.commands.export.naming import NamedSet, name_set
+from speakerbench.commands.export.record import (
     EXPORT_FILE,
     KEYS_FOLDER,
     ExportRecord,

@@ -15,6 +15,7 @@ from speakerbench.results.trials import Trials
 EXPORT_FILE = "export.json"
 KEYS_FOLDER = "keys"
 TRIALS_FILE = "trials"
+VOXCELEB_TRIALS_FILE = "trials-voxceleb.txt"
 
 
 class Part(Record):
@@ -102,7 +103,7 @@ def export_of(trials: Path) -> Path | None:
     """The export that this path is, or whose trial list it is."""
     if trials.is_dir():
         return trials
-    if trials.name != TRIALS_FILE or not trials.is_file():
+    if trials.name not in (TRIALS_FILE, VOXCELEB_TRIALS_FILE) or not trials.is_file():
         return None
     # A list lies at the top, or in the folder of a set's condition.
     folders = *trials.parents[:3:2], *trials.resolve().parents[:3:2]

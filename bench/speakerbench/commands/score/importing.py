@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from speakerbench.commands.exchange.precision import moved_note, narrowed
-from speakerbench.commands.exchange.record import (
+from speakerbench.commands.score.precision import moved_note, narrowed
+from speakerbench.commands.export.record import (
     TRIALS_FILE,
     Export,
     ExportRecord,
     export_of,
     read_export,
 )
-from speakerbench.commands.exchange.submission import Submission
+from speakerbench.commands.score.submission import Submission
 from speakerbench.commands.saving import RUN, default_run_folder, require_room_for, save_run
 from speakerbench.contracts.arrays import Float32, Mask
 from speakerbench.contracts.corpus import TrialList

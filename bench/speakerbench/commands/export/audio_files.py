@@ -19,8 +19,8 @@ from speakerbench.protocol.clips import Clip, batches
 from speakerbench.results.record import Fault
 
 _DIGITS = 16
-AUDIO_FILES = f"audio/[ep][0-9a-f][0-9a-f]/[ep]{'[0-9a-f]' * _DIGITS}.wav"
-"""A glob."""
+AUDIO_FILES = f"audio/[aep][0-9a-f][0-9a-f]/[aep]{'[0-9a-f]' * _DIGITS}.wav"
+"""A glob. In format 1, names begin with `e` for enrolment and `p` for probes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +43,12 @@ def write_audio(session: Session, graph: Graph, folder: Path) -> Written:
     """Raises `InputError` if a condition cannot be made."""
     wanted: dict[Key, tuple[Step, dict[Key, Clip]]] = {}
     for each, work in graph.rounds.items():
-        # Audio that enrols in one set may be a probe in another, and its name must not tell.
-        for side, steps, takes in (
-            ("e", work.enrolment_audio, (*each.enrolment, *each.background)),
-            ("p", work.probe_audio.values(), each.probes),
+        for steps, takes in (
+            (work.enrolment_audio, (*each.enrolment, *each.background)),
+            (work.probe_audio.values(), each.probes),
         ):
             for audio in steps:
-                saving = Step.of("saved", partial(_saved, folder.absolute(), side), audio)
+                saving = Step.of("saved", partial(_saved, folder.absolute()), audio)
                 clips = wanted.setdefault(audio.key, (saving, {}))[1]
                 clips.update((take.clip.key, take.clip) for take in takes)
     rate = session.workspace.sample_rate
@@ -68,11 +67,12 @@ def write_audio(session: Session, graph: Graph, folder: Path) -> Written:
     return written
 
 
-def _saved(folder: Path, side: str, _: Clip, audio: Audio) -> Wav:
+def _saved(folder: Path, _: Clip, audio: Audio) -> Wav:
     # libsndfile would stamp each file with the time.
     from scipy.io import wavfile
 
-    stem = side + key_of(side, array_key(audio.samples), audio.sample_rate)[:_DIGITS]
+    # The letter keeps tools from reading an id as a number.
+    stem = "a" + key_of(array_key(audio.samples), audio.sample_rate)[:_DIGITS]
     wav = Wav(stem, len(audio.samples), float(np.abs(audio.samples).max(initial=0)))
     with replacing(folder / wav.path) as temporary:
         wavfile.write(temporary, audio.sample_rate, audio.samples)

@@ -9,17 +9,22 @@ from typing import TextIO
 import numpy as np
 
 from speakerbench.cache.atomic import replacing
-from speakerbench.commands.exchange.naming import ListedAudio, NamedSet
-from speakerbench.commands.exchange.record import TRIALS_FILE, Part
+from speakerbench.commands.export.naming import ListedAudio, NamedSet
+from speakerbench.commands.export.record import TRIALS_FILE, VOXCELEB_TRIALS_FILE, Part
 from speakerbench.report.escape import csv_text
 
 _DATA_FILES = "wav.scp", "utt2spk", "spk2utt", "speechbrain.csv"
-_LABELS = "nontarget", "target"
+_TRIAL_LINES = {
+    TRIALS_FILE: ("{} {} nontarget\n", "{} {} target\n"),
+    VOXCELEB_TRIALS_FILE: ("0 {} {}\n", "1 {} {}\n"),
+}
 
 LIST_FILES = (
     *(f"{folder}/{name}" for folder in ("enrol", "background", "test") for name in _DATA_FILES),
-    *(f"set-*/*/{name}" for name in (*_DATA_FILES, "manifest.csv", TRIALS_FILE)),
-    TRIALS_FILE,
+    *(f"set-*/*/{name}" for name in (*_DATA_FILES, "manifest.csv", *_TRIAL_LINES)),
+    *_TRIAL_LINES,
+    "wav.scp",
+    "ids.csv",
     "parts.csv",
 )
 """Globs."""
@@ -34,21 +39,43 @@ def write_lists(
         _write_data(place / "enrol", (e for s in held for e in s.enrolment), sample_rate)
         _write_data(place / "background", (e for s in held for e in s.background), sample_rate)
     _write_data(folder / "test", (e for _, s, at in parts for e in s.probes[at]), sample_rate)
-    with _text_file(folder / TRIALS_FILE) as whole:
-        for part, named, condition in parts:
-            probes = named.probes[condition]
-            _write_data(folder / part.folder, probes, sample_rate)
-            _write_manifest(folder / part.folder, [*named.enrolment, *named.background, *probes])
-            with _text_file(folder / part.folder / TRIALS_FILE) as own:
-                for lines in _trial_lines(named, probes):
-                    own.write(lines)
-                    whole.write(lines)
+    for part, named, condition in parts:
+        probes = named.probes[condition]
+        _write_data(folder / part.folder, probes, sample_rate)
+        _write_manifest(folder / part.folder, [*named.enrolment, *named.background, *probes])
+    for name, templates in _TRIAL_LINES.items():
+        with _text_file(folder / name) as whole:
+            for part, named, condition in parts:
+                with _text_file(folder / part.folder / name) as own:
+                    for lines in _trial_lines(named, named.probes[condition], templates):
+                        own.write(lines)
+                        whole.write(lines)
+    audio = (e for s in sets for own in (s.enrolment, s.background, *s.probes) for e in own)
+    with _text_file(folder / "wav.scp") as file:
+        file.writelines(sorted({f"{e.wav.stem} {e.wav.path}\n" for e in audio}))
+    headings = "id", "role", "original", "speaker", "folder", "condition", "audio"
+    _write_table(folder / "ids.csv", headings, (map(csv_text, row) for row in _id_rows(parts)))
     rows = ([csv_text(str(value)) for _, value in part] for part, _, _ in parts)
     _write_table(folder / "parts.csv", list(Part.model_fields), rows)
 
 
-def _trial_lines(named: NamedSet, probes: Sequence[ListedAudio]) -> Iterator[str]:
-    """A probe's at a time."""
+def _id_rows(parts: Sequence[tuple[Part, NamedSet, int]]) -> Iterator[tuple[str, ...]]:
+    """Each id, with the corpus's own names for it and for its speaker."""
+    for part, named, condition in parts:
+        places = [(named.probes[condition], part.folder, part.condition)]
+        if not condition:
+            for name, model in zip(named.models, named.round.models, strict=True):
+                yield name, "model", model.name, model.speaker, named.folder, "", ""
+            places.insert(0, ([*named.enrolment, *named.background], named.folder, ""))
+        for entries, folder, label in places:
+            for e in entries:
+                yield e.id, e.role, e.take.name, e.take.speaker, folder, label, e.wav.stem
+
+
+def _trial_lines(
+    named: NamedSet, probes: Sequence[ListedAudio], templates: tuple[str, str]
+) -> Iterator[str]:
+    """A probe's at a time. `templates` are for a non-target and a target trial."""
     each, models = named.round, np.array(named.models, object)
     speakers = np.array([model.speaker for model in each.models])
     for at, probe in enumerate(probes):
@@ -57,8 +84,8 @@ def _trial_lines(named: NamedSet, probes: Sequence[ListedAudio]) -> Iterator[str
             met, targets = models[each.pairs.model[own]], each.pairs.target[own]
         else:
             met, targets = models, speakers == probe.take.speaker
-        endings = [f" {probe.id} {label}\n" for label in _LABELS]
-        yield "".join([m + endings[t] for m, t in zip(met.tolist(), targets.tolist(), strict=True)])
+        listed = zip(met.tolist(), targets.tolist(), strict=True)
+        yield "".join([templates[is_target].format(model, probe.id) for model, is_target in listed])
 
 
 def _write_data(folder: Path, entries: Iterable[ListedAudio], sample_rate: int) -> None:
@@ -105,7 +132,7 @@ def _write_manifest(folder: Path, entries: Iterable[ListedAudio]) -> None:
     )
 
 
-def _write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def _write_table(path: Path, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     with _text_file(path) as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(headings)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from speakerbench.commands.exchange.precision import moved_note, narrowed
-from speakerbench.commands.exchange.speakers import Speakers, read_speakers, speakers_in_names
-from speakerbench.commands.exchange.submission import Submission
+from speakerbench.commands.score.precision import moved_note, narrowed
+from speakerbench.commands.score.speakers import Speakers, read_speakers, speakers_in_names
+from speakerbench.commands.score.submission import Submission
 from speakerbench.contracts.arrays import Mask
 from speakerbench.errors import InputError
 from speakerbench.io.names import recording_name, split_side, with_side

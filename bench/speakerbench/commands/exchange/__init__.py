@@ -1,1 +1,0 @@
-"""Audio out to other toolkits, and their scores back in."""

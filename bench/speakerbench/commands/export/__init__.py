@@ -1,0 +1,1 @@
+"""A run's audio and trial lists, written for other toolkits."""

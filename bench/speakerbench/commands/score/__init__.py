@@ -1,0 +1,1 @@
+"""Other toolkits' embeddings and scores, made into a run."""
