@@ -18,6 +18,7 @@ from tests.speed.timing import use_one_thread
 
 KERNELS = "emd", "gmm", "mfcc", "burg"
 PARTS = "grid", *KERNELS, "startup", "scale", "corpora", "commands", "methods", "networks", "gpu"
+PARTS += ("embeddings",)
 _SPEAKERS = 6, 96
 
 
@@ -52,7 +53,7 @@ def _machine() -> str:
 
 
 def _report(options: argparse.Namespace, scratch: Path) -> None:
-    from tests.speed import commands, corpora, grid, kernels, methods, networks, scale
+    from tests.speed import commands, corpora, embeddings, grid, kernels, methods, networks, scale
     from tests.speed.inputs import Input
     from tests.speed.speech import SPLITS
 
@@ -82,6 +83,8 @@ def _report(options: argparse.Namespace, scratch: Path) -> None:
         print_table("Commands", commands.HEADINGS, commands.rows(inputs, options.named))
     if "methods" in options.only:
         print_table("Methods", methods.HEADINGS, methods.rows(inputs, options.spec, options.named))
+    if "embeddings" in options.only:
+        print_table("Embeddings", embeddings.HEADINGS, embeddings.rows(scratch / "embeddings"))
     if "networks" in options.only:
         print_table("Networks on the CPU", COMPARISON_HEADINGS, networks.cpu_rows(scratch))
     if "gpu" in options.only:

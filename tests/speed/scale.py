@@ -2,8 +2,8 @@
 
 import csv
 import re
-import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +16,7 @@ import psutil
 from speakerbench.cache.store import spelt_size
 from speakerbench_datasets.synthetic import Synthetic
 from tests.speed.table import duration
+from tests.speed.timing import user_environment
 
 HEADINGS = "Work", "Time", "Memory", "--dry-run's", "Disk", "--dry-run's"
 _SEED = 3141
@@ -126,17 +127,26 @@ def _without_disk(title: str, *arguments: object) -> tuple[str, ...]:
 
 
 def _watch(place: Path | None, *arguments: object) -> Usage:
-    command = [sys.executable, "-m", "speakerbench", *map(str, arguments)]
+    return watch_python("-m", "speakerbench", *arguments, place=place)
+
+
+def watch_python(*arguments: object, place: Path | None = None) -> Usage:
+    """Run a process with a user's thread counts. Its disk is what it holds under `place`."""
+    command = [sys.executable, *map(str, arguments)]
     started, memory, disk, looks = time.perf_counter(), 0, 0, 0
-    process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    while process.poll() is None:
-        with suppress(psutil.Error, OSError):
-            tree = process, *process.children(recursive=True)
-            memory = max(memory, sum(each.memory_info().rss for each in tree))
-            if place and (looks := looks + 1) % 10 == 0:
-                disk = max(disk, _disk_bytes(place, process))
-        time.sleep(0.1)
-    seconds, said = time.perf_counter() - started, process.communicate()[0]
+    # A pipe would fill with a progress bar, and stop the process.
+    with tempfile.TemporaryFile("w+") as output:
+        process = psutil.Popen(command, stdout=output, stderr=output, env=user_environment())
+        while process.poll() is None:
+            with suppress(psutil.Error, OSError):
+                tree = process, *process.children(recursive=True)
+                memory = max(memory, sum(each.memory_info().rss for each in tree))
+                if place and (looks := looks + 1) % 10 == 0:
+                    disk = max(disk, _disk_bytes(place, process))
+            time.sleep(0.1)
+        seconds = time.perf_counter() - started
+        output.seek(0)
+        said = output.read()
     if process.returncode:
         raise RuntimeError(said)
     return Usage(seconds, memory, disk, said)

@@ -42,11 +42,14 @@ def side_by_side(works: Sequence[Callable[[], object]]) -> list[float]:
     return [statistics.median(own) for own in times]
 
 
+def user_environment() -> dict[str, str]:
+    return {key: value for key, value in os.environ.items() if key not in _THREAD_COUNTS}
+
+
 def python(*arguments: str | int | Path) -> None:
     """Run a process to its end, with the thread counts that a user's would have."""
     command = [sys.executable, *map(str, arguments)]
-    environment = {key: value for key, value in os.environ.items() if key not in _THREAD_COUNTS}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=user_environment(), capture_output=True, text=True)
     if done.returncode:
         said = (done.stdout + done.stderr)[-2000:]
         raise RuntimeError(f"{' '.join(command)} exited with {done.returncode}:\n{said}")

@@ -1,7 +1,7 @@
 """Read other toolkits' embeddings. No pickle is loaded and no command is run."""
 
+import math
 import re
-import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,13 +23,15 @@ _FORMATS = (
     ".ark or .scp, or a folder of ID.npy files."
 )
 _KALDI_ID = re.compile(rb"\s*([^\s\0]+)[ \t]")
-_LONGEST_ID = 1024
+# Floats or doubles, then a vector's length, or a matrix's rows and columns.
+_KALDI_HEADER = re.compile(rb"\0B([FD])(?:V \x04(.{4})|M \x04(.{4})\x04(.{4}))", re.DOTALL)
+_LONGEST_ID, _LONGEST_HEADER = 1024, 15
 
 _Entries: TypeAlias = Iterator[tuple[str, NDArray[Any]]]
 
 
 @dataclass(frozen=True, eq=False)
-class Embeddings:
+class EmbeddingTable:
     """One vector for each id, all of one width."""
 
     ids: list[str]
@@ -37,7 +39,7 @@ class Embeddings:
     origin: str
 
     @classmethod
-    def of(cls, ids: ArrayLike, vectors: Any, origin: str) -> "Embeddings":
+    def of(cls, ids: ArrayLike, vectors: Any, origin: str) -> "EmbeddingTable":
         """`vectors` is a matrix with a row for each id, or a list of vectors."""
         listed = ids if isinstance(ids, list) else np.ravel(ids).tolist()
         names = [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in listed]
@@ -54,7 +56,7 @@ class Embeddings:
         return cls(names, _matrix(names, vectors, origin), origin)
 
     @classmethod
-    def joined(cls, parts: Sequence["Embeddings"]) -> "Embeddings":
+    def joined(cls, parts: Sequence["EmbeddingTable"]) -> "EmbeddingTable":
         """One system's embeddings from several files."""
         if len(parts) == 1:
             return parts[0]
@@ -65,7 +67,7 @@ class Embeddings:
         return cls.of(ids, np.concatenate([part.vectors for part in parts]), origin)
 
 
-def read_embeddings(path: Path) -> Embeddings:
+def read_embeddings(path: Path) -> EmbeddingTable:
     """From a NumPy archive, a Kaldi archive or index, or a folder of NumPy files."""
     if path.is_dir():
         entries = list(_folder(path))
@@ -74,11 +76,11 @@ def read_embeddings(path: Path) -> Embeddings:
     elif is_zipfile(path) or path.suffix.lower() == ".npz":
         with opened(path) as file, _numpy_errors(path), np.load(file, allow_pickle=False) as held:
             if {"ids", "embeddings"} <= set(held):
-                return Embeddings.of(held["ids"], np.atleast_2d(held["embeddings"]), str(path))
+                return EmbeddingTable.of(held["ids"], np.atleast_2d(held["embeddings"]), str(path))
             entries = list(held.items())
     else:
         entries = list(_kaldi_archive(path))
-    return Embeddings.of([name for name, _ in entries], [own for _, own in entries], str(path))
+    return EmbeddingTable.of([name for name, _ in entries], [own for _, own in entries], str(path))
 
 
 def embedding_files(path: Path) -> list[Path]:
@@ -133,7 +135,9 @@ def _kaldi_archive(path: Path) -> _Entries:
     with opened(path) as file:
         while (head := file.read(_LONGEST_ID)).strip():
             if not (found := _KALDI_ID.match(head)):
-                raise InputError(f"{path} is no Kaldi archive of vectors, or is damaged. {_FORMATS}")
+                raise InputError(
+                    f"{path} is no Kaldi archive of vectors, or is damaged. {_FORMATS}"
+                )
             name = found[1].decode("utf-8-sig", errors="replace")
             yield name, _kaldi_vector(file, file.tell() - len(head) + found.end(), path, name)
 
@@ -175,29 +179,28 @@ def _kaldi_index(path: Path) -> _Entries:
 
 
 def _kaldi_vector(file: BinaryIO, offset: int, path: Path, name: str) -> NDArray[Any]:
-    """Only kaldiio's reader of numbers is called: its others run commands and load pickles."""
-    from kaldiio.matio import read_matrix_or_vector
-
+    """Leaves the file at the entry's end."""
     file.seek(offset)
-    head = file.read(10)
-    file.seek(offset)
+    head = file.read(_LONGEST_HEADER)
     try:
-        if head.startswith(b"\0B"):
-            vector: NDArray[Any] = read_matrix_or_vector(file)
-            if head[3:4] == b"V" and len(vector) != int.from_bytes(head[6:], "little"):
-                raise ValueError("it ends early")
-            return vector
+        if found := _KALDI_HEADER.match(head):
+            file.seek(offset + found.end())
+            shape = [int.from_bytes(size, "little") for size in found.groups()[1:] if size]
+            width = 4 if found[1] == b"F" else 8
+            return np.ndarray(shape, f"<f{width}", file.read(width * math.prod(shape)))
         if head.lstrip().startswith(b"["):
+            file.seek(offset)
             return _text_vector(file)
-    except (ValueError, AssertionError, MemoryError, struct.error):
+    except (ValueError, TypeError, OverflowError, MemoryError):
         raise InputError(f"{path} is damaged at '{name[:80]}'. Write it again.") from None
     raise InputError(
-        f"{path}: '{name[:80]}' is no Kaldi vector, and a pickle is never read. {_FORMATS}"
+        f"{path}: '{name[:80]}' is no uncompressed Kaldi vector, and a pickle is never read. "
+        f"{_FORMATS}"
     )
 
 
 def _text_vector(file: BinaryIO) -> Float32:
-    """`[ 1 2 ]`, where each line is a row. kaldiio would read `[ 0 0.5 ]` as whole numbers."""
+    """`[ 1 2 ]`, where each line is a row."""
     rows = []
     for line in file:
         if cells := line.strip().removeprefix(b"[").removesuffix(b"]").split():

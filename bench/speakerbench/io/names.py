@@ -5,6 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
+
+from speakerbench.contracts.arrays import Indices
 from speakerbench.io.audio import AUDIO_SUFFIXES
 
 _MOST_CHANNELS = 26
@@ -82,3 +85,18 @@ def name_finder(names: Sequence[str]) -> Callable[[str], int]:
         return aliases.get(name, next((exact[each] for each in others if each in exact), -1))
 
     return find
+
+
+def positions_among(names: Sequence[str], wanted: Sequence[str]) -> Indices:
+    """Where each of `wanted` is among `names`, or -1. One side may leave out an audio extension."""
+    exact = {name: at for at, name in enumerate(names)}
+    found = np.array([exact.get(name, -1) for name in wanted], np.intp)
+    if len(lacking := np.flatnonzero(found < 0)):
+        recordings = list(map(recording_name, names))
+        counts, find, find_recording = Counter(recordings), *map(name_finder, (names, recordings))
+        for at in lacking.tolist():
+            if (place := find(wanted[at])) < 0:
+                place = find_recording(recording_name(wanted[at]))
+                place = place if place >= 0 and counts[recordings[place]] == 1 else -1
+            found[at] = place
+    return found

@@ -24,7 +24,7 @@ TARGET_WORDS = {
     **dict.fromkeys(("0", "0.0", "-1", "nontarget", "non-target", "imp", "false", "no"), False),
     **dict.fromkeys(("different", "impostor", "imposter"), False),
 }
-EMBEDDINGS_ADVICE = "If it holds embeddings, score each trial with them, and give those scores."
+EMBEDDINGS_ADVICE = "If it holds embeddings, give it as --embeddings NAME=FILE."
 
 _PAIR: Headings = {
     "enrol": (

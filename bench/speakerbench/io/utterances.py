@@ -5,11 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from speakerbench.contracts.arrays import Float64
 from speakerbench.errors import InputError, some_of
 from speakerbench.io.names import plain_name, positions_among
-from speakerbench.io.tables import read_lines, read_table
+from speakerbench.io.tables import parse_number, read_lines, read_table
 
-_REQUIRED = {
+HEADINGS = {
     "id": ("utterance_id", "utt_id", "utterance", "utt", "segment_id", "path", "file"),
     "speaker": ("speaker_id", "speaker_name", "spk", "spk_id", "client_id", "subject_id"),
 }
@@ -41,10 +44,19 @@ class UtteranceTable:
             for at in positions_among(self.columns["id"], names).tolist()
         ]
 
+    def numbers(self, names: Sequence[str]) -> dict[str, Float64]:
+        """Each column that holds numbers, with a value for each name. NaN where there is none."""
+        rows = positions_among(self.columns["id"], names)
+        return {
+            column: np.array([*map(parse_number, cells), np.nan])[rows]
+            for column, cells in self.columns.items()
+            if column not in HEADINGS and np.isfinite(parse_number(next(filter(None, cells), "")))
+        }
+
 
 def read_utterances(path: Path) -> UtteranceTable:
     """A table with the columns `id` and `speaker`, and perhaps `role` and any others."""
-    table = read_table(path, _REQUIRED, _OPTIONAL)
+    table = read_table(path, HEADINGS, _OPTIONAL)
     cells = table.cells("role")
     if unknown := sorted(cell for cell in set(cells) if cell.lower() not in _ROLES):
         raise InputError(

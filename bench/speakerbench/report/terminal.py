@@ -40,7 +40,8 @@ def ranking_text(analysis: Analysis, width: int = 80) -> str:
 def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
     rows, rate = view.board[:_MOST_SYSTEMS], view.analysis.record.sample_rate
     title = f"{view.protocol.label}: " if named else ""
-    yield wrapped(f"{title}{view.metric_heading}, {view.size}, {rate:,} Hz", width)
+    audio = f", {rate:,} Hz" if rate else ""
+    yield wrapped(f"{title}{view.metric_heading}, {view.size}{audio}", width)
 
     keys: dict[str, str] = {}
     columns = _overall(view, rows)

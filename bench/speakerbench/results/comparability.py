@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from speakerbench.errors import InputError
-from speakerbench.results.record import ProtocolRecord
+from speakerbench.results.record import NO_AUDIO, ProtocolRecord
 
 # Rounding moves a noise's fingerprint by parts in a million. Other draws move it by its whole
 # length, and a tenth of a decibel by more than this.
@@ -33,6 +33,11 @@ def shared_protocols(
     Raises `InputError`, opening with `refusal`, if their sample rates differ, they share no
     protocol, or one label means two things.
     """
+    if (first.sample_rate == NO_AUDIO) != (second.sample_rate == NO_AUDIO):
+        raise InputError(
+            f"{refusal}: one was scored on a bare trial list, so it is not known what audio it "
+            "heard. Score the outside system on what `speakerbench export` writes."
+        )
     if (rate := first.sample_rate) != second.sample_rate:
         raise InputError(
             f"{refusal}: their audio differs (sample rate {rate} against {second.sample_rate}). "
@@ -99,6 +104,6 @@ def _difference(
             "the samples are not the same",
         )
     else:
-        what, otherwise = "their trials differ", "the same audio has other roles, pairs or speakers"
+        what, otherwise = "their trials differ", "they have other roles, pairs, ids or speakers"
     where = f" in the protocol {own.label!r}" if own.label == other.label else ""
     return f"{what}{where} ({'; '.join(found) or otherwise})"

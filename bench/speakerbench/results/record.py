@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, JsonValue
 from speakerbench.contracts.methods import NO_ENHANCER
 
 FORMAT_VERSION = 2
+NO_AUDIO = 0
+"""The sample rate of a run on a bare trial list."""
 STAGES = ("enhancer", "vad", "features", "classifier")
 
 Status: TypeAlias = Literal["ok", "failed", "not_applicable"]
@@ -57,6 +59,7 @@ class ProtocolRecord(Record):
     label: str
     parameters: dict[str, float] = {}
     speakers: int
+    """Those who enrol. 0 where a bare trial list does not show who speaks."""
     probes: int
     pairs: int
     audio_fingerprint: str

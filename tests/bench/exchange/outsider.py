@@ -67,3 +67,9 @@ def score(export: Path) -> tuple[list[str], list[str]]:
             f"{m} {p} {scores[p][m]}\n" for m, p, _ in words(folder / "trials") if p in scores
         ]
     return lines, failed
+
+
+def embed(path: Path) -> np.ndarray:
+    """The log spectrum of the opening samples, at unit length."""
+    spectrum = np.log(np.abs(np.fft.rfft(soundfile.read(path)[0], 64)) + 1e-6)
+    return spectrum / np.linalg.norm(spectrum)

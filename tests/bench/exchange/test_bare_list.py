@@ -101,8 +101,16 @@ def test_a_failed_utterance_is_rejected_in_all_its_trials(lists, command):
 def test_the_output_replaces_nothing_unasked(lists, command):
     lists()
     measured(command)
-    assert "m.csv was not written" in command("score", "trials", "scores", "--out", "m.csv")[1]
-    assert "make no run" in command("score", "trials", "scores", "--out", "runs/mine")[1]
+    assert "m.csv already exists" in command("score", "trials", "scores", "--out", "m.csv")[1]
+    assert "a whole run" in command("score", "trials", "--scores", "scores", "--out", "n.csv")[1]
+
+
+def test_a_folder_gets_a_run_with_the_same_figures(lists, command):
+    lists()
+    assert command("score", "trials", "scores", "--out", "run")[0] == 0
+    columns = ["eer", "eer_low", "eer_high", "min_dcf_0.01", "min_cllr"]
+    found = pd.read_csv("run/results.csv").iloc[0]
+    assert found[columns].tolist() == pytest.approx(measured(command)[0][columns].tolist())
 
 
 @pytest.mark.parametrize("line", ["1 {0}.wav {0}.wav", "1 ./{0}.m4a {0}.wav"])

@@ -150,11 +150,9 @@ def test_a_missing_score_names_its_line_unless_the_probe_failed(score, home, fol
 
     (tmp_path / "failed").write_text((home / "failed").read_text() + probe)
     assert score([*lines, [model, probe, "nan"]], "--failed", tmp_path / "failed")[0] == 0
-    before = pd.read_csv(home / "direct/results.csv").failed.sum()
-    met = [
-        each for each in parts(folder) if probe in (folder / each["folder"] / "trials").read_text()
-    ]
-    assert pd.read_csv(tmp_path / "run/results.csv").failed.sum() == before + len(met)
+    run, failed = read_run(tmp_path / "run"), (tmp_path / "failed").read_text().split()
+    rejected = np.concatenate([np.isneginf(run.scores(cell)) for cell in run.record.cells])
+    assert rejected.tolist() == [line[1] in failed for line in words(folder / "trials")]
 
 
 def test_scores_may_be_in_several_files_but_not_in_two(command, home, folder, into_run, tmp_path):
@@ -287,3 +285,29 @@ def test_other_protocols_and_the_manifest(command, tmp_path, protocol):
     labels = np.where(found.target, "target", "nontarget")
     pairs = np.stack((found.models[found.model], found.probes[found.probe], labels), 1)
     assert sorted(pairs.tolist()) == sorted(words(part / "trials"))
+
+
+def test_embeddings_of_each_distinct_audio_come_back(command, home, folder, tmp_path):
+    listed = dict(words(folder / "wav.scp"))
+    vectors = {name: outsider.embed(folder / path) for name, path in listed.items()}
+    np.savez(tmp_path / "net.npz", **vectors)
+    assert (
+        command("score", folder, "--embeddings", tmp_path / "net.npz", "--out", tmp_path / "a")[0]
+        == 0
+    )
+
+    ids = pd.read_csv(folder / "ids.csv", keep_default_na=False)
+    assert set(ids.audio) == {"", *listed}
+    corpus = pd.read_csv(home / "corpus.csv")
+    assert set(ids.speaker) <= set("'" + corpus.speaker)
+    speaker, audio = (ids.set_index("id")[column].to_dict() for column in ("speaker", "audio"))
+    trials = words(folder / "trials")
+    assert all((speaker[m] == speaker[p]) == (label == "target") for m, p, label in trials)
+    models = {
+        model: np.mean([vectors[audio[name]] for name in names], axis=0)
+        for model, *names in words(folder / "enrol/spk2utt")
+    }
+    expected = [models[m] @ vectors[audio[p]] / np.linalg.norm(models[m]) for m, p, _ in trials]
+    run = merge([read_run(home / "direct"), read_run(tmp_path / "a")])
+    found = [run.scores(cell) for cell in run.record.cells if cell.system == "net"]
+    np.testing.assert_allclose(np.concatenate(found), expected, atol=1e-5)

@@ -1,149 +1,172 @@
-"""The metrics of scores for any trial list."""
+"""The trials of a run that has no audio, under the user's own ids."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
-from speakerbench.commands.score.precision import moved_note, narrowed
-from speakerbench.commands.score.speakers import Speakers, read_speakers, speakers_in_names
+from speakerbench.cache.keys import array_key, key_of
+from speakerbench.commands.score.answer_key import NO_SPEAKERS, AnswerKey, Metadata, read_answer_key
+from speakerbench.commands.score.evaluation import Evaluation, TrialSet
 from speakerbench.commands.score.submission import Submission
-from speakerbench.contracts.arrays import Mask
-from speakerbench.errors import InputError
-from speakerbench.io.names import recording_name, split_side, with_side
-from speakerbench.io.score_files import read_scores
-from speakerbench.io.trial_lists import TrialFile, read_trial_list
-from speakerbench.report.content.conditions import COST_HEADERS
-from speakerbench.report.document import Block, Bullets, Listing
-from speakerbench.report.tables import ReportTable, write_csv
+from speakerbench.contracts.arrays import Indices
+from speakerbench.errors import InputError, some_of
+from speakerbench.io.trial_lists import TrialFile
+from speakerbench.io.utterances import UtteranceTable
+from speakerbench.protocol.roles import role_leaks
+from speakerbench.results.attributes import Rows, with_attributes
+from speakerbench.results.record import NO_AUDIO, ConditionRecord, ProtocolRecord, RunRecord
 from speakerbench.results.trials import Trials
-from speakerbench.stats.cells import Evaluator
-from speakerbench.stats.estimates import interval
-from speakerbench.stats.metrics import EER, INDEPENDENT
 
-_NO_SPEAKERS = (
-    "There is no interval: trials of one speaker are not independent, and the names do not show "
-    "who speaks. Give --speakers a file of 'utterance speaker' lines."
+_PROTOCOL, _CONDITION = "trials", "clean"
+_DEV_PARTNERS = 20
+_ROLES_UNCHECKED = (
+    "The table does not give the speakers of {}, so it is not certain that they differ from those "
+    "that the back end learnt from."
 )
-_REVERSED = "This is worse than chance. Higher must mean more alike, so negate distances."
-_BIASED = "The EER is optimistically biased: {}."
 
 
-@dataclass(frozen=True)
-class ListMetrics:
-    submission: Submission
-    columns: dict[str, float]
-    """By their names in `results.csv`, with `targets`. One that does not apply is absent."""
-    notes: tuple[str, ...]
+def listed_evaluation(submission: Submission) -> Evaluation:
+    metadata = Metadata.of(submission)
+    table = metadata.table
+    paths = filter(None, (submission.trials, submission.dev_trials))
+    key, *dev_keys = (read_answer_key(path, metadata, submission.allow_leaks) for path in paths)
+    background, dev_speakers = (table.with_role(r) if table else {} for r in ("background", "dev"))
+    leaks = _role_leaks(key, dev_keys, background, dev_speakers)
+    if leaks and not submission.allow_leaks:
+        raise InputError(*(f"{leak}, or pass --allow-leaks to mark the run." for leak in leaks))
+    caveats = [f"Optimistically biased: {own.leak}." for own in (key, *dev_keys) if own.self_trials]
+    caveats += [f"Optimistically biased by a {some_of(leaks, 3)}."] if leaks else []
+    caveats += [] if key.knows_speakers else [NO_SPEAKERS]
+    if background or dev_speakers or dev_keys:
+        unknown = (own.listed.origin for own in (key, *dev_keys) if not own.knows_speakers)
+        caveats += map(_ROLES_UNCHECKED.format, unknown)
 
-    def blocks(self) -> list[Block]:
-        found = self.columns
-        trials = f"{found['trials']:,} ({found['targets']:,} target, {found['failed']:,} failed)"
-        eer = f"{found['eer']:.3%}"
-        if "eer_low" in found:
-            eer += f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})"
-        rows = [("Trials", trials), (EER.title, eer + ", with leaks" * ("leaks" in found))]
-        rows += [
-            (h.heading, f"{found[key]:.4f}") for key, h in COST_HEADERS.items() if key in found
-        ]
-        return [Listing(ReportTable.of(["", ""], rows)), Bullets(self.notes)]
+    notes = [*key.notes, *(f"Dev trials: {own.notes[0]}" for own in dev_keys)]
+    dev = dev_keys[0].listed if dev_keys else None
+    if table and not dev and (dev := _paired(table)):
+        notes.append(f"{len(dev.test):,} dev trials were drawn from the utterances of that role.")
+    order = key.listed.test.argsort(kind="stable")
+    trials = _with_groups(_trials(key, order), submission.by, metadata)
+    protocol = ProtocolRecord(
+        label=_PROTOCOL,
+        speakers=len(np.unique(trials.model_speaker)) if key.knows_speakers else 0,
+        probes=len(trials.probes),
+        pairs=len(order),
+        audio_fingerprint="",
+        trials_fingerprint=_fingerprint(key),
+        caveats=tuple(caveats),
+        leaks=len(leaks) + sum(own.self_trials for own in (key, *dev_keys)),
+    )
+    record = RunRecord(
+        name=submission.title,
+        dataset=submission.trials.name,
+        seed=submission.seed,
+        sample_rate=NO_AUDIO,
+        notes=tuple(notes),
+        conditions=(ConditionRecord(label=_CONDITION),),
+        protocols=(protocol,),
+    )
+    listed = _end_to_end(key.listed, dev) if dev else key.listed
 
-    def write(self, path: Path) -> None:
-        said = {"system": self.submission.name, "score_norm": self.submission.norm}
-        write_csv(pd.DataFrame([{**said, **self.columns}]), path)
+    def place(trial: int) -> str:
+        origin = dev.origin if dev and trial >= len(order) else key.listed.origin
+        return f"{origin}, line {listed.lines[trial]}"
 
-
-def score_list(
-    path: Path, submission: Submission, utt2spk: Path | None = None, allow_leaks: bool = False
-) -> ListMetrics:
-    """The metrics of a `submission` on the trial list at `path`.
-
-    `utt2spk` names the speakers. A recording that is tried against itself is refused, unless
-    `allow_leaks`, and then the column `leaks` counts such trials.
-    """
-    listed = read_trial_list(path)
-    # Half the memory, which counts where the trials are millions.
-    probe, model = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
-    listed = replace(listed, enrol=probe, test=model)  # type: ignore[arg-type]
-    speakers, target, notes = _answers(path, listed, utt2spk)
-    leaks = _count_leaks(listed, target, allow_leaks)
-    joined = read_scores(submission.scores, listed, submission.failures(listed))
-    notes = [f"Read {each}." for each in (listed.reading, *joined.readings)] + notes
-    if joined.unlisted:
-        notes.append(f"Scores of no trial in the list, which were not used: {joined.unlisted:,}.")
-    # Verification treats both sides alike, and this one is sorted.
-    names, who = np.array(listed.names), speakers.of_name
-    trials = Trials(speakers.names, names, who, names, who, probe, model, target, False)
-    exact = joined.scores
-    del listed, joined
-    scores, moved = narrowed(exact)
-    del exact
-    measures = Evaluator.of(trials).measure(scores, submission.llr)
-    eer = interval(measures.estimates["eer"])
-    columns = {"targets": int(np.count_nonzero(trials.target)), "eer": eer.value}
-    if len(trials.speakers) > 1:
-        columns |= {"eer_low": eer.low, "eer_high": eer.high}
-    notes += [moved_note(moved)] if moved else []
-    notes += [_REVERSED] if eer.value > 0.5 and not measures.columns["failed"] else []
-    if (group := EER.group(submission.norm)) != INDEPENDENT:
-        notes.append(_BIASED.format(group))
-    if leaks:
-        columns["leaks"] = leaks
-        notes.insert(0, _BIASED.format(f"{leaks:,} trials try a recording against itself (a leak)"))
-    counts = {name: measures.columns[name] for name in ("trials", "failed")}
-    return ListMetrics(submission, counts | columns | dict(measures.columns), tuple(notes))
+    return Evaluation(
+        record,
+        {_PROTOCOL: trials},
+        listed,
+        {(_PROTOCOL, _CONDITION): order},
+        place,
+        lambda *_: [TrialSet(order, metadata.enrolment, background)],
+        dev=np.arange(len(order), len(listed.test)),
+        table=table,
+        enrolment=metadata.enrolment,
+    )
 
 
-def _count_leaks(listed: TrialFile, target: Mask, allowed: bool) -> int:
-    """A non-target trial is no leak: its model and its segment merely have the same id."""
-    recordings = [
-        with_side(recording_name(name), side or 0) for name, side in map(split_side, listed.names)
-    ]
-    recording = np.unique(recordings, return_inverse=True)[1].astype(np.int32)
-    leaks = np.flatnonzero(target & (recording[listed.enrol] == recording[listed.test]))
-    if len(leaks) and not allowed:
-        first = leaks[listed.lines[leaks].argmin()]
-        raise InputError(
-            f"leak: {listed.origin}, line {listed.lines[first]} tries "
-            f"'{listed.names[listed.enrol[first]]}' against itself ({len(leaks):,} such trials in "
-            "all). Remove those lines, or pass --allow-leaks to keep them and mark the result."
-        )
-    return len(leaks)
+def _trials(key: AnswerKey, order: Indices) -> Trials:
+    names, speaker = np.array(key.listed.names), key.speakers.of_name
+    probes, probe = np.unique(key.listed.test[order], return_inverse=True)
+    models, model = np.unique(key.listed.enrol[order], return_inverse=True)
+    return Trials(
+        key.speakers.names, names[models], speaker[models], names[probes], speaker[probes],
+        probe.astype(np.int32), model.astype(np.int32), key.target[order], identification=False,
+    )  # fmt: skip
 
 
-def _answers(
-    path: Path, listed: TrialFile, utt2spk: Path | None
-) -> tuple[Speakers, Mask, list[str]]:
-    """Who speaks, which trials are targets, and notes on how those are known."""
-    target, notes = listed.target, []
-    if len(listed.repeated):
-        notes.append(f"Lines that repeat a pair, which counts once: {len(listed.repeated):,}.")
-    if utt2spk:
-        speakers: Speakers | None = read_speakers(utt2spk, listed)
-    elif target is None:
-        raise InputError(
-            f"{path} does not say which trials are targets. Add a column of labels, or give "
-            "--speakers a file of 'utterance speaker' lines."
-        )
-    else:
-        speakers = speakers_in_names(listed)
-    if speakers:
-        same = speakers.of_name[listed.enrol] == speakers.of_name[listed.test]
-        target = same if target is None else target
-        if contrary := np.count_nonzero(same != target):
-            raise InputError(
-                f"{path.name}, line {listed.lines[same != target].min()} has a label that the "
-                f"speakers {speakers.source} contradict ({contrary:,} in all). Mend one file, or "
-                "leave out --speakers."
-            )
-        notes.append(
-            f"The 95% interval is over the {len(speakers.names):,} speakers {speakers.source}."
-        )
-    else:
-        speakers = Speakers.of([""] * len(listed.names), "")
-        notes.append(_NO_SPEAKERS)
-    assert target is not None
+def _fingerprint(key: AnswerKey) -> str:
+    """It owes nothing to the order of lines or of columns, or to what the speakers are called."""
+    first_name = np.unique(key.speakers.of_name, return_index=True)[1].astype(np.int32)
+    arrays = key.listed.enrol, key.listed.test, key.target, first_name[key.speakers.of_name]
+    return key_of("\n".join(key.listed.names), *map(array_key, arrays))
+
+
+def _with_groups(trials: Trials, by: Sequence[str], metadata: Metadata) -> Trials:
+    if not by:
+        return trials
+    if not (table := metadata.table):
+        raise InputError(f"--by {by[0]} needs a column of that name. Give --utterances a table.")
+    owners = [[name] for name in trials.probes.tolist()]
+    owners += [list(metadata.enrolment.get(name, [name])) for name in trials.models.tolist()]
+    found = iter(table.rows_of([name for names in owners for name in names]))
+    rows: list[Rows] = [[row for _ in names for row in next(found)] for names in owners]
+    probes = len(trials.probes)
+    return with_attributes(trials, by, rows[:probes], rows[probes:], table.origin)
+
+
+def _role_leaks(
+    key: AnswerKey,
+    dev_keys: Sequence[AnswerKey],
+    background: Mapping[str, str],
+    dev: Mapping[str, str],
+) -> list[str]:
+    def speakers(keys: Sequence[AnswerKey]) -> set[str]:
+        return {name for own in keys if own.knows_speakers for name in own.speakers.names.tolist()}
+
+    leaks = role_leaks(
+        background=set(background.values()),
+        dev={*dev.values(), *speakers(dev_keys)},
+        test=speakers([key]),
+    )
+    # Where speakers are not known, a shared utterance still shows.
+    learnt = {name for own in dev_keys for name in own.listed.names}
+    if not leaks and (shared := sorted(learnt.intersection(key.listed.names))):
+        return [f"leak: the dev and test trials share {some_of(shared)}: drop them from one"]
+    return [leak.message for leak in leaks]
+
+
+def _paired(table: UtteranceTable) -> TrialFile | None:
+    """Each dev utterance against some others of its speaker, and some of other speakers."""
+    speaker_of = table.with_role("dev")
+    speaker = np.unique(list(speaker_of.values()), return_inverse=True)[1]
+    rng, count = np.random.default_rng(0), len(speaker)
+    pairs = []
+    for _ in range(_DEV_PARTNERS):
+        for order in (np.lexsort((rng.random(count), speaker)), rng.permutation(count)):
+            pairs.append(np.sort([order[:-1], order[1:]], axis=0))
+    enrol, test = np.unique(np.concatenate(pairs, axis=1), axis=1)
+    target = speaker[enrol] == speaker[test]
     if target.all() or not target.any():
-        raise InputError(f"{path} needs both target and non-target trials.")
-    return speakers, target, notes
+        return None
+    lines = np.zeros(len(test), np.int32)
+    return TrialFile(
+        list(speaker_of), enrol, test, target, table.origin,
+        lines=lines, repeated=enrol[:0], reading="",
+    )  # fmt: skip
+
+
+def _end_to_end(first: TrialFile, second: TrialFile) -> TrialFile:
+    """One list, since a system's scores for both may be in any of its files."""
+    position = {name: at for at, name in enumerate(dict.fromkeys([*first.names, *second.names]))}
+    moved = np.array([position[name] for name in second.names], np.int32)
+    return replace(
+        first,
+        names=list(position),
+        enrol=np.append(first.enrol, moved[second.enrol]),
+        test=np.append(first.test, moved[second.test]),
+        target=np.concatenate([own.target for own in (first, second) if own.target is not None]),
+        lines=np.append(first.lines, second.lines),
+        repeated=np.append(first.repeated, second.repeated + len(first.test)),
+    )

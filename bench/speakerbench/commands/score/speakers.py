@@ -1,15 +1,16 @@
 """Who speaks in each utterance of a bare trial list, where that can be known."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speakerbench.contracts.corpus import TrialList
 from speakerbench.errors import InputError, some_of
-from speakerbench.io.names import name_finder, plain_name
-from speakerbench.io.tables import read_lines
+from speakerbench.io.names import positions_among
+from speakerbench.io.utterances import UtteranceTable
 
 _SEPARATORS = "/-_"
 _DEEPEST = 12
@@ -30,24 +31,34 @@ class Speakers:
         return cls(names, positions.astype(np.int32), source)
 
 
-def read_speakers(path: Path, trials: TrialList) -> Speakers:
-    """From lines of `utterance speaker`. A trial may also name a speaker."""
-    speaker_of: dict[str, str] = {}
-    find, faults = name_finder(trials.names), []
-    for line, text in read_lines(path):
-        cells = text.rsplit("\t" if "\t" in text else None, 1)
-        name, speaker = plain_name(cells[0].strip()), cells[-1].strip()
-        name = trials.names[at] if (at := find(name)) >= 0 else name
-        if len(cells) < 2:
-            faults.append(f"{path.name}, line {line} should read 'utterance speaker'.")
-        elif speaker_of.setdefault(name, speaker) != speaker:
-            faults.append(f"{path.name}, line {line} gives '{name}' a second speaker. Keep one.")
-    speaker_of = {speaker: speaker for speaker in speaker_of.values()} | speaker_of
-    if lacking := [name for name in trials.names if name not in speaker_of]:
-        faults.append(f"{path.name} gives no speaker for {some_of(lacking)}. Add a line for each.")
-    if faults:
-        raise InputError(*faults)
-    return Speakers.of([speaker_of[name] for name in trials.names], f"of {path.name}")
+def speakers_in_table(
+    table: UtteranceTable, trials: TrialList, enrolment: Mapping[str, Sequence[str]]
+) -> Speakers | None:
+    """A trial may also name a model or a speaker. None if the table is of other roles alone."""
+    ids, speakers = table.columns["id"], table.columns["speaker"]
+    known = set(speakers)
+    rows = positions_among(ids, trials.names).tolist()
+    found = [
+        speakers[row] if row >= 0 else name if name in known else ""
+        for name, row in zip(trials.names, rows, strict=True)
+    ]
+    models = {at: enrolment[name] for at, name in enumerate(trials.names) if name in enrolment}
+    enrolled = iter(positions_among(ids, [x for own in models.values() for x in own]).tolist())
+    for at, utterances in models.items():
+        own = {speakers[row] for row in islice(enrolled, len(utterances)) if row >= 0}
+        if len(own) > 1:
+            raise InputError(
+                f"The model '{trials.names[at]}' enrols with several speakers of {table.origin}: "
+                f"{some_of(sorted(own))}. Give it one speaker's utterances."
+            )
+        found[at] = own.pop() if own else found[at]
+    if not any(found) and "test" not in table.columns["role"]:
+        return None
+    if lacking := [name for name, own in zip(trials.names, found, strict=True) if not own]:
+        raise InputError(
+            f"{table.origin} gives no speaker for {some_of(lacking)}. Add a line for each."
+        )
+    return Speakers.of(found, f"of {table.origin}")
 
 
 def speakers_in_names(trials: TrialList) -> Speakers | None:

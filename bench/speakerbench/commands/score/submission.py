@@ -1,37 +1,119 @@
-"""Another toolkit's scores, and what its user says of them."""
+"""Other toolkits' embeddings and scores, and what their user says of them."""
 
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from speakerbench.contracts.arrays import Mask
 from speakerbench.contracts.corpus import TrialList
-from speakerbench.errors import InputError
+from speakerbench.errors import InputError, suggestion
+from speakerbench.experiment import Spec
+from speakerbench.io.embeddings import EmbeddingTable, embedding_files
 from speakerbench.io.names import name_finder
 from speakerbench.io.tables import read_lines
 from speakerbench.results.record import ScoreNorm
 
+DEFAULT_NAME = "external"
+_FILE_FLAGS = "utterances", "speakers", "enrolment", "dev_trials", "failed"
+
 
 @dataclass(frozen=True)
 class Submission:
-    scores: tuple[Path, ...]
-    name: str = "external"
+    """The fields are named after the flags of `speakerbench score`."""
+
+    trials: Path
+    scores: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    """By system, as `embeddings` are."""
+    embeddings: Mapping[str, Sequence[Path | EmbeddingTable]] = field(default_factory=dict)
+    classifiers: Sequence[Spec] = ()
+    utterances: Path | None = None
+    speakers: Path | None = None
+    enrolment: Path | None = None
+    dev_trials: Path | None = None
+    failed: Path | None = None
+    """A list of the probes and models that the systems could not score, one a line."""
     llr: bool = False
     norm: ScoreNorm = "none"
-    failed: Path | None = None
-    """A list of the probes and models that the system could not score, one a line."""
-    met: tuple[str, ...] = ()
-    """The kinds of noise that it saw in training."""
+    met: Sequence[str] = ()
+    """The kinds of noise that the systems saw in training."""
+    by: Sequence[str] = ()
+    metrics: Sequence[Spec] = ()
+    allow_leaks: bool = False
+    seed: int = 0
+    name: str | None = None
+    plugins: Sequence[Path] = ()
+    is_in_memory: bool = False
+    """Some input was given from Python, so no command repeats the run."""
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.name.strip()) <= 200:
-            raise InputError("--name needs from 1 to 200 characters.")
+        if faults := list(self._faults()):
+            raise InputError(*faults)
 
-    def failures(self, trials: TrialList) -> Mask | None:
+    def _faults(self) -> Iterator[str]:
+        if not self.systems:
+            yield "There is nothing to score. Give --embeddings NAME=FILE or --scores NAME=FILE."
+        elif not all(0 < len(name.strip()) <= 200 for name in (*self.systems, self.title)):
+            yield "A name needs from 1 to 200 characters."
+        for name in self.embeddings.keys() & self.scores.keys():
+            yield f"'{name}' names both embeddings and scores. Give each system its own name."
+        if self.norm not in get_args(ScoreNorm):
+            yield f"--norm {self.norm} is not known. {suggestion(self.norm, get_args(ScoreNorm))}"
+        if (self.llr or self.norm != "none") and not self.scores:
+            yield "--llr and --norm describe scores. For embeddings, use --classifier."
+        if self.utterances and self.speakers:
+            yield "Give --utterances or --speakers, not both."
+
+    @property
+    def systems(self) -> list[str]:
+        return [*self.embeddings, *self.scores]
+
+    @property
+    def title(self) -> str:
+        return " + ".join(self.systems)[:200] if self.name is None else self.name
+
+    def files(self) -> list[str]:
+        """Those that the scores depend on, as they were typed."""
+        sources = [own for each in (self.embeddings, self.scores) for own in each.values()]
+        sources.append([getattr(self, name) for name in ("enrolment", "dev_trials", "failed")])
+        paths = (str(path) for own in sources for path in own if isinstance(path, Path))
+        return [] if self.is_in_memory else list(paths)
+
+    def inputs(self) -> Iterator[Path]:
+        """Every file that is read."""
+        yield from filter(None, (self.trials, *(getattr(self, name) for name in _FILE_FLAGS)))
+        yield from (path for paths in (*self.scores.values(), self.plugins) for path in paths)
+        for sources in self.embeddings.values():
+            yield from (p for own in sources if isinstance(own, Path) for p in embedding_files(own))
+
+    def command(self, classifiers: Sequence[str], metrics: Sequence[str]) -> str:
+        """The command line that repeats it, with methods by their labels."""
+        if self.is_in_memory:
+            return ""
+        flags: dict[str, Sequence[object]] = {
+            **{
+                kind: [f"{name}={path}" for name, paths in systems.items() for path in paths]
+                for kind, systems in (("embeddings", self.embeddings), ("scores", self.scores))
+            },
+            **{name: [x] for name in (*_FILE_FLAGS, "name", "seed") if (x := getattr(self, name))},
+            "classifier": classifiers,
+            "metric": metrics,
+            "norm": [self.norm] if self.norm != "none" else [],
+            "met": self.met,
+            "by": self.by,
+            "plugin": self.plugins,
+        }
+        words = [w for flag, own in flags.items() for x in own for w in (_flag(flag), str(x))]
+        words += [_flag(name) for name in ("llr", "allow_leaks") if getattr(self, name)]
+        return shlex.join(["speakerbench", "score", str(self.trials), *words])
+
+    def failures(self, trials: TrialList) -> Mask:
         """All of a probe's trials fail, or none: to lose only its rivals would make it right."""
         if self.failed is None:
-            return None
+            return np.zeros(len(trials.test), np.bool_)
         find = name_finder(trials.names)
         has_failed, faults = np.zeros(len(trials.names), np.bool_), []
         for line, name in read_lines(self.failed):
@@ -45,3 +127,7 @@ class Submission:
         if faults:
             raise InputError(*faults)
         return np.asarray(has_failed[trials.enrol] | has_failed[trials.test])
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -94,13 +94,15 @@ def notes(record: RunRecord) -> list[Block]:
 
 
 def repeating(record: RunRecord) -> list[Block]:
-    facts = [f"Seed {record.seed}, at {record.sample_rate:,} Hz."]
+    audio = f"at {record.sample_rate:,} Hz" if record.sample_rate else "with no audio"
+    facts = [f"Seed {record.seed}, {audio}."]
     if record.devices:
         facts.append(f"Device: {', '.join(record.devices)}.")
     if record.versions:
         facts.append(", ".join(f"{name} {number}" for name, number in record.versions.items()))
     facts += [
-        f"Fingerprints of {p.label}: audio {p.audio_fingerprint}, trials {p.trials_fingerprint}"
+        f"Fingerprints of {p.label}: audio {p.audio_fingerprint or 'none'}, "
+        f"trials {p.trials_fingerprint}"
         for p in record.protocols
     ]
     blocks: list[Block] = [Code(record.command, "console")] if record.command else []

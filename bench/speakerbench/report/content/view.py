@@ -68,7 +68,10 @@ class ProtocolView:
     @property
     def size(self) -> str:
         protocol = self.protocol
-        return f"{counted(protocol.speakers, 'speaker')}, {counted(protocol.probes, 'probe')}"
+        speakers = (
+            counted(protocol.speakers, "speaker") if protocol.speakers else "speakers unknown"
+        )
+        return f"{speakers}, {counted(protocol.probes, 'probe')}"
 
     @property
     def pooled(self) -> tuple[str, ...]:
