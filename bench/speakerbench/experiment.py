@@ -68,6 +68,7 @@ class ProtocolKeys(_Table):
     repeats: Sweep[Annotated[Count, Field(le=1000)]] = [1]
     text_dependent: Sweep[bool] = [False]
     trials: str | None = None
+    dev_trials: str | None = None
 
     _as_sweeps = field_validator("*", mode="before")(_numbers_listed)
 
@@ -83,7 +84,7 @@ class NamedSystem(_Table):
 class Fusion(_Table):
     name: str = Field(min_length=1)
     systems: list[str] = Field(min_length=2)
-    weights: list[Annotated[float, Field(gt=0, le=1e6)]] | None = None
+    weights: list[Annotated[float, Field(gt=0, le=1e6)]] | Literal["dev"] | None = None
 
 
 class Baseline(_Table):
@@ -110,6 +111,7 @@ class Experiment(_Table):
     metrics: Sweep[Spec] | None = None
     """The first ranks. Accuracy and the EER follow them."""
     baseline: Baseline | None = None
+    select: Literal["dev"] | None = None
     protocol: ProtocolKeys = Field(default_factory=ProtocolKeys)
     systems: list[NamedSystem] = []
     fusions: list[Fusion] = []
@@ -140,6 +142,12 @@ class Experiment(_Table):
         typed = self.protocol.trials
         return locate(Path(typed), self.base("protocol.trials")) if typed else None
 
+    @property
+    def dev_list(self) -> Path | None:
+        """Where the protocol's `dev_trials` leads, if it is given."""
+        typed = self.protocol.dev_trials
+        return locate(Path(typed), self.base("protocol.dev_trials")) if typed else None
+
     def base(self, key: str) -> Path:
         """The folder that paths under this key are relative to."""
         return Path.cwd() if key in self._overridden else self._folder
@@ -150,6 +158,8 @@ def load_experiment(
 ) -> Experiment:
     """Read a file or a study by name, and lay other keys over it. With no grid at all, the demo."""
     given = {key: value for key, value in (overrides or {}).items() if value is not None}
+    if "dev_trials" in given:
+        given["protocol"] = {**given.get("protocol", {}), "dev_trials": given.pop("dev_trials")}
     settings = {"name", "seed", "sample_rate", "allow_leaks", "metrics", "protocol"}
     if source is None and given.keys() <= settings:
         source = "demo"
@@ -210,6 +220,8 @@ def _toml_hint(path: Path, text: str) -> str:
 
 def _explained(fault: Mapping[str, Any]) -> str:
     names = [part for part in fault["loc"] if isinstance(part, str)]
+    if names[:2] == ["fusions", "weights"]:
+        return 'fusions.weights: give a positive number for each system, or "dev" to learn them'
     if fault["type"] != "extra_forbidden":
         return f"{'.'.join(names)}: {fault['msg'].removeprefix('Value error, ')}"
     tables: dict[str, type[_Table]] = {

@@ -93,7 +93,11 @@ def experiment_keys(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's `arguments` that are named as an experiment's keys are."""
     from speakerbench.experiment import Experiment
 
-    keys = {name: arguments[name] for name in Experiment.model_fields if name in arguments}
+    keys = {
+        name: arguments[name]
+        for name in (*Experiment.model_fields, "dev_trials")
+        if name in arguments
+    }
     return keys | {"protocol": protocol_keys(arguments["protocol"])}
 
 

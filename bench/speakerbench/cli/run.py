@@ -21,6 +21,12 @@ def command(
     enrol_conditions: flags.EnrolConditions = None,
     metrics: flags.Metrics = None,
     protocol: flags.ProtocolSettings = None,
+    dev_trials: Annotated[
+        Path | None, typer.Option(help="A trial list of dev speakers, to calibrate and select on.")
+    ] = None,
+    select: Annotated[
+        str | None, typer.Option(metavar="dev", help="Report only each sweep's best on dev.")
+    ] = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     name: Annotated[str | None, typer.Option(help="The report's title.")] = None,

@@ -18,8 +18,7 @@ def inputs_of(grid: Grid, corpus: Corpus | None, plugins: Iterable[Path]) -> Ite
     for choice in (grid.dataset, *grid.methods()):
         for part in choice.parts:
             yield from files_named(part)
-    if experiment.trial_list:
-        yield experiment.trial_list
+    yield from filter(None, (experiment.trial_list, experiment.dev_list))
     if corpus:
         yield from (utterance.path for utterance in corpus.utterances)
         if corpus.trials and corpus.trials.origin:

@@ -16,6 +16,7 @@ from speakerbench.commands.saving import (
     require_room_for,
     save_run,
 )
+from speakerbench.commands.selection import selected
 from speakerbench.contracts import devices
 from speakerbench.engine.cautions import audio_cautions, sources_read
 from speakerbench.engine.graph import Graph
@@ -67,8 +68,8 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
             plan.require_sound(options.skip_bad_files)
             record = with_plan(record, plan, grid)
             require_room_for(record, output, replace_run)
-            mark_begun(record, output)
             graph = Graph.of(grid, plan.protocols, session.chains)
+            mark_begun(record, output)
             runner = Runner(session, graph, ScoreStore(spill))
             renderer = _renderer(session, runner.run())
             return Finished(
@@ -122,7 +123,10 @@ def _is_record_of(path: Path, folder: Path) -> bool:
 
 
 def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
-    outcomes = {protocol.label: Outcome(runner, protocol) for protocol in plan.protocols}
+    grid = runner.graph.grid
+    if grid.sweeps:
+        record, grid = selected(record, runner, [each.dev for each in plan.protocols if each.dev])
+    outcomes = {protocol.label: Outcome(runner, protocol, grid) for protocol in plan.protocols}
     done = {
         "finished": True,
         "cells": tuple(cell for outcome in outcomes.values() for cell in outcome.cells.values()),

@@ -23,7 +23,7 @@ _FLAGS = {
     "dataset": "--dataset", "enhancers": "--enhancer", "vads": "--vad", "features": "--features",
     "classifiers": "--classifier", "conditions": "--condition",
     "enrol_conditions": "--enrol-condition", "seed": "--seed", "sample_rate": "--sample-rate",
-    "name": "--name", "metrics": "--metric",
+    "name": "--name", "metrics": "--metric", "select": "--select",
 }  # fmt: skip
 
 
@@ -97,8 +97,11 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
         "conditions": labels(grid.conditions),
         "enrol_conditions": labels(grid.enrol_conditions),
         **({"metrics": labels(grid.metrics)} if grid.metrics else {}),
+        **({"select": experiment.select} if experiment.select else {}),
         "baseline": grid.baseline or None,
-        "protocol": experiment.protocol.model_dump(),
+        "protocol": experiment.protocol.model_dump(
+            exclude=None if experiment.dev_list else {"dev_trials"}
+        ),
         "systems": [
             {"name": system.name, **stated_stages({k: c.label for k, c in system.stages.items()})}
             for system in grid.systems

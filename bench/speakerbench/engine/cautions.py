@@ -69,10 +69,10 @@ def audio_cautions(grid: Grid, corpus: Corpus, survey: Survey) -> Cautions:
 
 def _is_the_trial_list(name: str, grid: Grid) -> bool:
     """A reader names the lists that it left, from its folder. The protocol may read one."""
-    if not (trials := grid.experiment.trial_list):
-        return False
+    read = filter(None, (grid.experiment.trial_list, grid.experiment.dev_list))
     folders = (p if p.is_dir() else p.parent for p in files_named(grid.dataset.parts[0]))
-    return any(os.path.realpath(folder / name) == os.path.realpath(trials) for folder in folders)
+    found = {os.path.realpath(folder / name) for folder in folders}
+    return not found.isdisjoint(map(os.path.realpath, read))
 
 
 def _narrower(rates: Sequence[tuple[str, int]], what: str, than: int) -> str:

@@ -25,6 +25,7 @@ Measures: TypeAlias = Mapping[str, Float64]
 NO_DEV = (
     "there are no dev trials to learn from. Give some speakers the role `dev`, or give --dev-trials"
 )
+ONE_KIND = "the dev trials need both targets and non-targets that can be scored"
 _NO_COHORT = (
     "there is no cohort. Give two speakers or more, who are not tested, the role `background`"
 )
@@ -77,10 +78,6 @@ def cohort_sides(normalisers: Sequence[Any]) -> set[str]:
     return {side for each in summarising for side in getattr(each, "sides", ("model", "probe"))}
 
 
-def learns(normalisers: Sequence[Any]) -> bool:
-    return any(hasattr(each, "learn") for each in normalisers)
-
-
 def normalised(
     normalisers: Sequence[Any],
     test: ScoredTrials,
@@ -108,12 +105,6 @@ def normalised(
     return Normalised(test.scores, dev_scores, score_norm, llr, tuple(dict.fromkeys(notes)))
 
 
-def require_both_kinds(target: Mask) -> None:
-    """Of the dev trials that have scores."""
-    if target.all() or not target.any():
-        raise NotApplicable("the dev trials need both targets and non-targets that can be scored")
-
-
 def apply_normaliser(
     normaliser: Any, test: ScoredTrials, dev: ScoredTrials | None, note: Callable[[str], None]
 ) -> tuple[ScoredTrials, ScoredTrials | None]:
@@ -125,7 +116,8 @@ def apply_normaliser(
     if dev and hasattr(normaliser, "learn"):
         scored = np.flatnonzero(np.isfinite(dev.scores))
         scores, target = _scores(dev, scored), read_only(dev.target[scored], np.bool_)
-        require_both_kinds(target)
+        if target.all() or not target.any():
+            raise NotApplicable(ONE_KIND)
         ready = calls.learn(normaliser, scores, target)
         note(f"{normaliser.name} learnt from {len(target):,} dev trials, {target.sum():,} targets.")
         if scores.values[target].min() > scores.values[~target].max():

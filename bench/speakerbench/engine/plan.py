@@ -1,12 +1,13 @@
 """A corpus, surveyed and divided into the protocols of an experiment."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
 from speakerbench.contracts.corpus import Corpus, TrialList, Utterance
+from speakerbench.engine.normalisation import NO_DEV
 from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError
@@ -14,6 +15,8 @@ from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.identification import identification
 from speakerbench.protocol.leaks import leaks_of, marked
 from speakerbench.protocol.protocol import Protocol
+from speakerbench.protocol.roles import dev_identification, dev_verification, speakers_in_two_roles
+from speakerbench.protocol.settings import Setting
 from speakerbench.protocol.verification import listed_utterances, verification
 
 _HOW_TO_ALLOW = " (--allow-leaks goes on, and marks the run)"
@@ -65,33 +68,57 @@ def make_plan(
     skip_bad_files: bool = False,
 ) -> Plan:
     """`look` surveys the utterances that the protocols may use."""
+    from speakerbench.io.trial_lists import read_trial_list
+
     experiment, utterances = grid.experiment, corpus.utterances
     trials = _trial_list(grid, corpus)
+    dev_trials = read_trial_list(experiment.dev_list) if experiment.dev_list else None
+    uses_dev = bool(grid.learnt_on_dev or grid.chosen_on_dev)
+    listed = [listed_utterances(utterances, each) if each else {} for each in (trials, dev_trials)]
     if trials:
-        listed = listed_utterances(utterances, trials)
-        background = (u for u, utterance in enumerate(utterances) if utterance.role == "background")
-        used = sorted({u for positions in listed.values() for u in positions}.union(background))
+        roles = ("background", "dev") if uses_dev and not dev_trials else ("background",)
+        named = (u for each in listed for positions in each.values() for u in positions)
+        used = sorted({*named, *(u for u, each in enumerate(utterances) if each.role in roles)})
         position = {u: index for index, u in enumerate(used)}
-        listed = {name: [position[u] for u in positions] for name, positions in listed.items()}
+        listed = [{n: [position[u] for u in at] for n, at in each.items()} for each in listed]
         utterances = [utterances[u] for u in used]
     survey = look(utterances)
-    takes = list(survey.takes.values())
+    takes, rate, seed = list(survey.takes.values()), experiment.sample_rate, experiment.seed
+
+    def dev_protocol(setting: Setting) -> Protocol | None:
+        if dev_trials:
+            return verification(survey.takes, dev_trials, listed[1])
+        if not (uses_dev and any(take.role == "dev" for take in takes)):
+            if grid.chosen_on_dev:
+                raise InputError(f'select = "dev": {NO_DEV}')
+            return None
+        if trials:
+            return dev_verification(takes, seed)
+        return dev_identification(takes, setting, rate, seed)
+
     protocols, faults = [], list[str]()
     for setting in grid.settings:
         try:
-            protocols.append(
-                verification(survey.takes, trials, listed)
+            protocol = (
+                verification(survey.takes, trials, listed[0])
                 if trials
-                else identification(takes, setting, experiment.sample_rate, experiment.seed)
+                else identification(takes, setting, rate, seed)
             )
+            protocols.append(replace(protocol, dev=dev_protocol(setting)))
         except InputError as error:
             # What is lacking may be lacking only because of a bad file.
             faults += error.args if skip_bad_files or not survey.bad_files else ()
     refused = set[str]()
     for at, protocol in enumerate(protocols):
         leaks, affected = leaks_of(protocol, survey.copies)
+        leaks += speakers_in_two_roles(protocol, corpus.utterances)
         is_published = bool(leaks) and trials is not None and _is_published(trials, corpus)
         own = {leak.message for leak in leaks if not (is_published and leak.is_of_the_audio)}
+        if protocol.dev:
+            of_dev = set(leaks_of(protocol.dev, survey.copies)[0]).difference(leaks)
+            if not (dev_trials and _is_published(dev_trials, corpus)):
+                leaks += of_dev
+                own |= {leak.message for leak in of_dev}
         if own and not experiment.allow_leaks:
             refused |= own
         elif leaks:

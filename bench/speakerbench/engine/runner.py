@@ -9,9 +9,18 @@ from speakerbench.contracts.arrays import Float32
 from speakerbench.engine.condition_effects import measured
 from speakerbench.engine.fitting import report_key
 from speakerbench.engine.graph import Graph
+from speakerbench.engine.guard import Setback
 from speakerbench.engine.progress import Phase
 from speakerbench.engine.score_store import ScoreStore
-from speakerbench.engine.scoring import Job, ProbeSet, Score, effects_key, scores_key
+from speakerbench.engine.scoring import (
+    Job,
+    ProbeSet,
+    Score,
+    ScoreImpostors,
+    effects_key,
+    impostors_key,
+    scores_key,
+)
 from speakerbench.engine.session import Session
 from speakerbench.engine.steps import Step
 from speakerbench.engine.training import Recipe, Train
@@ -36,6 +45,8 @@ class Runner:
     session: Session
     graph: Graph
     scores: ScoreStore
+    impostor_scores: dict[Key, Float32] = field(default_factory=dict)
+    """By `impostors_key`."""
     _effects: dict[Key, Float32] = field(default_factory=dict)
 
     def run(self) -> bool:
@@ -44,12 +55,14 @@ class Runner:
         wanted = [(batch, self._look_up(batch)) for batch in self.graph.probe_batches]
         lacks = [lack for _, lacking in wanted for lack in lacking]
         jobs = {job.key: job for lack in lacks for job, _ in lack.work.values()}.values()
-        every = (job for work in self.graph.rounds.values() for job in work.jobs.values())
-        recipes = {job.recipe.key: job.recipe for job in every}
+        every = (job for work in self.graph.every_work for job in work.jobs.values())
+        unprobed = self._look_up_impostors()
+        recipes = {job.recipe.key: job.recipe for job in every} | unprobed
         for key in (*recipes, *session.chains.fits):
             if (report := workspace.fetch(report_key(key))) is not None:
                 session.reports[key] = report
         needed = {job.recipe.key for job in jobs} | (recipes.keys() - session.reports.keys())
+        needed |= unprobed.keys()
         untrained = [recipe for key, recipe in recipes.items() if key in needed]
         users: list[Job | Recipe | Step | None] = [*jobs, *untrained, *(x.effect for x in lacks)]
         session.fit({key for each in users if each for key in each.depends_on})
@@ -57,6 +70,14 @@ class Runner:
         analyses = self._analyses(r for r in untrained if not workspace.cache.has(r.key))
         list(session.dispatcher.run(Phase.ENROL, analyses))
         session.learn(Phase.TRAIN, [(Train(workspace, r), r.training_set) for r in untrained])
+        probings = [ScoreImpostors(workspace, recipe) for recipe in unprobed.values()]
+        for key, scores in session.dispatcher.run(
+            Phase.SCORE, probings, title="Scoring the cohort"
+        ):
+            if isinstance(scores, Setback):
+                session.dispatcher.fatal[key] = scores
+            else:
+                self.impostor_scores[key] = scores
         scorings = self._scorings([(batch, lacking) for batch, lacking in wanted if lacking])
         for found in session.dispatcher.run(Phase.SCORE, scorings):
             for key, scored in found.scored.items():
@@ -78,10 +99,21 @@ class Runner:
                 effects[label] = [self._effects[key][clips] for key, clips in shares]
         return measured(effects)
 
+    def _look_up_impostors(self) -> dict[Key, Recipe]:
+        """Enter the models' cached scores for the cohort's speech, and return the rest."""
+        wanted = (own for work in self.graph.every_work for own in work.impostors.values())
+        unprobed = {}
+        for recipe in {recipe.key: recipe for own in wanted for recipe in own}.values():
+            if (scores := self.session.workspace.fetch(impostors_key(recipe))) is None:
+                unprobed[recipe.key] = recipe
+            else:
+                self.impostor_scores[impostors_key(recipe)] = scores
+        return unprobed
+
     def _look_up(self, batch: Batch) -> list[_Lack]:
         """Enter what is cached for a batch, and return the rest."""
         workspace, lacks = self.session.workspace, dict[Key, _Lack]()
-        for work in (work for work in self.graph.rounds.values() if batch.key in work.shares):
+        for work in (work for work in self.graph.every_work if batch.key in work.shares):
             probes = work.shares[batch.key].probes
             for effect in work.effects.values():
                 if (rows := workspace.fetch(key := effects_key(effect, batch.key))) is None:

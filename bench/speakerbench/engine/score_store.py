@@ -1,5 +1,6 @@
 """The scores that a run has so far. They spill to disk, so memory does not grow with the grid."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import IO
 
@@ -26,6 +27,16 @@ class ScoreStore:
         self._entries[key] = self.spill.seek(0, 2), replace(scored, scores=_NO_SCORES)
         self.spill.write(scored.scores.data)
 
+    def set_aside(self, scores: Float32) -> Callable[[], Float32]:
+        """What reads a cell's finished scores back."""
+        start, size_bytes = self.spill.seek(0, 2), self.spill.write(scores.data)
+
+        def read() -> Float32:
+            self.spill.seek(start)
+            return np.frombuffer(self.spill.read(size_bytes), np.float32)
+
+        return read
+
     def entries(self, job: Job, work: RoundWork) -> list[Scored] | None:
         """Each batch's, without its scores. None unless all are in."""
         keys = [scores_key(job, share.probes) for share in work.shares.values()]
@@ -34,11 +45,11 @@ class ScoreStore:
         )
 
     def read_into(self, scores: Float32, job: Job, each: Round, work: RoundWork) -> None:
-        """Fill in the round's pairs."""
+        """Fill in the round's pairs, or its probes' rows if `scores` is a matrix."""
         for share in work.shares.values():
             self.spill.seek(self._entries[scores_key(job, share.probes)][0])
             block = np.frombuffer(self.spill.read(4 * share.probes.pairs), np.float32)
-            if each.pairs is None:
+            if each.pairs is None or scores.ndim == 2:
                 rows = scores.reshape(len(each.probes), -1)
                 rows[share.positions] = block.reshape(len(share.positions), -1)
             else:

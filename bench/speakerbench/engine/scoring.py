@@ -14,12 +14,13 @@ from speakerbench.contracts.arrays import Float32, Float64, Indices
 from speakerbench.contracts.features import Features
 from speakerbench.engine import guard
 from speakerbench.engine.clip_cache import Result
+from speakerbench.engine.cohort import Impostors
 from speakerbench.engine.condition_effects import NO_EFFECT
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.engine.scorer import Scorer
 from speakerbench.engine.steps import Step
-from speakerbench.engine.training import Recipe, width_fault
+from speakerbench.engine.training import Recipe, Train, magnitude, width_fault
 from speakerbench.engine.walk import Walk
 from speakerbench.protocol.clips import Batch
 from speakerbench.results.record import Fault
@@ -64,6 +65,10 @@ class Scored:
     """Processor seconds for a second of audio, in the median probe."""
     faults: tuple[Fault, ...] = ()
     faulty_probes: int = 0
+    scoring_rate: float = 0.0
+    """The classifier's part in `rate`."""
+    magnitudes: Float32 | None = None
+    """Of each probe's embedding, where they are embeddings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +118,9 @@ class Score(Task[BatchScores]):
         return replace(self, effects=effects, work=work) if effects or work else None
 
     def _scored(self, job: Job, probes: ProbeSet, results: list[Result]) -> Scored | Inapplicable:
-        classifier, rows, rates, faults = job.recipe.classifier, [], [], []
+        classifier, rows, rates, faults = job.recipe.classifier, list[Float64](), [], []
+        magnitudes = np.full(len(probes.clips), np.nan, np.float32)
+        rate_hz = self.workspace.sample_rate
 
         def score(probe: Features, models: Indices | None, _: Any) -> Float64:
             return scorer.score(probe, models)
@@ -132,13 +139,16 @@ class Score(Task[BatchScores]):
                 if isinstance(outcome, Fault):
                     faults.append(outcome)
                     outcome = scorer.score(Features.empty(), models)
+                else:
+                    magnitudes[len(rows)] = magnitude(probe)
                 rows.append(outcome)
-                seconds = time.process_time() - started + sum(charges.values())
-                rates.append(seconds * self.workspace.sample_rate / max(1, clip.samples))
+                own, scale = time.process_time() - started, rate_hz / max(1, clip.samples)
+                rates.append(((own + sum(charges.values())) * scale, own * scale))
         scores = np.concatenate(rows)
         np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores, where=np.isfinite(scores))
         distinct, rate = tuple(dict.fromkeys(faults))[:MOST_FAULTS], sorted(rates)[len(rates) // 2]
-        scored = Scored(scores.astype(np.float32), rate, distinct, len(faults))
+        lengths = None if np.isnan(magnitudes).all() else magnitudes
+        scored = Scored(scores.astype(np.float32), rate[0], distinct, len(faults), rate[1], lengths)
         if scorer.is_whole and not faults:
             self.workspace.keep(scores_key(job, probes), scored)
         return scored
@@ -149,6 +159,42 @@ class Score(Task[BatchScores]):
         if not any(failed):
             self.workspace.keep(effects_key(step, self.batch.key), rows)
         return rows
+
+
+def impostors_key(recipe: Recipe) -> Key:
+    return key_of(recipe.key, "impostors")
+
+
+@dataclass(frozen=True)
+class ScoreImpostors(Task[tuple[Key, Float32 | Setback]]):
+    """Every model, in rows, against each background speaker who has speech."""
+
+    workspace: Workspace
+    recipe: Recipe
+
+    def __call__(self) -> tuple[Key, Float32 | Setback]:
+        workspace, classifier = self.workspace, self.recipe.classifier
+        key, cohort = impostors_key(self.recipe), workspace.receive(self.recipe.training_set).cohort
+        examples = Train(workspace, self.recipe).examples(cohort)
+        if isinstance(examples, Setback):
+            return key, examples
+        with guard.step(key, classifier.label):
+            scorer: Scorer = workspace.receive(self.recipe.key)
+            probes = Impostors.of(examples.background).probes
+
+            def score(_: Any) -> Float32:
+                columns = [scorer.score(probe, None) for probe in probes]
+                return np.array(columns, np.float32).reshape(-1, len(scorer.positions)).T
+
+            call = partial(classifier.call, workspace, score, "impostors")
+            scores = guard.attempt(classifier.label, call, max(1, len(probes)))
+        if scorer.is_whole and not examples.faults and not isinstance(scores, Setback):
+            workspace.keep(key, scores)
+        return key, scores
+
+    def without(self, fatal: Set[Key]) -> Self | None:
+        is_sound = fatal.isdisjoint({impostors_key(self.recipe), *self.recipe.depends_on})
+        return self if is_sound else None
 
 
 def _misfit(probe: Features | Setback, scorer: Scorer, job: Job) -> Setback | None:

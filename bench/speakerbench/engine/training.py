@@ -3,6 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from statistics import fmean
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from speakerbench.cache.keys import Key, array_key, key_of
 from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.workspace import Workspace
+from speakerbench.contracts.arrays import Float64, Mask
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.meter import metered
@@ -55,6 +57,10 @@ class TrainingReport:
     diagnostics: dict[str, float]
     faults: tuple[Fault, ...]
     """One for each utterance that it had to do without."""
+    has_speech: Mask
+    """For each model."""
+    magnitudes: Float64
+    """For each model, the mean length of its embeddings. NaN with frames."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
         key, training_set = self.recipe.key, self.workspace.receive(self.recipe.training_set)
         outcome = self._guarded(training_set, self._stored)
         if outcome is None:
-            outcome = self._examples(training_set)
+            outcome = self.examples(training_set)
             if not isinstance(outcome, Setback):
                 outcome = self._guarded(training_set, partial(self._train, training_set, outcome))
         if isinstance(outcome, Setback):
@@ -101,11 +107,12 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
     def _train(
         self, training_set: TrainingSet, examples: _Examples, classifier: Any
     ) -> tuple[Parcel, TrainingReport]:
-        models, enrolment, background = training_set.models, examples.enrolment, examples.background
+        enrolment, background = examples.enrolment, examples.background
         if training_set.is_cohort:
-            impostors = Impostors.of(background)
-            models, enrolment = impostors.speakers, impostors.enrolment
-        work = partial(train, classifier, models, enrolment, background, self._front_end)
+            enrolment = Impostors.of(background).enrolment
+        work = partial(
+            train, classifier, training_set.models, enrolment, background, self._front_end
+        )
         trained, charges = metered("train", partial(work, self.workspace.seed, training_set.repeat))
         scorer = replace(trained.scorer, is_whole=not examples.faults)
         report = TrainingReport(
@@ -115,6 +122,8 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
             seconds=examples.seconds + sum(charges.values()),
             diagnostics=trained.diagnostics,
             faults=examples.faults,
+            has_speech=scorer.positions >= 0,
+            magnitudes=_magnitudes(training_set.models, enrolment),
         )
         parcel = learnt_parcel(scorer, f"{classifier.name}.train")
         if scorer.is_whole:
@@ -127,7 +136,7 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
         features: Features = result_for_plugin(self.workspace, self.recipe.front_end, clip)
         return features
 
-    def _examples(self, training_set: TrainingSet) -> _Examples | Setback:
+    def examples(self, training_set: TrainingSet) -> _Examples | Setback:
         found, faults, rates, samples = {}, [], [], 0
         wanted = {m.clip.key for m in (*training_set.enrolment, *training_set.background)}
         for batch in training_set.batches:
@@ -145,7 +154,7 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
                     rates.append(sum(charges.values()) / max(1, clip.samples))
                     samples += clip.samples
 
-        def examples(members: tuple[Member, ...]) -> tuple[Example, ...]:
+        def of(members: tuple[Member, ...]) -> tuple[Example, ...]:
             return tuple(
                 Example(
                     model=member.model,
@@ -159,9 +168,9 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
                 if (member.clip.key, step.key) in found
             )
 
-        enrolment, background = examples(training_set.enrolment), examples(training_set.background)
+        enrolment, background = of(training_set.enrolment), of(training_set.background)
         faults.sort(key=repr)
-        if faults and not enrolment:
+        if faults and not (background if training_set.is_cohort else enrolment):
             return faults[0]
         widths = sorted({features.vectors.shape[1] for features in found.values()}) or [0]
         if len(widths) > 1:
@@ -169,6 +178,18 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
         # By the median, since a first call may have loaded weights or libraries.
         seconds = float(np.median(rates)) * samples
         return _Examples(enrolment, background, seconds, tuple(faults))
+
+
+def magnitude(features: Features) -> float:
+    """The length of an utterance's embedding, if it has just one."""
+    return float(np.linalg.norm(features.vectors)) if len(features) == 1 else np.nan
+
+
+def _magnitudes(models: tuple[str, ...], enrolment: tuple[Example, ...]) -> Float64:
+    lengths: dict[str, list[float]] = {}
+    for example in enrolment:
+        lengths.setdefault(example.model, []).append(magnitude(example.features))
+    return np.array([fmean(lengths.get(model, [np.nan])) for model in models])
 
 
 def width_fault(features: Step, one: int, other: int) -> Fault:

@@ -45,6 +45,13 @@ class TrainingSet:
         return TrainingSet(background=self.background)
 
     @cached_property
+    def cohort(self) -> "TrainingSet":
+        keys = {member.clip.key for member in self.background}
+        used = tuple(b for b in self.batches if any(clip.key in keys for clip in b.clips))
+        speakers = tuple(sorted({member.model for member in self.background}))
+        return TrainingSet(speakers, (), self.background, self.repeat, used, is_cohort=True)
+
+    @cached_property
     def key(self) -> Key:
         members = (*self.enrolment, *self.background)
         described = (repr((m.clip.key, m.model, m.session, m.text)) for m in members)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from itertools import product
 from math import prod
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ from speakerbench.protocol.settings import Setting, count_settings, settings
 from speakerbench.registry.datasets import choose_dataset
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import Choice, choices
-from speakerbench.results.system_names import system_name
+from speakerbench.results.system_names import sweeps_among, system_name
 
 MOST_CELLS = 100_000
 
@@ -36,6 +36,14 @@ class System:
     """In the order of the chain."""
     is_named: bool = False
 
+    @property
+    def normalisers(self) -> tuple[Any, ...]:
+        return self.stages["classifier"].normalisers
+
+    @property
+    def learns_on_dev(self) -> bool:
+        return any(hasattr(normaliser, "learn") for normaliser in self.normalisers)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -54,6 +62,22 @@ class Grid:
     @property
     def cell_count(self) -> int:
         return (len(self.systems) + len(self.fusions)) * len(self.conditions) * len(self.settings)
+
+    @cached_property
+    def sweeps(self) -> list[list[str]]:
+        """The systems among which `select` chooses: all that are crossed, if no two are alike."""
+        crossed = [system.name for system in self.systems if not system.is_named]
+        return (sweeps_among(crossed) or [crossed]) if self.experiment.select else []
+
+    @cached_property
+    def chosen_on_dev(self) -> set[str]:
+        return {name for sweep in self.sweeps for name in sweep}
+
+    @cached_property
+    def learnt_on_dev(self) -> set[str]:
+        """The systems whose dev scores train a normaliser or a fusion."""
+        fused = {name for f in self.fusions if f.weights == "dev" for name in f.systems}
+        return fused | {system.name for system in self.systems if system.learns_on_dev}
 
     def choices(self, kind: Kind) -> list[Choice]:
         """What the systems have at one stage, once each."""
@@ -106,6 +130,11 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
         experiment, dataset, systems, fusions, conditions, enrol_conditions, spelt_out, baseline,
         notes, metrics,
     )  # fmt: skip
+    if experiment.select and len(grid.chosen_on_dev) < 2:
+        reader.faults.append('select = "dev" has nothing to choose among: sweep a parameter')
+    if experiment.dev_list and not (grid.learnt_on_dev or grid.chosen_on_dev):
+        unused = "No system learnt from the dev trials, and none was chosen on them."
+        grid = replace(grid, notes=(*notes, unused))
     for choice in (*grid.methods(), *metrics):
         for part in choice.parts:
             if hasattr(part, "check"):
@@ -198,7 +227,7 @@ class _Reader:
         ]
         count = len(fusion.systems)
         weights = fusion.weights or [1 / count] * count
-        if len(weights) != count:
+        if weights != "dev" and len(weights) != count:
             self.faults.append(f"the fusion '{fusion.name}' needs one weight for each system")
         return fusion.model_copy(update={"weights": weights})
 

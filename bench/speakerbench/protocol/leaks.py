@@ -38,7 +38,8 @@ def leaks_of(protocol: Protocol, copies: Copies) -> tuple[list[Leak], int]:
         copies,
     )
     # A take that is joined from several utterances bears the name of its last.
-    takes = {piece.source: take for take in protocol.takes() for piece in take.clip.pieces}
+    every = (*protocol.takes(), *(protocol.dev.takes() if protocol.dev else ()))
+    takes = {piece.source: take for take in every for piece in take.clip.pieces}
     found, trials = dict[frozenset[Source], Leak](), 0
     for each in rounds:
         background = set(_sources(each.background))
@@ -55,16 +56,7 @@ def leaks_of(protocol: Protocol, copies: Copies) -> tuple[list[Leak], int]:
     for pair, leak in _under_two_speakers(takes, copies):
         if pair not in found or not leak.is_of_the_audio:
             found[pair] = leak
-    twice = {who for r in rounds for who in r.speakers & {take.speaker for take in r.background}}
-    roles = (
-        Leak(
-            f"leak: the background speaker {who} is also enrolled or tested: drop one role",
-            f"the background speaker {who}",
-            is_of_the_audio=False,
-        )
-        for who in twice
-    )
-    return sorted({*found.values(), *roles}), trials
+    return sorted(set(found.values())), trials
 
 
 def marked(protocol: Protocol, leaks: Sequence[Leak], trials: int, why: str) -> Protocol:

@@ -69,6 +69,8 @@ class Protocol:
     notes: tuple[str, ...] = ()
     caveats: tuple[str, ...] = ()
     leaks: int = 0
+    dev: "Protocol | None" = None
+    """The dev speakers' trials, where a system learns from them or is chosen on them."""
 
     @property
     def pair_count(self) -> int:

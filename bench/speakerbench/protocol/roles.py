@@ -1,8 +1,74 @@
-"""Keeps background, dev and test speakers apart."""
+"""The dev speakers' trials, and what keeps background, dev and test speakers apart."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
+from dataclasses import replace
 
+import numpy as np
+
+from speakerbench.cache.keys import generator
+from speakerbench.contracts.corpus import TrialList, Utterance
+from speakerbench.errors import InputError
+from speakerbench.protocol.clips import Take
+from speakerbench.protocol.identification import identification
 from speakerbench.protocol.leaks import Leak
+from speakerbench.protocol.protocol import Protocol, by_content
+from speakerbench.protocol.settings import Setting
+from speakerbench.protocol.verification import verification
+
+_MOST_UTTERANCES_A_SPEAKER = 20
+_MOST_NON_TARGETS = 200_000
+
+
+def dev_identification(takes: list[Take], setting: Setting, rate: int, seed: int) -> Protocol:
+    """The dev speakers, split and cut as the test speakers are."""
+    own = [replace(take, role=None) for take in takes if take.role == "dev"]
+    background = [take for take in takes if take.role == "background"]
+    try:
+        return identification([*own, *background], replace(setting, speakers=None), rate, seed)
+    except InputError as error:
+        raise InputError(*(f"in the dev role, {fault}" for fault in error.args)) from None
+
+
+def dev_verification(takes: list[Take], seed: int) -> Protocol:
+    """Pairs of dev utterances, beside a test list. Targets cross sessions wherever any can."""
+    by_speaker: dict[str, list[Take]] = {}
+    for take in by_content([take for take in takes if take.role == "dev"]):
+        by_speaker.setdefault(take.speaker, []).append(take)
+    rng, own, pairs = generator(seed, "dev trials"), list[Take](), []
+    for _, spoken in sorted(by_speaker.items()):
+        chosen = rng.permutation(len(spoken))[:_MOST_UTTERANCES_A_SPEAKER]
+        pairs.append(np.array(np.triu_indices(len(chosen), 1)) + len(own))
+        own += (spoken[position] for position in chosen)
+    speaker, session = np.array([(take.speaker, take.session) for take in own]).T
+    targets = np.hstack(pairs)
+    if (apart := session[targets[0]] != session[targets[1]]).any():
+        targets = targets[:, apart]
+    others = (
+        np.array(np.triu_indices(len(own), 1))
+        if len(own) ** 2 < 2 * _MOST_NON_TARGETS
+        else (
+            np.unique(np.sort(rng.integers(len(own), size=(2, _MOST_NON_TARGETS)), axis=0), axis=1)
+        )
+    )
+    enrol, test = np.hstack((targets, others[:, speaker[others[0]] != speaker[others[1]]]))
+    if not targets.size or len(by_speaker) < 2:
+        raise InputError("the dev role needs two speakers or more, and two utterances of a speaker")
+    names = [f"{position} {take.name}" for position, take in enumerate(own)]
+    background = (take for take in takes if take.role == "background")
+    return verification(
+        dict(enumerate((*own, *background))),
+        TrialList(names, enrol, test, None, "the dev role"),
+        {name: [position] for position, name in enumerate(names)},
+    )
+
+
+def speakers_in_two_roles(protocol: Protocol, utterances: Sequence[Utterance]) -> list[Leak]:
+    """A speaker with dev rows and others is one, even where nothing learns from the dev role."""
+    dev = {utterance.speaker for utterance in utterances if utterance.role == "dev"}
+    dev &= {utterance.speaker for utterance in utterances if utterance.role != "dev"}
+    dev = dev.union(*(each.speakers for each in (protocol.dev.rounds if protocol.dev else ())))
+    background = {take.speaker for take in protocol.rounds[0].background}
+    return role_leaks(background, dev, set[str]().union(*(r.speakers for r in protocol.rounds)))
 
 
 def role_leaks(background: Set[str], dev: Set[str], test: Set[str]) -> list[Leak]:
