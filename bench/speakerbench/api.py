@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
+from speakerbench.commands.attributes import with_groups
 from speakerbench.commands.run import benchmark
 from speakerbench.contracts.devices import choosing
 from speakerbench.engine.session import Options
+from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
@@ -22,9 +24,14 @@ from speakerbench.report.notebook import notebook_html
 from speakerbench.report.terminal import ranking_text
 from speakerbench.results.folder import read_run
 from speakerbench.results.run import Run
-from speakerbench.stats import Analysis, analyse
+from speakerbench.stats import POOLED, Analysis, analyse
 from speakerbench.stats.estimates import Difference
+from speakerbench.stats.groups import groups_table
+from speakerbench.stats.naming import cells_named, grid_named, own_cells
+from speakerbench.stats.planning import POWER
 from speakerbench.stats.selection import paired_test, traceable_table
+from speakerbench.stats.trial_tables import errors_by_speaker, scores_table, worst_trials
+from speakerbench.stats.versus import matches, versus_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,90 @@ class Results:
         `p_value`.
         """
         return paired_test(self._analysis, first, second, metric)
+
+    def by(self, *columns: str, utterances: str | PathLike[str] | None = None) -> pd.DataFrame:
+        """Each metric for each group, and the test of the gap between groups, as in `groups.csv`.
+
+        `columns` are attributes that the run stored, `"duration"` or `"duration(2, 4)"`: by default
+        those that it was given. With `utterances`, they are columns of that table, and the run's
+        folder stays as it is.
+        """
+        run, by = self.run, [*columns]
+        if utterances is not None:
+            run, by = with_groups(run, by, Path(utterances).expanduser()), []
+        elif not (by or any(trials.by for trials in run.trials.values())):
+            raise InputError('This run was given no `by`. Name a grouping, as in by("duration").')
+        return groups_table(run, self._analysis.grids, by or None)
+
+    def scores(
+        self, system: str | None = None, condition: str | None = None, protocol: str | None = None
+    ) -> pd.DataFrame:
+        """One row for each trial of each cell, with its ids, speakers and stored attributes.
+
+        `system`, `condition` and `protocol` choose among the cells. A failed trial has minus
+        infinity.
+        """
+        return scores_table(self.run, cells_named(self._analysis, protocol, system, condition))
+
+    def errors(
+        self,
+        system: str | None = None,
+        condition: str | None = None,
+        protocol: str | None = None,
+        *,
+        by: Literal["trial", "speaker"] = "trial",
+        most: int = 20,
+    ) -> pd.DataFrame:
+        """A system's worst trials or, with `by="speaker"`, each speaker's share of its errors.
+
+        The system is by default the leader, under all its conditions. There are up to `most`
+        trials for each kind of `error`, the widest `margin` first.
+        """
+        cells = own_cells(self._analysis, protocol, system, condition)
+        if by not in ("trial", "speaker"):
+            raise InputError(f"by is {by!r}: give 'trial' or 'speaker'. For groups, see `by()`.")
+        if by == "speaker":
+            return errors_by_speaker(self.run, cells)
+        return worst_trials(self.run, cells, most).reset_index(drop=True)
+
+    def versus(
+        self,
+        a: str,
+        b: str,
+        other: "Results | None" = None,
+        *,
+        metric: str | None = None,
+        protocol: str | None = None,
+    ) -> pd.DataFrame:
+        """Paired tests of system `a` against `b`: over all conditions, and then under each.
+
+        `b` is of the run `other`, if that is given, which must have the same trials, audio and
+        noise. `metric` is by default the one that ranks. Each `difference` is `a` minus `b`, and
+        each `verdict` is on `a`.
+        """
+        second = (other or self)._analysis
+        return versus_table(matches(self._analysis, a, second, b, protocol, metric))
+
+    def speakers_needed(
+        self,
+        a: str,
+        b: str,
+        difference: float = 0.02,
+        *,
+        other: "Results | None" = None,
+        power: float = POWER,
+        metric: str | None = None,
+        condition: str | None = None,
+        protocol: str | None = None,
+    ) -> int:
+        """How many speakers `versus` would need to find a true `difference` between two systems.
+
+        They are speakers like this run's, with as many trials each. `power` is the chance of
+        finding it, under `condition` or else over all conditions. The rest is as in `versus`.
+        """
+        label = grid_named(self._analysis, protocol).protocol
+        (match,) = matches(self._analysis, a, (other or self)._analysis, b, label, metric)
+        return match.speakers_needed(difference, power, condition or POOLED)
 
     def __repr__(self) -> str:
         return ranking_text(self._analysis)

@@ -13,8 +13,8 @@ import speakerbench
 from speakerbench.errors import InputError
 
 COMMANDS = (
-    "run", "list", "inspect", "show", "vad", "export", "score", "report", "compare", "study",
-    "new-plugin", "check-plugin", "cache",
+    "run", "list", "inspect", "show", "vad", "export", "score", "report", "versus", "listen",
+    "compare", "study", "new-plugin", "check-plugin", "cache",
 )  # fmt: skip
 
 

@@ -18,6 +18,13 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a report of other runs.")
     ] = False,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Add groups by a column, or `duration`. Repeatable."),
+    ] = None,
+    utterances: Annotated[
+        Path | None, typer.Option(help="A table with `id` or `speaker`, and the columns for --by.")
+    ] = None,
 ) -> None:
     """Rebuild a run's report, or merge runs into one leaderboard.
 
@@ -28,5 +35,5 @@ def command(
     from speakerbench.report.terminal import print_ranking
 
     out = out or (runs[0] if len(runs) == 1 else Path("runs/merged"))
-    print_ranking(report_on(runs, out, title, overwrite))
+    print_ranking(report_on(runs, out, title, overwrite, by or (), utterances))
     print(f"\nReport: {typer.format_filename(out / 'report.html')}")

@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from speakerbench.commands.attributes import with_groups
 from speakerbench.commands.saving import REPORT_FILES, RUN, finish_run, format_1_report
 from speakerbench.errors import InputError
 from speakerbench.report.publish import publish
-from speakerbench.results.folder import RECORD_FILE, holds_finished_run, read_record, read_run
+from speakerbench.results.folder import (
+    RECORD_FILE,
+    holds_finished_run,
+    read_record,
+    read_run,
+    write_all_trials,
+)
 from speakerbench.results.json_files import read_json, write_json
 from speakerbench.results.merge import merge
 from speakerbench.results.output_folder import Layout, output_folder
@@ -28,15 +35,23 @@ class _Sources(Record):
 
 
 def report_on(
-    folders: Sequence[Path], out: Path, title: str = "", overwrite: bool = False
+    folders: Sequence[Path],
+    out: Path,
+    title: str = "",
+    overwrite: bool = False,
+    by: Sequence[str] = (),
+    utterances: Path | None = None,
 ) -> Analysis:
-    """Write one report of the runs in `folders`. It copies no scores, so `out` can be published."""
+    """Write one report of the runs in `folders`. It copies no scores, so `out` can be published.
+
+    `by` adds groupings, by what the runs have stored or by columns of the table `utterances`.
+    """
     folders = list({folder.resolve(): folder for folder in folders}.values())
     if [folder.resolve() for folder in folders] == [out.resolve()]:
-        return report_in_place(out, title, overwrite)
+        return report_in_place(out, title, overwrite, by, utterances)
     runs = _read_all(folders)
     names = [folder.resolve().name for folder in folders]
-    run = merge(runs, names)
+    run = with_groups(merge(runs, names), by, utterances)
     changes: dict[str, object] = {"name": title or run.record.name}
     if len(runs) > 1:
         changes |= {"command": _commands(runs, folders), "experiment": {}}
@@ -44,6 +59,7 @@ def report_on(
 
     sources = _Sources(runs=tuple(map(_identity, runs)))
     inputs = [folder / name for folder in folders for name in (RECORD_FILE, *REPORT_FILES)]
+    inputs += [utterances] if utterances else []
     with output_folder(out, _REPORT, inputs, overwrite) as output:
         output.require_same(_other_report(out, sources))
         output.require_free(REPORT_FILES)
@@ -53,13 +69,27 @@ def report_on(
     return analysis
 
 
-def report_in_place(folder: Path, title: str = "", overwrite: bool = False) -> Analysis:
-    """Rebuild a run's own report, or finish a run that broke off after its scores were saved."""
+def report_in_place(
+    folder: Path,
+    title: str = "",
+    overwrite: bool = False,
+    by: Sequence[str] = (),
+    utterances: Path | None = None,
+) -> Analysis:
+    """Rebuild a run's own report, or finish a run that broke off after its scores were saved.
+
+    The run keeps the groupings `by`, and the columns that they name.
+    """
     read_record(folder)
-    with output_folder(folder, RUN, overwrite=overwrite) as output:
+    with output_folder(folder, RUN, filter(None, [utterances]), overwrite) as output:
         output.require_free(REPORT_FILES)
         is_staged = holds_finished_run(output.staging)
-        analysis = finish_run(read_run(output.staging if is_staged else folder), output, title)
+        run = with_groups(read_run(output.staging if is_staged else folder), by, utterances)
+        if by:
+            write_all_trials(run, output.staging if is_staged else output.stage())
+            if not is_staged:
+                output.commit(keep=["*"])
+        analysis = finish_run(run, output, title)
     return replace(analysis, run=replace(analysis.run, scores=read_run(folder).scores))
 
 

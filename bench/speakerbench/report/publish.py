@@ -23,5 +23,7 @@ def publish(run: Run, folder: Path, renderer: Renderer | None = None) -> Analysi
         "tables/stage-effects.csv": analysis.effects,
         "tables/robustness.csv": analysis.robustness,
     }
+    if not analysis.groups.empty:
+        frames["groups.csv"] = analysis.groups
     write_document(run_report(analysis), folder, renderer, frames)
     return analysis

@@ -54,10 +54,13 @@ def with_attributes(
     known = dict.fromkeys(name for rows in (*probes, *models) for row in rows for name in row)
     labels, probe, model = list(trials.by), trials.probe_details, trials.model_details
     for grouping in map(Grouping.parse, by):
-        if grouping.column == DURATION and probe.seconds is not None:
+        is_stored = grouping.column in probe.attributes and grouping.column not in known
+        if is_stored or (grouping.column == DURATION and probe.seconds is not None):
             labels.append(grouping.label)
             continue
         column = column_named(grouping.column, known, origin)
+        if not any(row.get(column) for rows in probes for row in rows):
+            raise InputError(f"{origin} has no value of '{column}' for any probe.")
         if grouping.column == DURATION:
             probe = replace(probe, seconds=_seconds(probes, column, origin))
             model = replace(model, seconds=_seconds(models, column, origin))
@@ -79,6 +82,23 @@ def column_named(name: str, columns: Iterable[str], origin: str) -> str:
             f"{origin} has no column '{name}' to group by. {suggestion(name, columns)}"
         )
     return name if name in alike else alike[0]
+
+
+def with_details_of(trials: Trials, other: Trials) -> tuple[Trials, list[str]]:
+    """Adds what another run stored of the same trials. Also gives the columns that disagree."""
+    sides, disputed = {}, set[str]()
+    for side in ("probe_details", "model_details"):
+        own, theirs = getattr(trials, side), getattr(other, side)
+        attributes = dict(own.attributes)
+        for name, values in theirs.attributes.items():
+            held = attributes.get(name, values)
+            attributes[name] = np.where(held == "", values, held)
+            if ((attributes[name] != values) & (values != "")).any():
+                disputed.add(name)
+        sides[side] = Details(theirs.seconds if own.seconds is None else own.seconds, attributes)
+    by = tuple(dict.fromkeys(trials.by + other.by))
+    probe, model = sides.values()
+    return replace(trials, by=by, probe_details=probe, model_details=model), sorted(disputed)
 
 
 def _with_column(details: Details, owners: Sequence[Rows], column: str) -> Details:

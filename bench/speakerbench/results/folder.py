@@ -53,8 +53,7 @@ class _Costs(Record):
 def write_run(run: Run, folder: Path) -> None:
     """Write the scores into a new folder, and the record last. Nothing is computed from them."""
     scores = folder / SCORES_FOLDER
-    for position, protocol in enumerate(run.record.protocols):
-        write_trials(scores / _trials_name(position), run.trials[protocol.label], protocol)
+    write_all_trials(run, folder)
     for position, cell in enumerate(run.record.cells):
         if cell.status == "ok":
             values = np.asarray(run.scores(cell), np.float32)
@@ -62,6 +61,12 @@ def write_run(run: Run, folder: Path) -> None:
                 np.savez(temporary, scores=values, cell=_identity(run.record, cell))
     write_json(folder / COSTS_FILE, _Costs(costs=run.costs))
     write_json(folder / RECORD_FILE, run.record)
+
+
+def write_all_trials(run: Run, folder: Path) -> None:
+    for position, protocol in enumerate(run.record.protocols):
+        path = folder / SCORES_FOLDER / _trials_name(position)
+        write_trials(path, run.trials[protocol.label], protocol)
 
 
 def score_files(record: RunRecord) -> list[str]:

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from speakerbench.contracts.arrays import Float32
 from speakerbench.errors import InputError
+from speakerbench.results.attributes import with_details_of
 from speakerbench.results.comparability import other_noise, same_trials, shared_protocols
 from speakerbench.results.method_changes import PREDATES_DEFAULTS, described, method_changes
 from speakerbench.results.record import STAGES, Cell, Cost, ProtocolRecord, RunRecord, SystemRecord
@@ -175,15 +176,20 @@ def _add_protocols(
         free = [p for p in protocols.values() if p.label not in own_labels | set(labels.values())]
         twin = protocols.get(own.label) or next((p for p in free if same_trials(own, p)), own)
         scored = _scored_conditions(run.record, own)
+        added = run.trials[own.label]
+        trials[twin.label], disputed = with_details_of(trials.get(twin.label, added), added)
+        disputes = tuple(
+            f"The runs disagree on some values of '{name}'. Its groups follow the earlier run."
+            for name in disputed
+        )
         protocols[twin.label] = twin.model_copy(
             update={
                 "noise": twin.noise | {c: found for c, found in own.noise.items() if c in scored},
                 "active_snr": twin.active_snr | own.active_snr,
                 "notes": _distinct(twin.notes + own.notes),
-                "caveats": _distinct(twin.caveats + own.caveats),
+                "caveats": _distinct(twin.caveats + own.caveats + disputes),
             }
         )
-        trials.setdefault(twin.label, run.trials[own.label])
         labels[own.label] = twin.label
     return labels
 

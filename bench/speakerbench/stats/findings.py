@@ -14,6 +14,7 @@ from speakerbench.stats.detection import DetCurve, Roc
 from speakerbench.stats.effects import EFFECT_COLUMNS, stage_effects
 from speakerbench.stats.estimates import Interval, interval
 from speakerbench.stats.grid import CellGrid
+from speakerbench.stats.groups import groups_table
 from speakerbench.stats.identification import count_confusions
 from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, leaderboard_rows
 from speakerbench.stats.metrics import Metric, metrics_of
@@ -84,6 +85,9 @@ class Analysis:
         "below" the lowest SNR tested if that never happens, and "above" the highest if it already
         has. Without a clean accuracy, or with a failed cell on the curve, it is NaN and "".
     """
+
+    groups: pd.DataFrame
+    """`groups.csv`, as in docs/groups.md. It has no rows unless the run was given `--by`."""
 
     grids: dict[str, CellGrid] = field(repr=False)
 
@@ -160,5 +164,6 @@ def analyse(run: Run) -> Analysis:
         leaderboard=pd.DataFrame(leaderboard, columns=columns).astype(ranks),
         effects=pd.DataFrame(effects, columns=EFFECT_COLUMNS),
         robustness=pd.DataFrame(robustness, columns=ROBUSTNESS_COLUMNS),
+        groups=groups_table(run, grids),
         grids=grids,
     )

@@ -35,7 +35,7 @@ class _Origin(str):
 
 
 @dataclass(frozen=True, eq=False)
-class _Selection:
+class RowSelection:
     analysis: Analysis
     protocol: ProtocolRecord
     cells: list[tuple[str, str]]
@@ -63,13 +63,12 @@ def paired_test(
     one, two = _select(first, own), _select(second, own)
     if one.analysis is two.analysis and one.protocol != two.protocol:
         raise InputError(f"{_REFUSAL}: they are of two protocols. Select one for both.")
-    if one.analysis is not two.analysis:
-        _check_comparable(one, two)
+    require_comparable(one, two)
     metric = metric or one.analysis.metric(one.protocol.label)
     return difference(one.mean(metric), two.mean(metric))
 
 
-def _select(rows: pd.DataFrame, own: Analysis) -> _Selection:
+def _select(rows: pd.DataFrame, own: Analysis) -> RowSelection:
     if not (isinstance(rows, pd.DataFrame) and set(_CELL) <= set(rows.columns)):
         raise InputError(f"paired_test needs rows of a run's table, with {', '.join(_CELL)}.")
     if rows["protocol"].nunique() != 1:
@@ -94,10 +93,15 @@ def _select(rows: pd.DataFrame, own: Analysis) -> _Selection:
             "`table` of one run; `load_results(folder).table` gives that of a saved run."
         )
     (protocol,) = (p for p in analysis.record.protocols if p.label == rows["protocol"].iloc[0])
-    return _Selection(analysis, protocol, list(zip(rows["system"], rows["condition"], strict=True)))
+    return RowSelection(
+        analysis, protocol, list(zip(rows["system"], rows["condition"], strict=True))
+    )
 
 
-def _check_comparable(one: _Selection, two: _Selection) -> None:
+def require_comparable(one: RowSelection, two: RowSelection) -> None:
+    """Two runs must have the same trials, audio and noise."""
+    if one.analysis is two.analysis:
+        return
     first, second = (
         side.analysis.record.model_copy(update={"protocols": (side.protocol,)})
         for side in (one, two)

@@ -17,6 +17,7 @@ from speakerbench.report.wording import (
     rate_entry,
 )
 from speakerbench.stats.estimates import Interval
+from speakerbench.stats.planning import POWER
 from speakerbench.studies.claims import VERDICTS, Judged
 from speakerbench.studies.declaration import Tabulation
 from speakerbench.studies.parts import StudyRun, pairs
@@ -59,6 +60,12 @@ def claims_section(judged: Sequence[Judged], subject: str) -> Topic:
         "is no refutation: the interval shows how large an effect could have been missed. "
         "† marks a difference of the paper's that lies outside our interval."
     )
+    if any(one.settled_by for one in judged):
+        explanation += (
+            f" The last column says how many such speakers would settle a claim, with {POWER:.0%} "
+            "power after the correction, if the true difference is the one that we measured, or "
+            "one point where that is smaller."
+        )
     blocks: list[Block] = []
     several = len({one.part.source.key for one in judged}) > 1
     if papers := [one for one in judged if one.claim.paper]:
@@ -91,6 +98,7 @@ def _standing(one: Judged, difference: Interval) -> str:
 
 def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> ReportTable:
     with_paper = bool(judged[0].claim.paper)
+    with_plan = any(one.settled_by for one in judged)
     columns: list[str | Header] = [
         "Claim",
         *["Corpus"] * with_corpus,
@@ -98,6 +106,7 @@ def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> ReportTable:
         Header("Ours", True),
         Header("p (Holm)", True),
         "Verdict",
+        *[Header("Speakers to settle it", True)] * with_plan,
     ]
     rows: list[list[str | TableEntry]] = [
         [
@@ -107,6 +116,7 @@ def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> ReportTable:
             _difference(one.difference) if one.difference else BLANK,
             p_entry(one.p_holm) if one.difference else BLANK,
             TableEntry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
+            *[_plan_entry(one)] * with_plan,
         ]
         for one in judged
     ]
@@ -115,6 +125,13 @@ def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> ReportTable:
 
 def _difference(found: Interval) -> TableEntry:
     return difference_entry(found.value, found.low, found.high)
+
+
+def _plan_entry(one: Judged) -> TableEntry:
+    if not one.settled_by:
+        return TableEntry(BLANK)
+    speakers, gap = one.settled_by
+    return TableEntry(f"{speakers:,}", speakers, f"for {100 * gap:.1f} points")
 
 
 def _paper_entry(one: Judged) -> TableEntry:

@@ -1,0 +1,158 @@
+"""For whom the systems fail: each group's figures, and the gap between groups."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
+from speakerbench.report.document import Block, Either, Folded, Listing, Paragraph
+from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.report.wording import (
+    BLANK,
+    counted,
+    difference_entry,
+    metric_text,
+    p_entry,
+    rate_entry,
+)
+from speakerbench.stats import POOLED
+from speakerbench.stats.estimates import ALPHA
+from speakerbench.stats.groups import FEWEST_SPEAKERS, FEWEST_TRIALS
+from speakerbench.stats.metrics import Metric
+
+_TOO_SMALL = "too small to judge"
+
+
+def groups(view: ProtocolView) -> list[Block]:
+    """The leader's groups, and then every ranked system's, over the leaderboard's conditions."""
+    if not view.ranked:
+        return []
+    condition = POOLED if len(view.pooled) > 1 else view.pooled[0]
+    table = view.analysis.groups
+    families: dict[str, dict[str, list[Row]]] = {}
+    for row in view.rows(table[table["condition"] == condition]):
+        families.setdefault(row["by"], {}).setdefault(row["system"], []).append(row)
+    blocks: list[Block] = []
+    for number, (by, systems) in enumerate(families.items(), 1):
+        ranked = [systems[row["system"]] for row in view.ranked]
+        name = view.file_name(f"groups-{number}")
+        blocks += [
+            Paragraph(f"By {by}", "heading"),
+            Paragraph(_finding(view, ranked[0])),
+            Listing(_groups_table(view, ranked[0]), name, _caption(view, ranked[0])),
+        ]
+        if len(ranked) > 1 and not math.isnan(ranked[0][0]["gap"]):
+            page, markdown = (
+                Listing(_gaps_table(view, own)) for own in (ranked, ranked[:MOST_ROWS])
+            )
+            blocks.append(Folded("The gap in each system", [Either([page], [markdown])]))
+    note = (
+        "A gap is between the two groups that differ most surely. Its p-value is corrected for the "
+        "pairs of groups, but not for several systems or groupings. Groups may differ in other "
+        "ways too, so a gap does not show its cause. groups.csv has every system and condition."
+    )
+    return [*blocks, Paragraph(note, "caption")] if blocks else []
+
+
+def _finding(view: ProtocolView, rows: Sequence[Row]) -> str:
+    first = rows[0]
+    opening = f"For {first['system']}, {view.scope},"
+    if math.isnan(first["gap"]):
+        return f"{opening} fewer than two groups are large enough to compare."
+    metric = view.analysis.metrics[first["gap_metric"]]
+    values = {row["group"]: metric_text(row[metric.name], metric, "%") for row in rows}
+    higher, lower, gap = first["gap_higher"], first["gap_lower"], _gap(view, first)
+    p_value = p_entry(first["gap_p_value"]).text
+    return (
+        f"{opening} {metric.title} is {values[higher]} for “{higher}” and {values[lower]} for "
+        f"“{lower}”. The gap is {'' if first['gap_p_value'] < ALPHA else 'not '}significant: "
+        f"{gap.text}{' points' * metric.percent} (95% interval {gap.detail}, "
+        f"p {p_value.replace('<', '< ') if '<' in p_value else '= ' + p_value})."
+    )
+
+
+def _caption(view: ProtocolView, rows: Sequence[Row]) -> str:
+    trials = view.analysis.run.trials[view.protocol.label]
+    rule = "A trial belongs to its probe's group."
+    if rows[0]["sides"] == "both":
+        rule = "A probe still meets every model for accuracy. " * trials.identification
+        rule += "A verification trial belongs to a group when both its sides do."
+    sentences = [
+        f"{rows[0]['system']}, with 95% intervals.",
+        rule,
+        "False matches and misses are at one threshold for all groups: that of the EER over all "
+        f"trials{' of each condition' * (len(view.pooled) > 1)}.",
+    ]
+    if outside := len(trials.probe) - sum(row["targets"] + row["nontargets"] for row in rows):
+        sentences.append(f"{outside:,} of {counted(len(trials.probe), 'trial')} are in no group.")
+    if any(row["too_small"] for row in rows):
+        sentences.append(
+            f"A group needs {FEWEST_SPEAKERS} speakers and {FEWEST_TRIALS} trials of each kind to "
+            "be judged."
+        )
+    if len(rows) > MOST_ROWS:
+        sentences.append(f"These are the {MOST_ROWS} largest of {len(rows):,} groups.")
+    return " ".join(sentences)
+
+
+def _groups_table(view: ProtocolView, rows: Sequence[Row]) -> ReportTable:
+    if len(rows) > MOST_ROWS:
+        rows = sorted(rows, key=lambda row: -row["trials"])[:MOST_ROWS]
+    metrics = [m for m in view.analysis.metrics.values() if any(pd.notna(r[m.name]) for r in rows)]
+    is_probes = view.analysis.run.trials[view.protocol.label].identification
+    any_small = any(row["too_small"] for row in rows)
+    columns: list[str | Header] = [
+        "Group",
+        Header("Speakers", True, descending=True),
+        Header("Probes" if is_probes else "Trials", True, descending=True),
+        *map(metric_header, metrics),
+        Header("False matches (%)", True, descending=True),
+        Header("Misses (%)", True, descending=True),
+        *["Note"] * any_small,
+    ]
+    entries: list[list[str | TableEntry]] = [
+        [
+            row["group"],
+            *(TableEntry(f"{row[name]:,}", row[name]) for name in ("speakers", "trials")),
+            *(_figure(row, metric) for metric in metrics),
+            rate_entry(row["false_match_rate"]),
+            rate_entry(row["miss_rate"]),
+            *[_TOO_SMALL * row["too_small"]] * any_small,
+        ]
+        for row in rows
+    ]
+    return ReportTable.of(columns, entries)
+
+
+def _gaps_table(view: ProtocolView, systems: Sequence[Sequence[Row]]) -> ReportTable:
+    metric = view.analysis.metrics[systems[0][0]["gap_metric"]]
+    columns: list[str | Header] = [
+        "System",
+        f"Higher {metric.title}",
+        f"Lower {metric.title}",
+        Header("Gap" + " (points)" * metric.percent, True, descending=True),
+        Header("p", True),
+    ]
+    entries: list[list[str | TableEntry]] = [
+        [
+            row["system"],
+            row["gap_higher"],
+            row["gap_lower"],
+            _gap(view, row) if is_tested else BLANK,
+            p_entry(row["gap_p_value"]) if is_tested else BLANK,
+        ]
+        for row, *_ in systems
+        for is_tested in [row["gap_metric"] == metric.name and not math.isnan(row["gap"])]
+    ]
+    return ReportTable.of(columns, entries)
+
+
+def _figure(row: Row, metric: Metric) -> TableEntry:
+    value, low, high = (row[column] for column in metric.columns)
+    return rate_entry(value, low, high, metric=metric)
+
+
+def _gap(view: ProtocolView, row: Row) -> TableEntry:
+    metric, is_significant = view.analysis.metrics[row["gap_metric"]], row["gap_p_value"] < ALPHA
+    return difference_entry(row["gap"], row["gap_low"], row["gap_high"], is_significant, metric)

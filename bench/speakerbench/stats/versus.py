@@ -1,0 +1,129 @@
+"""Any two systems, of one run or two."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from speakerbench.errors import InputError
+from speakerbench.results.comparability import shared_protocols
+from speakerbench.results.record import ProtocolRecord
+from speakerbench.stats import planning
+from speakerbench.stats.comparisons import POOLED, Row
+from speakerbench.stats.estimates import ALPHA, Estimate, difference, holm
+from speakerbench.stats.findings import Analysis
+from speakerbench.stats.naming import grids_named, system_named
+from speakerbench.stats.selection import RowSelection, require_comparable
+
+NOT_COMPARABLE = "not comparable"
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Two systems on one protocol's trials, under the conditions that both were tried under."""
+
+    first: RowSelection
+    second: RowSelection
+    metric: str
+
+    @property
+    def conditions(self) -> list[str]:
+        return [label for _, label in self.first.cells]
+
+    @property
+    def is_comparable(self) -> bool:
+        """Not if they are ranked apart, as where one was trained on the evaluated speakers."""
+        one, other = (
+            side.analysis.grids[side.protocol.label].group(side.cells[0][0], self.metric)
+            for side in (self.first, self.second)
+        )
+        return one == other
+
+    def estimates(self, condition: str) -> tuple[Estimate, Estimate]:
+        if condition not in (POOLED, *self.conditions):
+            raise InputError(
+                f"The two systems do not share the condition '{condition}'. They share: "
+                f"{', '.join(self.conditions)}."
+            )
+        one, other = (
+            RowSelection(
+                side.analysis, side.protocol, [c for c in side.cells if condition in (POOLED, c[1])]
+            ).mean(self.metric)
+            for side in (self.first, self.second)
+        )
+        return one, other
+
+    def speakers_needed(self, gap: float, power: float, condition: str = POOLED) -> int:
+        speakers = self.first.protocol.speakers
+        return planning.speakers_needed(*self.estimates(condition), gap, speakers, power)
+
+
+def matches(
+    first: Analysis, a: str, second: Analysis, b: str, protocol: str | None, metric: str | None
+) -> list[Match]:
+    """One for each protocol that has both. Raises `InputError` if two runs cannot be paired."""
+    a, b = system_named(first, a), system_named(second, b)
+    protocols = {each.label: each for each in first.record.protocols}
+    twins = protocols
+    if first is not second:
+        twins = shared_protocols(first.record, second.record, "The two runs cannot be paired")
+    found = []
+    for grid in (grid for grid in grids_named(first, protocol) if grid.protocol in twins):
+        own, twin = protocols[grid.protocol], twins[grid.protocol]
+        theirs = _tried(second, twin, b)
+        if shared := [label for label in _tried(first, own, a) if label in theirs]:
+            one = RowSelection(first, own, [(a, label) for label in shared])
+            other = RowSelection(second, twin, [(b, label) for label in shared])
+            require_comparable(one, other)
+            found.append(Match(one, other, metric or grid.metric))
+    if not found:
+        raise InputError(
+            f"'{a}' and '{b}' do not both have scores under any one protocol and condition."
+        )
+    return found
+
+
+def versus_table(found: Sequence[Match]) -> pd.DataFrame:
+    """A minus B: for each protocol, in the mean over the conditions and then under each."""
+    return pd.DataFrame([row for match in found for row in _rows(match)])
+
+
+def _rows(match: Match) -> list[Row]:
+    labels = [POOLED, *match.conditions]
+    estimates = [match.estimates(label) for label in labels]
+    tests = [difference(*pair) for pair in estimates]
+    adjusted = [tests[0].p_value, *holm([test.p_value for test in tests[1:]])]
+    direction = match.first.analysis.metrics[match.metric].direction
+    rows: list[Row] = []
+    for label, (one, other), test, p_value in zip(labels, estimates, tests, adjusted, strict=True):
+        verdict = (
+            "tied" if p_value >= ALPHA else "better" if test.value * direction > 0 else "worse"
+        )
+        row: Row = {
+            "protocol": match.first.protocol.label,
+            "condition": label,
+            "metric": match.metric,
+            "system": match.first.cells[0][0],
+            "reference": match.second.cells[0][0],
+            "value": one.value,
+            "reference_value": other.value,
+            "difference": test.value,
+            "difference_low": test.low,
+            "difference_high": test.high,
+            "p_value": test.p_value,
+            "p_adjusted": p_value,
+            "verdict": verdict,
+        }
+        if not match.is_comparable:
+            row |= {"p_value": math.nan, "p_adjusted": math.nan, "verdict": NOT_COMPARABLE}
+        rows.append(row)
+    return rows
+
+
+def _tried(analysis: Analysis, protocol: ProtocolRecord, system: str) -> list[str]:
+    """The conditions under which it scored or failed. None, if it has no scores at all."""
+    grid = analysis.grids[protocol.label]
+    cells = (grid.cells.get((system, label)) for label in grid.conditions)
+    tried = [cell.condition for cell in cells if cell and cell.status != "not_applicable"]
+    return tried if system in grid.score_norms else []
