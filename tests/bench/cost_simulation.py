@@ -102,9 +102,9 @@ def coverages(family: Family, methods, speakers: int, probes: int, samples: int)
 def main():
     exact = [MinDcf(), MinDcf(prior=0.05), ActDcf(), Cllr()]
     print("minDCF(0.01), minDCF(0.05), actDCF(0.01), Cllr; then minCllr, FNMR at 1%")
-    for (name, family), size in itertools.product(FAMILIES.items(), ((10, 20), (40, 10), (100, 5))):
+    for (name, family), size in itertools.product(FAMILIES.items(), ((10, 20), (30, 8), (100, 4))):
         found = coverages(family, exact, *size, 1000)
-        found += coverages(family, [MinCllr(), Fnmr()], *size, 200) if size[0] < 100 else []
+        found += coverages(family, [MinCllr(), Fnmr()], *size, 200) if size[0] == 30 else []
         print(f"{name}, {size[0]} speakers:", *(f"{share:.1%}" for share in found), flush=True)
 
 

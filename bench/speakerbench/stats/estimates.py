@@ -120,18 +120,19 @@ def _student_interval(estimate: Estimate) -> Interval:
     value, (lowest, highest) = estimate.value, estimate.limits
     error = math.hypot(*estimate.deviations)
     skewness = float(((estimate.deviations / error) ** 3).sum()) if error else 0.0
-    student = t_quantile(estimate.degrees, 1 - ALPHA / 2)
     # A perfect score shows no variance, yet the next few trials might be wrong.
     least = _NORMAL**2 * estimate.unit / (estimate.trials * estimate.cells)
 
     def reach(ahead: float, behind: float, skew: float, bias: float = 0.0) -> float:
         """Towards a limit that is `ahead` away, from one that is `behind`."""
-        step = error * student
+        # Where a cost has no ceiling, a sample that looks bad also looks uncertain enough.
+        is_mild = math.isinf(behind) and not math.isinf(ahead)
+        step = error * t_quantile(estimate.degrees * (4 if is_mild else 1), 1 - ALPHA / 2)
         if ahead and behind and (slope := 1 / ahead + 1 / behind):
             growth = math.expm1(min(step * slope, 50.0))
             step = growth / (slope + growth / ahead)
         step += bias + _ERRORS_PER_SQUARED_SKEWNESS * max(skew, 0.0) ** 2 * error
-        return max(step, least)
+        return max(step, least) if ahead >= behind or not error else step
 
     below, above = max(value - lowest, 0.0), max(highest - value, 0.0)
     low = value - reach(below, above, -skewness)

@@ -60,7 +60,9 @@ class Metric(MetricRecord):
     def on_scale(self, estimate: Estimate) -> Estimate:
         """The estimate, told what values this metric takes."""
         span = self.limits[1] - self.limits[0]
-        unit = 1.0 if self.formula else span if span < math.inf else abs(estimate.value) or 1.0
+        # A metric without limits has no size but that of its own trials' spread.
+        spread = math.hypot(*estimate.deviations) * math.sqrt(estimate.trials)
+        unit = 1.0 if self.formula else span if span < math.inf else spread or 1.0
         # Rounding may take a sum of shares just past a limit.
         value = min(max(estimate.value, self.limits[0]), self.limits[1])
         return replace(

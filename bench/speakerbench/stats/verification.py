@@ -17,7 +17,7 @@ from speakerbench.stats.estimates import (
 
 DCF_PRIORS = {"min_dcf_0.01": 0.01, "min_dcf_0.05": 0.05}
 # Chosen on the simulations in the manual.
-_HARD_SPEAKER_BITS = 1 / 3
+_HARD_SPEAKER_BITS = 0.75
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,9 +127,9 @@ class ActDcf(_Dcf):
 
 @dataclass(frozen=True)
 class CPrimary(_Cost):
-    """NIST's primary cost: the mean of the actual DCFs at `priors`, by default those of SRE16.
+    """NIST's primary cost: the mean of the actual DCFs at `priors`, or of the `minimum` ones.
 
-    With `minimum`, of the minimum DCFs. Trials are pooled, and not equalised over partitions.
+    The default priors are SRE18's for telephone speech. Trials are not equalised over partitions.
     """
 
     name: ClassVar[str] = "c_primary"
