@@ -16,7 +16,7 @@ import speakerbench as sb
 from tests.speed.table import COMPARISON_HEADINGS, Comparison, print_table
 from tests.speed.timing import use_one_thread
 
-KERNELS = "emd", "gmm", "mfcc", "burg"
+KERNELS = "emd", "gmm", "mfcc", "burg", "metrics"
 PARTS = "grid", *KERNELS, "startup", "scale", "corpora", "commands", "methods", "networks", "gpu"
 PARTS += ("embeddings",)
 _SPEAKERS = 6, 96
