@@ -110,6 +110,7 @@ class Experiment(_Table):
     enrol_conditions: Sweep[Spec] = ["clean"]
     metrics: Sweep[Spec] | None = None
     """The first ranks. Accuracy and the EER follow them."""
+    by: Annotated[list[str], BeforeValidator(_listed), BeforeValidator(_numbers_listed)] = []
     baseline: Baseline | None = None
     select: Literal["dev"] | None = None
     protocol: ProtocolKeys = Field(default_factory=ProtocolKeys)
@@ -160,7 +161,7 @@ def load_experiment(
     given = {key: value for key, value in (overrides or {}).items() if value is not None}
     if "dev_trials" in given:
         given["protocol"] = {**given.get("protocol", {}), "dev_trials": given.pop("dev_trials")}
-    settings = {"name", "seed", "sample_rate", "allow_leaks", "metrics", "protocol"}
+    settings = {"name", "by", "seed", "sample_rate", "allow_leaks", "metrics", "protocol"}
     if source is None and given.keys() <= settings:
         source = "demo"
     keys, folder = _read(Path(source)) if source is not None else ({}, Path.cwd())

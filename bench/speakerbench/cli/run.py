@@ -27,6 +27,12 @@ def command(
     select: Annotated[
         str | None, typer.Option(metavar="dev", help="Report only each sweep's best on dev.")
     ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="Report groups by a column, or `duration`. Repeatable."
+        ),
+    ] = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     name: Annotated[str | None, typer.Option(help="The report's title.")] = None,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from speakerbench.cache.atomic import write_text
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.run_record import _FLAGS, describe
+from speakerbench.commands.run_record import FLAGS, describe
 from speakerbench.engine.graph import Graph
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.plan import open_corpus
@@ -113,7 +113,7 @@ def _experiment(
     if not (words[2:] and Path(words[2]).exists() and not words[2].endswith(".json")):
         return experiment
     # A path in an experiment file starts from that file's folder, and one in a flag from here.
-    typed = {key: keys[key] for key in keys if _FLAGS.get(key) in words}
+    typed = {key: keys[key] for key in keys if FLAGS.get(key) in words}
     typed |= {"dataset": dataset} if dataset else {}
     if any(word.startswith("trials=") for word in words):
         typed["protocol"] = keys["protocol"]

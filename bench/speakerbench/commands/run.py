@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from speakerbench.commands.attributes import described_trials, require_columns
 from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.run_record import describe
 from speakerbench.commands.saving import (
@@ -50,6 +51,7 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
     """With `replace_run`, another experiment in the folder gives way, but no file of a user's."""
     fingerprints = Fingerprints()
     grid, corpus = open_corpus(grid)
+    require_columns(corpus, grid.experiment.by)
     if options.progress:
         print(*map(printable, sources_read(grid, corpus)), sep="\n", file=sys.stderr)
     record = describe(grid, fingerprints, options.plugins, options.skip_bad_files)
@@ -66,6 +68,9 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
         with open_session(grid, options, output.work, fingerprints) as session:
             plan = session.plan(corpus)
             plan.require_sound(options.skip_bad_files)
+            for protocol in plan.protocols if grid.experiment.by else ():
+                # A column that is blank for every probe is refused before the work.
+                described_trials(protocol, corpus, grid.experiment.by, record.sample_rate)
             record = with_plan(record, plan, grid)
             require_room_for(record, output, replace_run)
             graph = Graph.of(grid, plan.protocols, session.chains)
@@ -133,7 +138,12 @@ def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
     }
     return Run(
         with_effects(record, plan, runner).model_copy(update=done),
-        {protocol.label: protocol.trials() for protocol in plan.protocols},
+        {
+            p.label: described_trials(
+                p, plan.corpus, runner.session.grid.experiment.by, record.sample_rate
+            )
+            for p in plan.protocols
+        },
         lambda cell: outcomes[cell.protocol].scores(cell.system, cell.condition),
         tuple(cost for outcome in outcomes.values() for cost in outcome.costs()),
     )

@@ -19,11 +19,11 @@ from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
 from speakerbench.results.system_names import stated_stages
 from speakerbench.version import __version__
 
-_FLAGS = {
+FLAGS = {
     "dataset": "--dataset", "enhancers": "--enhancer", "vads": "--vad", "features": "--features",
     "classifiers": "--classifier", "conditions": "--condition",
     "enrol_conditions": "--enrol-condition", "seed": "--seed", "sample_rate": "--sample-rate",
-    "name": "--name", "metrics": "--metric", "select": "--select",
+    "name": "--name", "by": "--by", "metrics": "--metric", "select": "--select",
 }  # fmt: skip
 
 
@@ -98,6 +98,7 @@ def resolved_keys(grid: Grid) -> dict[str, Any]:
         "enrol_conditions": labels(grid.enrol_conditions),
         **({"metrics": labels(grid.metrics)} if grid.metrics else {}),
         **({"select": experiment.select} if experiment.select else {}),
+        **({"by": list(experiment.by)} if experiment.by else {}),
         "baseline": grid.baseline or None,
         "protocol": experiment.protocol.model_dump(
             exclude=None if experiment.dev_list else {"dev_trials"}
@@ -118,9 +119,9 @@ def _arguments(grid: Grid, keys: dict[str, Any]) -> list[str]:
         if key.startswith("protocol."):
             name = key.removeprefix("protocol.")
             words += ["--protocol", f"{name}={_toml(keys['protocol'][name])}"]
-        elif key in _FLAGS:
+        elif key in FLAGS:
             values = keys[key] if isinstance(keys[key], list) else [keys[key]]
-            words += [word for value in values for word in (_FLAGS[key], str(value))]
+            words += [word for value in values for word in (FLAGS[key], str(value))]
         elif key != "allow_leaks":
             return ["run.json"]
     return words

@@ -42,6 +42,7 @@ _FORMAT_1_REPORT = (
 )  # fmt: skip
 REPORT_FILES = (
     *_FORMAT_1_REPORT,
+    "groups.csv",
     *(f"figures/{name}.{suffix}" for name in _FIGURES for suffix in ("svg", "pdf")),
     *(f"tables/{name}.tex" for name in _TABLES),
 )
@@ -102,9 +103,9 @@ def other_experiment(folder: Path, held: RunRecord, record: RunRecord) -> str:
     trials = [[protocol.trials_fingerprint for protocol in r.protocols] for r in (held, record)]
     heard = [{"audio or trials": each} if all(trials) else {} for each in trials]
     defaults = Experiment.model_validate({"enhancers": NO_ENHANCER}).model_dump()
-    # Neither allowing leaks nor a metric changes a score.
+    # Allowing leaks, a metric or a grouping changes no score.
     old, new = (
-        _given(r.experiment | {"allow_leaks": False, "metrics": None}, defaults)
+        _given(r.experiment | {"allow_leaks": False, "metrics": None, "by": None}, defaults)
         for r in (held, record)
     )
     return other_keys(folder, old, dict.fromkeys(old) | new) or other_keys(folder, *heard)
