@@ -102,6 +102,27 @@ class Remembers:
         return audio.with_samples(audio.samples / max(self.peaks))
 
 
+@broken("alignment", "10 ms late")
+class Late:
+    def enhance(self, audio):
+        delayed = np.pad(audio.samples, (audio.sample_rate // 100, 0))
+        return audio.with_samples(delayed[: len(audio.samples)])
+
+
+@broken(SHAPES, "keep the rate and the length")
+class Upsamples:
+    def enhance(self, audio):
+        return audio.resampled(48000)
+
+
+@broken(SHAPES, "at least one")
+class CropsToNothing:
+    changes_length: ClassVar = True
+
+    def corrupt(self, audio, rng):
+        return audio.with_samples([])
+
+
 @broken("batches", "Do not pad")
 class Pads:
     def extract(self, audio, speech):

@@ -29,7 +29,7 @@ def test_a_broken_plugin_fails_its_own_check_alone_and_is_told_what_to_change(ve
 @pytest.mark.parametrize(
     ("suite", "kinds"),
     [
-        (front_ends.SUITE, {"vad", "features", "corruptor"}),
+        (front_ends.SUITE, {"enhancer", "vad", "features", "corruptor"}),
         (classifiers.SUITE, {"classifier"}),
         (datasets.SUITE, {"dataset"}),
     ],

@@ -52,12 +52,15 @@ def test_each_kind_installs_beside_a_wheel_and_reaches_the_results(tmp_path, mon
     listing = shell(*program, "list")
     for kind in CONTRACTS:
         assert f"my_{kind}  [speakerbench-my-{kind} 0.1.0]" in listing
-    assert "6 passed" in shell(python, "-m", "pytest", "--disable-plugin-autoload", *projects)
+    assert f"{len(CONTRACTS) + 1} passed" in shell(
+        python, "-m", "pytest", "--disable-plugin-autoload", *projects
+    )
     shell(*program, "new-plugin", "from_the_wheel", "--kind", "vad")
 
     flat_corpus(tmp_path / "audio")
     methods = {
         "dataset": 'my_dataset("audio")',
+        "enhancer": "my_enhancer",
         "vad": "my_vad",
         "features": "my_features",
         "classifier": "my_classifier",

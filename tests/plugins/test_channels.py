@@ -155,7 +155,7 @@ def test_a_codec_spends_the_bits_asked_for_and_more_sound_better(
 @pytest.mark.parametrize(
     ("name", "rate", "bit_rates", "least_db"),
     [
-        ("g722", 16000, [64], 25),
+        ("g722", 16000, [64], 23.5),  # The G722 package's own code gives 23.56 on this speech.
         ("g723", 8000, [6.3], 5),
         ("g726", 8000, [16, 24, 32, 40], 9),
         ("aac", 16000, [16, 24, 48], 7),
