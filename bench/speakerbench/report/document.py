@@ -1,9 +1,9 @@
 """What a report says, apart from its format. Its text is plain, and each writer escapes it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from speakerbench.report.charts.kinds import Chart
 from speakerbench.report.tables import ReportTable
@@ -43,10 +43,13 @@ class Listing:
     name: str = ""
     caption: str = ""
     style: Literal["plain", "leaderboard", "heat"] = "plain"
-    filter_by: Sequence[str] = ()
-    """For each row, the text that a filter box searches."""
-    leading: Sequence[bool] = ()
-    """For each row, whether it stays when the reader asks for the leaders alone."""
+    subjects: Sequence[str] = ()
+    """For each row, the system or `method_subject` whose selection shows it on the page.
+
+    By default, its entry in the column that `Document.system_noun` heads.
+    """
+    paper: ReportTable | None = None
+    """What is saved as LaTeX, if that is a narrower table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +61,20 @@ class Figure:
     caption: str
     folder: str = "."
     """Where its `figures` is, from the document's own folder."""
+    selectable: Chart | None = None
+    """The same chart with every system, if it leaves out some that a reader may select."""
 
     def path(self, suffix: str) -> str:
         return str(PurePosixPath(self.folder, "figures", f"{self.name}.{suffix}"))
+
+
+@dataclass(frozen=True, eq=False)
+class PairPicker:
+    """Tests any two systems against each other. It needs the page's script."""
+
+    estimates: Mapping[str, Any]
+    """What `templates/versus.js` reads."""
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,9 @@ class Either:
     markdown: Sequence["Block"] = ()
 
 
-Block: TypeAlias = Paragraph | Bullets | Markdown | Code | Listing | Figure | Folded | Either
+Block: TypeAlias = (
+    Paragraph | Bullets | Markdown | Code | Listing | Figure | PairPicker | Folded | Either
+)
 
 
 @dataclass(frozen=True)
@@ -97,6 +113,8 @@ class Chapter:
     title: str
     sections: Sequence[Section]
     opening: Sequence[Block] = ()
+    leaders: Sequence[str] = ()
+    """The first system, and those that are not significantly different from it."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +127,9 @@ class Document:
     chapters: Sequence[Chapter] = ()
     """They come between the opening and the sections."""
     chapters_title: str = "Protocol"
+    systems: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """What a reader of the page selects among: by name, each one's method at each stage."""
+    system_noun: str = "System"
 
     def figures(self) -> list[Figure]:
         return [block for block in self.blocks() if isinstance(block, Figure)]
@@ -123,6 +144,11 @@ class Document:
             *self.sections,
         ):
             yield from _walk(section.blocks)
+
+
+def method_subject(stage: str, method: str) -> str:
+    """What belongs to a method is shown while any system that has the method is selected."""
+    return f"{stage}: {method}"
 
 
 def shown_in(format_: Literal["page", "markdown"], blocks: Iterable[Block]) -> list[Block]:

@@ -5,6 +5,7 @@ from html import escape
 
 from speakerbench.report.content.leaderboard import leaderboard
 from speakerbench.report.content.outline import facts, opening
+from speakerbench.report.content.titles import run_title
 from speakerbench.report.content.view import views_of
 from speakerbench.report.document import Block, Listing, Paragraph, shown_in
 from speakerbench.report.escape import printable
@@ -15,7 +16,10 @@ from speakerbench.stats import Analysis
 def notebook_html(analysis: Analysis) -> str:
     """The answer and the leaderboard, with no script or style sheet, so the notebook's apply."""
     record, views = analysis.record, views_of(analysis)
-    blocks = [Paragraph(f"{record.name} ({facts(record)})", "heading"), *opening(record, views)]
+    blocks = [
+        Paragraph(f"{run_title(record)} ({facts(record)})", "heading"),
+        *opening(record, views),
+    ]
     for view in views:
         if len(views) > 1:
             blocks.append(Paragraph(view.protocol.label, "heading"))

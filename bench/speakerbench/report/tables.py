@@ -1,4 +1,4 @@
-"""A table, described once, as Markdown or LaTeX; and a data frame as CSV. Text is escaped here."""
+"""A table, described once, and as Markdown; and a data frame as CSV. Text is escaped here."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,6 +41,8 @@ class TableEntry:
 class ReportTable:
     columns: Sequence[Header]
     rows: Sequence[Sequence[TableEntry]]
+    note: str = ""
+    """Set under it in LaTeX."""
 
     @classmethod
     def of(
@@ -68,21 +70,6 @@ class ReportTable:
             disable_numparse=True,
         )
 
-    def latex(self, caption: str = "") -> str:
-        """A booktabs `tabular` to put in a float. The caption is a comment above it."""
-        alignment = "".join("r" if column.numeric else "l" for column in self.columns)
-        lines = [
-            f"% Needs the booktabs package. {escape.latex(caption)}".rstrip(),
-            f"\\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            " & ".join(escape.latex(column.heading) for column in self.columns) + r" \\",
-            r"\midrule",
-            *(" & ".join(map(_latex_entry, row)) + r" \\" for row in self.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-        ]
-        return "\n".join(lines) + "\n"
-
 
 def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     """With ten significant digits, so that the last bits of a sum never show in a diff."""
@@ -96,11 +83,3 @@ def _markdown_entry(entry: TableEntry) -> str:
     text = escape.markdown(entry.text)
     text = f"**{text}**" if entry.strong else text
     return f"{text} ({escape.markdown(entry.detail)})" if entry.detail else text
-
-
-def _latex_entry(entry: TableEntry) -> str:
-    text = escape.latex(entry.text)
-    text = f"\\textbf{{{text}}}" if entry.strong else text
-    # An opening parenthesis after a rule would be read as that rule's trimming.
-    text = f"{{}}{text}" if text.startswith("(") else text
-    return f"{text} {{\\scriptsize({escape.latex(entry.detail)})}}" if entry.detail else text

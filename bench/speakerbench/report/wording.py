@@ -10,33 +10,39 @@ BLANK = "–"
 NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
 
 
-def percent(rate: float) -> str:
+def percent(rate: float, decimals: int = 1) -> str:
     """Without the sign. Only a rate of exactly 0 or 1 is printed as such."""
     if math.isnan(rate):
         return BLANK
-    if 0 < rate < 0.0005 or 0.9995 <= rate < 1:
-        return "<0.1" if rate < 0.5 else ">99.9"
-    return f"{100 * rate:.1f}"
+    step = 10.0**-decimals
+    if 0 < rate < step / 200 or 1 - step / 200 <= rate < 1:
+        return f"<{step:.{decimals}f}" if rate < 0.5 else f">{100 - step:.{decimals}f}"
+    return f"{100 * rate:.{decimals}f}"
 
 
-def metric_text(value: float, metric: Metric, sign: str = "") -> str:
+def decimals_of(metric: Metric, is_trial_list: bool = False) -> int | None:
+    """As the field prints them. A plugin's metric may be of any size, so it has no fixed number."""
+    if metric.percent:
+        return 2 if is_trial_list else 1
+    return 3 if metric.formula else None
+
+
+def metric_text(value: float, metric: Metric, sign: str = "", decimals: int | None = None) -> str:
     """A percentage, with `sign` after it, or else a plain number."""
     if metric.percent and 0 <= value <= 1:
-        return percent(value) + sign
-    return BLANK if math.isnan(value) else _digits(value, metric) + sign * metric.percent
+        return percent(value, 1 if decimals is None else decimals) + sign
+    return BLANK if math.isnan(value) else _digits(value, metric, decimals) + sign * metric.percent
 
 
-def points(difference: float, metric: Metric = ACCURACY) -> str:
+def points(difference: float, metric: Metric = ACCURACY, decimals: int | None = None) -> str:
     """A signed difference: of rates, in percentage points."""
-    return _digits(difference, metric, "+")
+    return _digits(difference, metric, decimals, "+")
 
 
-def _digits(value: float, metric: Metric, sign: str = "") -> str:
-    if metric.percent:
-        text = f"{100 * value:{sign}z.1f}"
-    else:
-        # A plugin's metric may be of any size.
-        text = format(value, f"{sign}z{'.3f' if metric.formula else '.4g'}")
+def _digits(value: float, metric: Metric, decimals: int | None, sign: str = "") -> str:
+    decimals = decimals_of(metric) if decimals is None else decimals
+    style = f"{sign}z.4g" if decimals is None else f"{sign}z.{decimals}f"
+    text = format(100 * value if metric.percent else value, style)
     return text.replace("-", "−").replace("inf", "∞")
 
 
@@ -62,19 +68,25 @@ def rate_entry(
     high: float = math.nan,
     strong: bool = False,
     metric: Metric = ACCURACY,
+    decimals: int | None = None,
 ) -> TableEntry:
     if math.isnan(rate):
         return TableEntry(BLANK)
-    ends = () if math.isnan(low) else (_digits(low, metric), _digits(high, metric))
+    ends = () if math.isnan(low) else (_digits(end, metric, decimals) for end in (low, high))
     interval = (" to " if low < 0 else "–").join(ends)
-    return TableEntry(metric_text(rate, metric), rate, interval, strong)
+    return TableEntry(metric_text(rate, metric, "", decimals), rate, interval, strong)
 
 
 def difference_entry(
-    difference: float, low: float, high: float, strong: bool = False, metric: Metric = ACCURACY
+    difference: float,
+    low: float,
+    high: float,
+    strong: bool = False,
+    metric: Metric = ACCURACY,
+    decimals: int | None = None,
 ) -> TableEntry:
-    interval = f"{points(low, metric)} to {points(high, metric)}"
-    return TableEntry(points(difference, metric), difference, interval, strong)
+    value, *ends = (points(each, metric, decimals) for each in (difference, low, high))
+    return TableEntry(value, difference, " to ".join(ends), strong)
 
 
 def p_entry(p_value: float) -> TableEntry:

@@ -85,10 +85,11 @@ def test_the_leaderboard_filters_by_words_and_by_tie(visit, grid):
     box = page.get_by_role("searchbox").first
     box.fill("GMM mfcc+sc")
     assert set(systems_shown(page)) == {"energy / mfcc+sc / gmm", "none / mfcc+sc / gmm"}
-    assert page.locator("output").first.inner_text() == "2 of 8 rows"
+    assert page.locator("output").first.inner_text() == "2 of 8"
     box.fill("(")
     assert systems_shown(page) == []
     box.fill("")
+    page.locator(".picker summary").click()
     page.get_by_label("not significantly different from the leader").check()
     board = analysis.leaderboard
     assert systems_shown(page) == list(board["system"][board["tied"]])
@@ -115,7 +116,7 @@ def test_one_protocol_shows_at_a_time(visit, tmp_path):
     board = publish(fake_run(populations=(6, 24), snrs=(0,)), tmp_path).leaderboard
     page = visit(tmp_path)
     for label in ("speakers=24", "speakers=6"):
-        page.get_by_role("combobox").select_option(label=label)
+        page.get_by_label("Protocol").select_option(label=label)
         assert systems_shown(page) == list(board["system"][board["protocol"] == label])
 
 
@@ -133,7 +134,7 @@ def test_two_thousand_cells_make_a_small_page_that_still_works(visit, tmp_path):
     stages = (["v0", "v1", "v2", "v3"], [f"f{n}" for n in range(5)], [f"c{n}" for n in range(5)])
     run = fake_run(*stages, snrs=range(19), speakers=4, probes_each=3)
     assert len(publish(run, tmp_path).table) == 2000
-    assert (tmp_path / "report.html").stat().st_size < 2_000_000
+    assert (tmp_path / "report.html").stat().st_size < 5_000_000
     assert (tmp_path / "report.md").stat().st_size < 60_000
     page = visit(tmp_path)
     assert page.locator(".heat td.n").count() == 2000

@@ -58,7 +58,7 @@ def test_printed_accuracies_are_those_of_the_scores(tmp_path):
     for text in texts:
         for system in (GMM, VQ):
             line = next(line for line in text.splitlines() if system in line)
-            printed = re.findall(r"\d+\.\d", re.sub("<[^>]*>", " ", line))[-4:]
+            printed = re.findall(r"\d+\.\d", re.sub("<small>[^<]*|<[^>]*>", " ", line))[-4:]
             assert printed == [f"{100 * v:.1f}" for (name, _), v in hits.items() if name == system]
 
 

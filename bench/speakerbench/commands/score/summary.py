@@ -10,7 +10,7 @@ from speakerbench.commands.score.answer_key import NO_SPEAKERS, Metadata, read_a
 from speakerbench.commands.score.precision import moved_note, narrowed
 from speakerbench.commands.score.submission import Submission
 from speakerbench.io.score_files import read_scores
-from speakerbench.report.content.conditions import COST_HEADERS
+from speakerbench.report.content.ranking import COST_HEADERS
 from speakerbench.report.document import Block, Bullets, Listing
 from speakerbench.report.tables import ReportTable, write_csv
 from speakerbench.results.trials import Trials

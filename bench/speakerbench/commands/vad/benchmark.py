@@ -8,7 +8,12 @@ from typing import Any
 
 from speakerbench.cache.keys import key_of
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.vad.findings import DetectorScores, comparison_table, score_table
+from speakerbench.commands.vad.findings import (
+    DetectorScores,
+    comparison_table,
+    lead_of,
+    score_table,
+)
 from speakerbench.commands.vad.folder import SCORING, SCORING_FILES, other_scoring, write_scores
 from speakerbench.commands.vad.labelling import Labelled, labelled_corpus
 from speakerbench.commands.vad.scenes import PAUSE_SECONDS, folds
@@ -25,6 +30,7 @@ from speakerbench.protocol.scene import Scene
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import credits_of
+from speakerbench.report.content.titles import corpus_title
 from speakerbench.report.wording import counted
 from speakerbench.results.output_folder import default_folder, output_folder
 from speakerbench.results.record import Fault
@@ -104,6 +110,7 @@ def score_grid(
             facts=_facts(grid, labelled, scenes),
             table=score_table(grid, outcomes),
             comparisons=comparison_table(outcomes),
+            lead=lead_of(outcomes),
             faults=tuple({(each.method, each.message): each for each in faults}.values()),
             cautions=(
                 *audio_cautions(grid, labelled.corpus, seen).sentences,
@@ -155,7 +162,7 @@ def _facts(grid: Grid, labelled: Labelled, scenes: Sequence[Scene]) -> str:
     if labelled.unit == "speaker":
         size += f" of {counted(len({scene.unit for scene in scenes}), 'speaker')}"
     seconds = sum(scene.samples for scene in scenes) / rate
-    return f"{grid.dataset.label}: {size}, {seconds:,.0f} s at {rate} Hz"
+    return f"{corpus_title(grid.dataset.label)}: {size}, {seconds:,.0f} s at {rate} Hz"
 
 
 def _cautions(labelled: Labelled, scenes: Sequence[Scene], skipped: int) -> Iterator[str]:

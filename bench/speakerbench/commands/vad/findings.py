@@ -13,9 +13,28 @@ from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.protocol.grid import Grid
 from speakerbench.report.content.appendix import fault_title
 from speakerbench.results.record import Fault
-from speakerbench.stats.estimates import ALPHA, difference, holm
+from speakerbench.stats.estimates import (
+    ALPHA,
+    Difference,
+    Estimate,
+    difference,
+    holm,
+    mean_of,
+    model_confidence_set,
+)
 
 METRICS = tuple(each.name for each in fields(Measures))
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The best detector against the next, in balanced accuracy over all conditions."""
+
+    leader: str
+    runner_up: str
+    gap: Difference
+    not_beaten: tuple[str, ...]
+    """Those that are not significantly different from the leader, allowing for its choice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +46,8 @@ class DetectorScores:
     """One row for each detector and condition, as in `vad.csv`."""
     comparisons: pd.DataFrame
     """Each detector's balanced accuracy minus the first's, as in `vad-comparisons.csv`."""
+    lead: Lead | None
+    """None unless two detectors were scored under every condition."""
     faults: tuple[Fault, ...]
     cautions: tuple[str, ...]
     """What a reader must know before trusting the figures."""
@@ -56,6 +77,20 @@ def score_table(grid: Grid, outcomes: Tallies) -> pd.DataFrame:
     numbers += ["speech_seconds", "non_speech_seconds"]
     columns = ["dataset", "vad", "condition", "snr", "status", *numbers, "reason"]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(["snr", *numbers], float))
+
+
+def lead_of(outcomes: Tallies) -> Lead | None:
+    by_detector: dict[str, list[Estimate | None]] = {}
+    for (vad, _), outcome in outcomes.cells.items():
+        accuracy = None if isinstance(outcome, Setback) else balanced_accuracy(outcome)
+        by_detector.setdefault(vad, []).append(accuracy)
+    means = {vad: mean_of([*filter(None, own)]) for vad, own in by_detector.items() if all(own)}
+    if len(means) < 2:
+        return None
+    leader, *rivals = sorted(means, key=lambda vad: -means[vad].value)
+    p_values = model_confidence_set(means[leader], [means[vad] for vad in rivals])
+    not_beaten = tuple(vad for vad, p in zip(rivals, p_values, strict=True) if p >= ALPHA)
+    return Lead(leader, rivals[0], difference(means[leader], means[rivals[0]]), not_beaten)
 
 
 def comparison_table(outcomes: Tallies) -> pd.DataFrame:

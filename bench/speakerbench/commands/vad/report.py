@@ -22,6 +22,7 @@ from speakerbench.report.document import (
     Bullets,
     Code,
     Document,
+    Either,
     Figure,
     Listing,
     Paragraph,
@@ -33,8 +34,10 @@ from speakerbench.report.wording import (
     NO_SCORES,
     counted,
     difference_entry,
+    listed,
     p_entry,
     percent,
+    points,
     rate_entry,
 )
 
@@ -54,36 +57,90 @@ _MOST_CHART_ROWS = 60
 def document(scores: DetectorScores) -> Document:
     metrics = Listing(_every_metric(scores.table), "vad-metrics", "In percent, with 95% intervals.")
     sections = [
+        Section("Misses and false alarms", _standings(scores.table)),
         Section("Balanced accuracy", [_overview(scores.table), *_figures(scores)]),
         Section("Paired tests", _comparisons(scores.comparisons)),
         Section("Every metric", [metrics]),
         Section("Rows without scores", list(_failures(scores))),
         Section(
             "How it was scored",
-            [Bullets([*_DEFINITIONS, *scores.remarks]), Code(scores.command, "sh")],
+            [Bullets([*_DEFINITIONS[1:], *scores.remarks]), Code(scores.command, "sh")],
         ),
     ]
-    opening = [Paragraph(text, "caveat") for text in scores.cautions]
-    opening += [Paragraph(text, "answer") for text in _verdict(scores)]
-    return Document("Voice detectors", scores.facts, opening, sections)
+    detectors = list(dict.fromkeys(scores.table["vad"]))
+    opening = [Paragraph(" ".join(_verdict(scores)), "answer", detectors)]
+    opening += [Paragraph(text, "caveat") for text in scores.cautions]
+    return Document(
+        "Voice detectors",
+        scores.facts,
+        opening,
+        sections,
+        systems={vad: {} for vad in detectors},
+        system_noun="Detector",
+    )
 
 
 def summary_text(scores: DetectorScores) -> str:
     table = _every_metric(scores.table, with_intervals=[_BALANCED])
-    remarks = [*_verdict(scores), *_reasons(scores.table), *scores.remarks[:2]]
+    remarks = [
+        *_verdict(scores),
+        *_tally(scores.comparisons),
+        *_reasons(scores.table),
+        *scores.remarks[:2],
+    ]
     listing = Listing(table, caption=f"{scores.facts}. In percent, with 95% intervals.")
     cautions = (Paragraph(text, "caveat") for text in scores.cautions)
     return plain_text([listing, Bullets(remarks), *cautions], width=80)
 
 
+def _means(table: pd.DataFrame) -> pd.DataFrame:
+    """Over the conditions, for each detector that has a figure under them all. Best first."""
+    figures = table[["miss", "false_alarm", _BALANCED]]
+    is_whole = figures.notna().groupby(table["vad"], sort=False).all()
+    means = figures.groupby(table["vad"], sort=False).mean().where(is_whole).dropna(how="all")
+    return means.sort_values(_BALANCED, ascending=False, kind="stable")
+
+
+def _scope(table: pd.DataFrame) -> str:
+    count = table["condition"].nunique()
+    return f", averaged over {count} conditions" if count > 1 else ""
+
+
 def _verdict(scores: DetectorScores) -> Iterator[str]:
-    table = scores.table
-    means = table.groupby("vad", sort=False)[_BALANCED].apply(lambda each: each.mean(skipna=False))
-    if len(means := means.dropna()) > 1:
-        count = table["condition"].nunique()
-        over = f", averaged over {count} conditions" if count > 1 else ""
-        yield f"{means.idxmax()} has the highest balanced accuracy{over}: {percent(means.max())}%."
-    if len(tests := scores.comparisons):
+    means, lead = _means(scores.table).dropna(), scores.lead
+    if means.empty:
+        return
+    name = lead.leader if lead else means.index[0]
+    miss, false_alarm, balanced = (percent(means[column][name]) for column in means.columns)
+    yield (
+        f"{name} misses {miss}% of speech and has false alarms on {false_alarm}% of "
+        f"non-speech{_scope(scores.table)}."
+    )
+    if lead:
+        gap = (lead.gap.value, lead.gap.low, lead.gap.high)
+        value, low, high = (points(each).lstrip("+") for each in gap)
+        yield (
+            f"It has the highest balanced accuracy, {balanced}%, and leads {lead.runner_up} by "
+            f"{value} points (95% interval {low} to {high})."
+        )
+        unclear = f"Its lead over {listed(lead.not_beaten)} is not significant."
+        yield unclear if lead.not_beaten else "Its lead is significant."
+
+
+def _standings(table: pd.DataFrame) -> list[Block]:
+    means = _means(table)
+    columns = [Header("Detector"), *(_metric_header(name) for name in means.columns)]
+    rows = [[vad, *map(rate_entry, rates)] for vad, *rates in means.itertuples()]
+    caption = f"In percent{_scope(table)}. {_DEFINITIONS[0]}"
+    return [Listing(ReportTable.of(columns, rows), caption=caption)] if rows else []
+
+
+def _metric_header(name: str) -> Header:
+    return Header(_HEADINGS[name], True, descending=name == _BALANCED)
+
+
+def _tally(tests: pd.DataFrame) -> Iterator[str]:
+    if len(tests):
         clear = tests["difference"][tests["significant"]]
         losses = "1 loss" if (clear < 0).sum() == 1 else f"{(clear < 0).sum()} losses"
         yield (
@@ -119,18 +176,29 @@ def _entry(row: Row, metric: str, strong: bool = False) -> TableEntry:
     return TableEntry(text, value, "unbounded" if high > 1e3 else entry.detail)
 
 
-def _overview(table: pd.DataFrame) -> Listing:
-    vads = list(dict.fromkeys(table["vad"]))
-    rows: list[list[str | TableEntry]] = []
-    for condition, group in table.groupby("condition", sort=False):
-        best = group[_BALANCED].max() if len(vads) > 1 else None
-        entries = (
-            _entry(row, _BALANCED, row[_BALANCED] == best) for row in group.to_dict("records")
+def _overview(table: pd.DataFrame) -> Either:
+    vads, labels = (list(dict.fromkeys(table[key])) for key in ("vad", "condition"))
+    best = table.groupby("condition")[_BALANCED].max()
+    entries = {
+        (row["vad"], row["condition"]): _entry(
+            row, _BALANCED, len(vads) > 1 and row[_BALANCED] == best[row["condition"]]
         )
-        rows.append([str(condition), *entries])
-    columns = [Header("Condition"), *(Header(vad, numeric=True, descending=True) for vad in vads)]
-    caption = "In percent, with 95% intervals. The highest in each row is bold."
-    return Listing(ReportTable.of(columns, rows), "vad-balanced-accuracy", caption)
+        for row in table.to_dict("records")
+    }
+    by_detector = ReportTable.of(
+        ["Detector", *(Header(label, True, descending=True) for label in labels)],
+        [[vad, *(entries[vad, label] for label in labels)] for vad in vads],
+    )
+    by_condition = ReportTable.of(
+        ["Condition", *(Header(vad, True) for vad in vads)],
+        [[label, *(entries[vad, label] for vad in vads)] for label in labels],
+    )
+    caption = "In percent, with 95% intervals. The highest under each condition is bold."
+    # The page selects rows, and scrolls sideways. Markdown does neither.
+    return Either(
+        [Listing(by_detector, caption=caption)],
+        [Listing(by_condition, "vad-balanced-accuracy", caption)],
+    )
 
 
 def _every_metric(table: pd.DataFrame, with_intervals: Sequence[str] = METRICS) -> ReportTable:
@@ -138,8 +206,7 @@ def _every_metric(table: pd.DataFrame, with_intervals: Sequence[str] = METRICS) 
         whole = _entry(row, metric)
         return whole if metric in with_intervals else TableEntry(whole.text)
 
-    columns = [Header("Condition"), Header("Detector")]
-    columns += [Header(text, True, descending=key == _BALANCED) for key, text in _HEADINGS.items()]
+    columns = [Header("Condition"), Header("Detector"), *map(_metric_header, METRICS)]
     rows = [
         [row["condition"], row["vad"], *(entry(row, name) for name in METRICS)]
         for _, group in table.groupby("condition", sort=False)
@@ -168,7 +235,8 @@ def _comparisons(tests: pd.DataFrame) -> list[Block]:
         f"Balanced accuracy minus that of {tests['reference'].iloc[0]}, in points, on the same "
         "audio and noise. Bold is significant after Holm's correction; intervals are uncorrected."
     )
-    return [Listing(ReportTable.of(columns, rows), "vad-comparisons", caption)]
+    listing = Listing(ReportTable.of(columns, rows), "vad-comparisons", caption)
+    return [*map(Paragraph, _tally(tests)), listing]
 
 
 def _figures(scores: DetectorScores) -> Iterator[Figure]:

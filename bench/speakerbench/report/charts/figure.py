@@ -4,7 +4,9 @@ The layout is worked out from the font's size, since matplotlib's own would draw
 """
 
 import io
+import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,8 @@ from speakerbench.report.charts import plots
 from speakerbench.report.charts.kinds import Chart, HeatChart, IntervalChart, LineChart
 from speakerbench.report.charts.style import styled
 from speakerbench.report.charts.svg import Annotation, annotated
-from speakerbench.report.charts.text import em, prepare_for_pdf, text_width
+from speakerbench.report.charts.text import em, folded, prepare_for_pdf, text_width
+from speakerbench.report.escape import printable
 
 # At 8 points, a panel fills an 80 mm column.
 _PANEL_EMS = 28.3, 22
@@ -42,8 +45,11 @@ def render(name: str, chart: Chart, settings: Mapping[str, Any]) -> tuple[bytes,
 class Sheet:
     """A chart's panels side by side, over their legend."""
 
-    def __init__(self, chart: Chart, panel_inches: Sequence[float] | None = None) -> None:
-        self.figure = Figure(dpi=72)
+    def __init__(
+        self, chart: Chart, panel_inches: Sequence[float] | None = None, on: Figure | None = None
+    ) -> None:
+        self.figure = on or Figure(dpi=72)
+        self.figure.set_layout_engine("none")
         self._notes: dict[str, Annotation] = {}
         self._keys: dict[Line2D, str] = {}
         width, height = np.multiply(*(panel_inches, 72) if panel_inches else (_PANEL_EMS, em()))
@@ -61,19 +67,28 @@ class Sheet:
             x, y = key.get_transform().transform(key.get_xydata()).mean(axis=0)
             box = x - 1.5 * em(), self.figure.bbox.height - y - em() / 2, 3 * em(), em()
             self._notes[str(key.get_gid())] = Annotation(key=name, box=box)
+        for ax in self.figure.axes:
+            left, _, width, height = ax.bbox.bounds
+            box = left, self.figure.bbox.height - ax.bbox.y1, width, height
+            frame = {"box": np.round(box, 2).tolist(), "x": ax.get_xlim(), "y": ax.get_ylim()}
+            panel = str(ax.get_gid())
+            self._notes[panel] = replace(self._notes[panel], frame=json.dumps(frame))
         return self._notes
 
     def _lines(self, chart: LineChart, width: float, height: float) -> None:
         across, size = _panels_across(len(chart.plots)), em(rcParams["legend.fontsize"])
-        longest = min(max((text_width(name, size) for name in chart.legend), default=0), 64 * em())
-        pitch = longest + size * (rcParams["legend.handlelength"] + 3)
-        columns = max(1, int(across * width // pitch))
-        rows = -(-len(chart.legend) // columns)
-        below = size * (rows * (1.1 + rcParams["legend.labelspacing"]) + 1)
+        names = [*chart.legend, *chart.marks]
+        key_room = size * (rcParams["legend.handlelength"] + 3)
+        name_room = across * width - key_room
+        longest = max((text_width(printable(name), size) for name in names), default=0)
+        columns = max(1, int(across * width // (longest + key_room)))
+        rows = -(-len(names) // columns)
+        folds = sum(folded(name, name_room, size).count("\n") for name in names)
+        below = size * (rows * (1.1 + rcParams["legend.labelspacing"]) + 1.25 * folds + 1)
         top = _title_room() if any(plot.title for plot in chart.plots) else em()
         left = 2.9 * em(rcParams["ytick.labelsize"]) + 1.9 * em(rcParams["axes.labelsize"])
         panels = self._panels(
-            width, [height] * len(chart.plots), (left, top, 1.2 * em(), _axis_room()), pitch, below
+            width, [height] * len(chart.plots), (left, top, 1.2 * em(), _axis_room()), below
         )
         for ax, plot in zip(panels, chart.plots, strict=True):
             for mark, name in plots.draw_lines(ax, chart, plot).items():
@@ -85,8 +100,10 @@ class Sheet:
                 ]
                 self._note(mark, Annotation(series=name, tips=tips))
         if chart.legend:
-            legend = plots.draw_legend(self.figure, chart, loc="lower left", ncols=columns)
-            self._keys = dict(zip(legend.get_lines(), chart.legend, strict=True))
+            legend = plots.draw_legend(
+                self.figure, chart, name_room, loc="lower left", ncols=columns
+            )
+            self._keys = dict(zip(legend.get_lines(), names, strict=True))
             for key in self._keys:
                 self._note(key, Annotation())
 
@@ -112,7 +129,6 @@ class Sheet:
         width: float,
         heights: Sequence[float],
         margins: tuple[float, float, float, float],
-        least_width: float = 0,
         below: float = 0,
     ) -> list[Axes]:
         """Size the figure, and add axes in rows. `margins` are left, top, right and bottom."""
@@ -120,7 +136,7 @@ class Sheet:
         tops = np.cumsum(
             [0, *(max(heights[at:][:across]) for at in range(0, len(heights), across))]
         )
-        whole = np.array([max(across * width, least_width), tops[-1] + below])
+        whole = np.array([across * width, tops[-1] + below])
         self.figure.set_size_inches(*whole / 72)
         for at, height in enumerate(heights):
             x, y = at % across * width, tops[at // across]
@@ -136,7 +152,8 @@ class Sheet:
 
 
 def _panels_across(count: int) -> int:
-    return min(count, 3 if count == 3 or count > 4 else 2)
+    """Two fill a paper's width, and three rows its height."""
+    return min(count, 3 if count > 6 else 2)
 
 
 def _title_room() -> float:

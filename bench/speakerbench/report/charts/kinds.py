@@ -1,7 +1,7 @@
 """What a chart shows, with nothing about where it goes on the paper."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -33,6 +33,8 @@ class Series:
     high: ArrayLike | None = None
     style: int | None = 0
     """Picks a colour, marker and dash. None is grey, for a crowd that has no legend."""
+    marked: Mapping[str, int] = field(default_factory=dict)
+    """By each of the chart's `marks`, the point that has it."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class LineChart:
     joined: bool = True
     """If false, the points stand alone and their intervals are bars."""
     markers: bool = True
+    marks: Sequence[str] = ()
+    """Names of up to two special points of each series, such as a DET curve's EER."""
 
     @property
     def legend(self) -> dict[str, int | None]:
@@ -71,6 +75,8 @@ class IntervalRow:
     high: float
     text: str = ""
     """The value as it should be printed."""
+    subject: str = ""
+    """Whose selection shows it on the page, if that is not its name."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ INK, MUTED, RULE, CROWD = "#1c2430", "#5b6675", "#e2e6ec", "#b4bcc8"
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#882255"
 MARKERS = "os^Dvp><"
+MARKS = "os"
+"""For a line's special points. The first is filled and the second hollow."""
 DASHES = (), (4, 1.7), (1, 1.4), (4.5, 1.4, 1, 1.4), (2.2, 1), (7, 1.7), (0.8, 2.2), (3, 1, 1, 1)
 
 # Lightness falls at every step, so order is read without hue.

@@ -25,8 +25,8 @@ from speakerbench.report.charts.kinds import (
     LineChart,
     Plot,
 )
-from speakerbench.report.charts.palette import CROWD, DASHES, MARKERS, MUTED, shade
-from speakerbench.report.charts.text import LITERAL, em, fitted, spelt, text_width
+from speakerbench.report.charts.palette import CROWD, DASHES, INK, MARKERS, MARKS, MUTED, shade
+from speakerbench.report.charts.text import LITERAL, em, fitted, folded, spelt, text_width
 
 LONGEST_NAME_EMS = 32
 
@@ -51,6 +51,11 @@ def draw_lines(ax: Axes, chart: LineChart, plot: Plot) -> dict[Artist, str]:
         x, y = np.ravel(series.x), np.ravel(series.y)
         (line,) = ax.plot(x, y, **_line_style(chart, series.style))
         marks[line] = series.name
+        for name, at in series.marked.items():
+            # A rate of zero is infinitely far along a probit axis.
+            place = np.clip(x[at], *ax.get_xlim()), np.clip(y[at], *ax.get_ylim())
+            style = _mark_style(chart.marks.index(name), line.get_color())
+            marks[ax.plot(*place, clip_on=False, zorder=3, **style)[0]] = series.name
         if series.low is None or series.high is None or series.style is None:
             continue
         low, high, colour = np.ravel(series.low), np.ravel(series.high), line.get_color()
@@ -64,13 +69,20 @@ def draw_lines(ax: Axes, chart: LineChart, plot: Plot) -> dict[Artist, str]:
     return marks
 
 
-def draw_legend(on: Axes | Figure, chart: LineChart, **placement: Any) -> Legend:
-    """Name the series of `chart`. `placement` is passed to matplotlib's `legend`."""
-    keys = [Line2D([], [], **_line_style(chart, style)) for style in chart.legend.values()]
+def draw_legend(
+    on: Axes | Figure, chart: LineChart, width: float = math.inf, **placement: Any
+) -> Legend:
+    """Name the series and marks of `chart`, on lines of `width` points.
+
+    `placement` is passed to matplotlib's `legend`.
+    """
+    styles = [_line_style(chart, style) for style in chart.legend.values()]
+    styles += [_mark_style(at, INK) for at in range(len(chart.marks))]
+    keys = [Line2D([], [], **style) for style in styles]
     # Named afterwards, since matplotlib may drop a label that starts with an underscore.
     legend = on.legend(keys, ["name"] * len(keys), **placement)
-    for label, name in zip(legend.get_texts(), chart.legend, strict=True):
-        label.set(text=fitted(name, 2 * LONGEST_NAME_EMS * em(), label.get_fontsize()), **LITERAL)
+    for label, name in zip(legend.get_texts(), [*chart.legend, *chart.marks], strict=True):
+        label.set(text=folded(name, width, label.get_fontsize()), **LITERAL)
     return legend
 
 
@@ -163,6 +175,11 @@ def _line_style(chart: LineChart, number: int | None) -> dict[str, Any]:
     if not chart.joined:
         style["linestyle"] = "none"
     return style if chart.markers else style | {"marker": ""}
+
+
+def _mark_style(number: int, colour: Any) -> dict[str, Any]:
+    face = "none" if number else colour
+    return {"linestyle": "none", "marker": MARKS[number], "color": colour, "mfc": face}
 
 
 def _scale(ax: Axes, side: str, axis: Axis, data: Sequence[ArrayLike | None]) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib
@@ -68,6 +68,12 @@ def styled(settings: Mapping[str, Any]) -> Iterator[None]:
         # SVG leaves such a letter to its viewer's fonts, and other formats spell it out.
         warnings.filterwarnings("ignore", "Glyph .* missing from|.* does not support .* natively")
         yield
+
+
+def paper_style() -> AbstractContextManager[None]:
+    """For a figure that goes to the user and not to a page: every setting of theirs holds."""
+    merged: Any = {**_DEFAULTS, **user_settings()}
+    return matplotlib.rc_context(merged)
 
 
 def _style_of(settings: matplotlib.RcParams) -> dict[str, Any]:

@@ -22,6 +22,8 @@ class Annotation:
     """For a sample in the legend, the name beside it."""
     box: tuple[float, float, float, float] | None = None
     """For a panel or a sample: its left, top, width and height."""
+    frame: str = ""
+    """For a panel, as JSON: the `box` of its axes, and their limits `x` and `y`."""
 
 
 def annotated(svg: bytes, annotations: Mapping[str, Annotation]) -> bytes:
@@ -32,6 +34,7 @@ def annotated(svg: bytes, annotations: Mapping[str, Annotation]) -> bytes:
         note = annotations.get(group.attrib.pop("id", ""), Annotation())
         box = " ".join(f"{length:.2f}" for length in note.box or ())
         named = {"data-series": note.series, "data-key": note.key, "data-box": box}
+        named["data-frame"] = note.frame
         group.attrib |= {name: printable(text) for name, text in named.items() if text}
         if note.series:
             for marker, tip in zip(list(group.iter("use")), note.tips, strict=False):
@@ -61,6 +64,10 @@ def cut_up(svg: bytes, label: str) -> tuple[list[str], dict[str, str]]:
             piece.attrib |= {"role": "img", "aria-label": printable(label)}
             panels.append(ElementTree.tostring(piece, "unicode"))
     return panels, keys
+
+
+def width_in_points(svg: bytes) -> float:
+    return float(re.findall(rb'width="([\d.]+)pt"', svg[:500])[0])
 
 
 def _parsed(svg: bytes) -> Element:

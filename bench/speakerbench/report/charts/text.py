@@ -1,5 +1,6 @@
 """Users' names as labels in a figure. Lengths are in points."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,18 @@ def fitted(text: str, width: float, size: float | str = "medium") -> str:
         kept = max(2, min(kept - 1, int(kept * width / needed)))
         shown = f"{whole[: kept - kept // 2]}…{whole[-(kept // 2) :]}"
     return shown
+
+
+def folded(text: str, width: float, size: float | str = "medium") -> str:
+    """On as many lines as it needs, broken at spaces and at a spec's punctuation."""
+    if text_width(whole := printable(text), size) <= width:
+        return whole
+    lines = [""]
+    for piece in re.split(r"(?<=[ ,+(])", whole):
+        if lines[-1] and text_width(lines[-1] + piece, size) > width:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(fitted(line.rstrip(), width, size) for line in lines)
 
 
 def spelt(text: str) -> str:

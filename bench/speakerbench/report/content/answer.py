@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row, under
-from speakerbench.report.wording import counted, listed
+from speakerbench.report.wording import counted, listed, points
 from speakerbench.results.record import RunRecord
+from speakerbench.stats.estimates import difference
 
 RANKED_APART = (
     "An EER is optimistically biased by training on the evaluated speakers, or by T-norm over the "
@@ -16,7 +17,9 @@ RANKED_APART = (
 def answer(view: ProtocolView) -> str:
     if not view.ranked:
         return why_unranked(view)
-    return " ".join(filter(None, [verdict(view), _range(view), _widest_stage(view)]))
+    return " ".join(
+        filter(None, [verdict(view), _runner_up(view), _range(view), _widest_stage(view)])
+    )
 
 
 def overall_answer(views: Sequence[ProtocolView]) -> str:
@@ -38,7 +41,9 @@ def overall_answer(views: Sequence[ProtocolView]) -> str:
         verb = "is" if len(always) == 1 else "are"
         across = f"{listed(always)} {verb} {standing}, in {where}."
     largest = max(ranked, key=lambda view: (view.protocol.speakers, view.protocol.probes))
-    return f"{across} In {largest.protocol.label}, {verdict(largest)}"
+    return (
+        f"{across} In {largest.protocol.label}, {verdict(largest)} {_runner_up(largest)}".rstrip()
+    )
 
 
 def verdict(view: ProtocolView) -> str:
@@ -71,6 +76,20 @@ def _first_ranking(view: ProtocolView) -> str:
     return (
         f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but is not "
         f"significantly different from {listed(tied)}."
+    )
+
+
+def _runner_up(view: ProtocolView) -> str:
+    if len(view.rivals) < 2 or view.rivals[1]["rank"] == 1:
+        return ""
+    grid = view.analysis.grids[view.protocol.label]
+    pair = [grid.pool(row["system"], view.pooled) for row in view.rivals[:2]]
+    gap = difference(*pair[:: view.metric.direction])
+    ends = (gap.value, gap.low, gap.high)
+    value, low, high = (points(end, view.metric, view.decimals).lstrip("+") for end in ends)
+    return (
+        f"The runner-up, {view.rivals[1]['system']}, has {view.text(pair[1].value)} and is "
+        f"{value}{' points' * view.metric.percent} behind (95% interval {low} to {high})."
     )
 
 

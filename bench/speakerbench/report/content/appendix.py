@@ -98,6 +98,7 @@ def repeating(record: RunRecord) -> list[Block]:
     facts = [f"Seed {record.seed}, {audio}."]
     if record.devices:
         facts.append(f"Device: {', '.join(record.devices)}.")
+    facts.append(f"Dataset: {record.dataset}")
     if record.versions:
         facts.append(", ".join(f"{name} {number}" for name, number in record.versions.items()))
     facts += [

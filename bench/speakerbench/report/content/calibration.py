@@ -17,7 +17,7 @@ def bayes_errors(view: ProtocolView) -> list[Block]:
     grid, target = view.analysis.grids[protocol], run.trials[protocol].target
     by_condition: dict[str, list[str]] = {}
     for system, condition in grid.measured:
-        if grid.cells[system, condition].llr and system in view.styles and not target.all():
+        if grid.cells[system, condition].llr and not target.all():
             by_condition.setdefault(condition, []).append(system)
     priors, plots = special.expit(_PRIOR_LOG_ODDS), []
     for condition, systems in list(by_condition.items())[:_MOST_CONDITIONS]:
@@ -26,7 +26,7 @@ def bayes_errors(view: ProtocolView) -> list[Block]:
             roc = Roc.of(run.scores(grid.cells[system, condition]), target)
             actual, least = ([cost(p) for p in priors] for cost in (roc.act_dcf, roc.min_dcf))
             series.append(
-                Series(system, _PRIOR_LOG_ODDS, actual, least, actual, view.styles[system])
+                Series(system, _PRIOR_LOG_ODDS, actual, least, actual, view.styles.get(system))
             )
         plots.append(Plot(view.heading(condition), series))
     caption = (

@@ -9,7 +9,8 @@ import numpy as np
 from speakerbench.errors import some_of
 from speakerbench.report.charts.kinds import Axis, HeatChart, LineChart, Plot, Series
 from speakerbench.report.charts.palette import shade
-from speakerbench.report.content.leaderboard import long_table, rest_are_in, search_text
+from speakerbench.report.content.leaderboard import long_table, rest_are_in
+from speakerbench.report.content.ranking import COST_HEADERS
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
@@ -25,12 +26,6 @@ _RATES = {
     "speaker_accuracy": Header("By speaker", True, "The mean of the speakers' accuracies", True),
     "dir_0.01": Header("DIR 1%", True, "Detected and identified, at 1% false alarms", True),
     "dir_0.1": Header("DIR 10%", True, "Detected and identified, at 10% false alarms", True),
-}
-COST_HEADERS = {
-    "min_dcf_0.01": Header("minDCF 0.01", True),
-    "min_dcf_0.05": Header("minDCF 0.05", True),
-    "min_cllr": Header("minCllr", True),
-    "cllr": Header("Cllr", True),
 }
 
 
@@ -66,9 +61,8 @@ def heat_map(view: ProtocolView) -> list[Block]:
     )
     page = Listing(
         _by_condition(view, view.board, labels, chart.limits),
-        caption=f"{caption} Darker is better. Point at a cell for its interval.",
+        caption=f"{caption} Darker is better.",
         style="heat",
-        filter_by=[search_text(row) for row in view.board if len(view.board) > 12],
     )
     short: list[Block] = []
     for at, first in enumerate(range(0, min(len(labels), MOST_ROWS), _COLUMNS_A_TABLE)):

@@ -1,6 +1,4 @@
-"""Why systems differ: stage effects, DET curves, cost and confusions."""
-
-import math
+"""Why systems differ: stage effects, cost and confusions."""
 
 from speakerbench.report.charts.kinds import (
     Axis,
@@ -11,10 +9,17 @@ from speakerbench.report.charts.kinds import (
     Series,
 )
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row
-from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
+from speakerbench.report.document import (
+    Block,
+    Either,
+    Figure,
+    Folded,
+    Listing,
+    Paragraph,
+    method_subject,
+)
 from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import capitalised, difference_entry, points, rate_entry
-from speakerbench.stats.metrics import EER
 
 _MOST_METHODS = 16
 _MOST_CONFUSIONS = 10
@@ -44,40 +49,11 @@ def stage_effects(view: ProtocolView) -> list[Block]:
         Header(view.metric_heading, True),
         Header(f"Effect{view.in_points}", True),
     ]
-    return [
-        Figure(chart, view.file_name("stage-effects"), caption),
-        Folded(
-            "As a table", [Listing(ReportTable.of(columns, rows), view.file_name("stage-effects"))]
-        ),
-    ]
-
-
-def det_curves(view: ProtocolView) -> list[Block]:
-    if not view.ranked or math.isnan(view.ranked[0][EER.name]):
-        return []
-    cells = [view.cells[view.ranked[0]["system"], label] for label in view.pooled]
-    scored = sorted((cell for cell in cells if cell["status"] == "ok"), key=lambda c: c[EER.name])
-    labels = dict.fromkeys(scored[at]["condition"] for at in (0, len(scored) // 2, -1))
-    plots = []
-    for label in labels:
-        series = []
-        for system, style in view.styles.items():
-            if view.cells[system, label]["status"] == "ok":
-                curve = view.analysis.det_curve(view.protocol.label, system, label)
-                series.append(Series(system, curve.false_alarm, curve.miss, style=style))
-        plots.append(Plot(view.heading(label), series))
-    caption = "Misses against false alarms as the threshold moves: lower left is better."
-    if len(view.ranked) > len(view.styles):
-        caption += f" These are the first {len(view.styles)} systems."
-    if len(scored) > len(labels):
-        caption += " The conditions are the leader's easiest, median and hardest, by EER."
-    eers = [view.cells[system, label][EER.name] for system in view.styles for label in labels]
-    if 0 in eers:
-        caption += " A system with an EER of zero has no curve."
-    hard = any(eer > 0.2 for eer in eers)
-    limits = (0.0001 if view.protocol.pairs > 100_000 else 0.001, 0.9 if hard else 0.5)
-    x, y = Axis("False alarms (%)", "probit", limits), Axis("Misses (%)", "probit", limits)
-    return [Figure(LineChart(x, y, plots, markers=False), view.file_name("det"), caption)]
+    subjects = [row.subject for _, group in groups for row in group]
+    table = Listing(
+        ReportTable.of(columns, rows), view.file_name("stage-effects"), subjects=subjects
+    )
+    return [Figure(chart, view.file_name("stage-effects"), caption), Folded("As a table", [table])]
 
 
 def cost(view: ProtocolView) -> list[Block]:
@@ -115,12 +91,15 @@ def confusions(view: ProtocolView) -> list[Block]:
         for speaker, taken_for, count, share in pairs.itertuples(index=False)
     ]
     caption = f"The commonest mistakes of {leader}, over all its conditions."
-    return [Listing(ReportTable.of(columns, rows), view.file_name("confusions"), caption)]
+    table = ReportTable.of(columns, rows)
+    return [Listing(table, view.file_name("confusions"), caption, subjects=[leader] * len(rows))]
 
 
 def _effect(view: ProtocolView, row: Row) -> IntervalRow:
     text = f"{points(row['effect'], view.metric)} (mean {view.text(row['mean'])})"
-    return IntervalRow(row["method"], row["effect"], row["effect_low"], row["effect_high"], text)
+    subject = method_subject(capitalised(STAGE_NAMES[row["stage"]]), row["method"])
+    ends = row["effect_low"], row["effect_high"]
+    return IntervalRow(row["method"], row["effect"], *ends, text, subject)
 
 
 def _effect_entries(view: ProtocolView, row: Row) -> list[str | TableEntry]:

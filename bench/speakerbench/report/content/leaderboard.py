@@ -7,22 +7,32 @@ from functools import partial
 import pandas as pd
 
 from speakerbench.report.content.answer import RANKED_APART
+from speakerbench.report.content.det import USUAL_PRIOR
+from speakerbench.report.content.paper import paper_table
+from speakerbench.report.content.ranking import (
+    COST_HEADERS,
+    MIN_DCF,
+    lacks_min_dcf,
+    metric_entry,
+    pooled_column,
+    reservations,
+)
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import (
     BLANK,
-    counted,
+    decimals_of,
     difference_entry,
     listed,
     number_entry,
     p_entry,
-    rate_entry,
 )
 from speakerbench.results.record import STAGES
+from speakerbench.results.system_names import system_name
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import ACCURACY, GROUPS, INDEPENDENT, Metric
+from speakerbench.stats.metrics import ACCURACY, INDEPENDENT, Metric
 
 _Field = tuple[Header, Callable[[Row], TableEntry]]
 
@@ -31,19 +41,20 @@ def leaderboard(view: ProtocolView) -> list[Block]:
     if not view.ranked:
         return []
     page = Listing(
-        ranking_table(view, view.board, with_cost=True),
+        ranking_table(view, view.board, with_cost=True, with_parts=True),
         caption=f"{ranking_caption(view)} Select a heading to sort.",
         style="leaderboard",
-        filter_by=[search_text(row) for row in view.board],
-        leading=[row["tied"] for row in view.board],
     )
     table = ranking_table(view, view.board[:MOST_ROWS], with_cost=False)
-    short = Listing(table, view.file_name("leaderboard"), ranking_caption(view))
+    paper = paper_table(view, {row["system"]: "" for row in view.board[:MOST_ROWS]})
+    short = Listing(table, view.file_name("leaderboard"), ranking_caption(view), paper=paper)
     return [Either([page], [short, *rest_are_in("tables/leaderboard.csv", len(view.board))])]
 
 
 def ranking_caption(view: ProtocolView) -> str:
     caption = f"Ranked by {view.metric.title} {view.scope}, with 95% intervals. The best is bold."
+    if lacks_min_dcf(view):
+        caption += f" minDCF is at a target prior of {USUAL_PRIOR}."
     if left_out := [one.label for one in view.conditions if one.label not in view.pooled]:
         caption += (
             f" Not in the mean, for want of the ranked systems' results: {listed(left_out, 6)}."
@@ -66,11 +77,17 @@ def paired_test_columns(view: ProtocolView) -> list[Header]:
     return [difference, Header("p (Holm)", True), Header("Verdict")]
 
 
-def paired_test_entries(test: Row, metric: Metric = ACCURACY) -> list[TableEntry]:
+def paired_test_entries(
+    test: Row, metric: Metric = ACCURACY, decimals: int | None = None
+) -> list[TableEntry]:
     is_clear = test["verdict"] != "tied"
     return [
         difference_entry(
-            test["difference"], test["difference_low"], test["difference_high"], metric=metric
+            test["difference"],
+            test["difference_low"],
+            test["difference_high"],
+            metric=metric,
+            decimals=decimals,
         ),
         p_entry(test["p_holm"]),
         TableEntry(test["verdict"] if is_clear else "not significantly different", strong=is_clear),
@@ -81,7 +98,7 @@ def against_baseline(view: ProtocolView) -> list[Block]:
     tests = baseline_tests(view)
     columns: list[str | Header] = ["System", "Baseline", *paired_test_columns(view)]
     rows = [
-        [test["system"], test["reference"], *paired_test_entries(test, view.metric)]
+        [test["system"], test["reference"], *paired_test_entries(test, view.metric, view.decimals)]
         for row in view.ranked
         if (test := tests.get(row["system"]))
     ]
@@ -98,11 +115,10 @@ def long_table(
     """All of it on the page, and its first rows elsewhere. `whole` is a CSV file that has all."""
     if not table.rows:
         return []
-    searched = [f"{row[0].text} {row[1].text}" for row in table.rows if len(table.rows) > 12]
     short = Listing(
         ReportTable(table.columns, table.rows[:MOST_ROWS]), view.file_name(stem), caption
     )
-    page = Listing(table, caption=caption, filter_by=searched)
+    page = Listing(table, caption=caption)
     return [Either([page], [short, *rest_are_in(whole, len(table.rows))])]
 
 
@@ -111,24 +127,24 @@ def rest_are_in(file: str, rows: int) -> list[Block]:
     return [Paragraph(text)] if rows > MOST_ROWS else []
 
 
-def search_text(row: Row) -> str:
-    """A named system is also found by its methods."""
-    methods = (row[stage] for stage in STAGES)
-    return " ".join([row["system"], *(one for one in methods if one not in row["system"])])
-
-
-def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> ReportTable:
+def ranking_table(
+    view: ProtocolView, rows: Sequence[Row], with_cost: bool, with_parts: bool = False
+) -> ReportTable:
     places = {row["system"]: at for at, row in enumerate(view.ranked)}
     upward = view.higher_is_better
     fields: list[_Field] = [
         (Header("Rank", True), lambda row: _rank(row, places)),
-        (Header("System"), lambda row: TableEntry(row["system"])),
+        (Header("System"), lambda row: TableEntry(row["system"], detail=_parts(row) * with_parts)),
         (
             metric_header(view.metric),
             lambda row: view.entry(*view.estimate(row), strong=view.is_best(row)),
         ),
     ]
     leader = view.ranked[0]
+    if lacks_min_dcf(view):
+        fields.append(
+            (COST_HEADERS[MIN_DCF], lambda row: number_entry(pooled_column(view, row, MIN_DCF)))
+        )
     if not math.isnan(leader["clean"] + leader["noisy"]):
         fields += [
             (Header("Clean", True, "", upward), lambda row: _clean(view, row)),
@@ -143,7 +159,10 @@ def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> R
             (Header("Unseen noise", True, hint, upward), lambda r: view.entry(r["unmet"]))
         )
     fields += [
-        (metric_header(metric), partial(_further_metric, view, metric))
+        (
+            metric_header(metric),
+            partial(metric_entry, view, metric, decimals=decimals_of(metric, view.is_trial_list)),
+        )
         for metric in view.analysis.metrics.values()
         if metric != view.metric and not all(math.isnan(row[metric.name]) for row in view.ranked)
     ]
@@ -160,6 +179,11 @@ def ranking_table(view: ProtocolView, rows: Sequence[Row], with_cost: bool) -> R
     )
 
 
+def _parts(row: Row) -> str:
+    """A named system's methods."""
+    return system_name({stage: row[stage] for stage in STAGES}) if row["origin"] == "named" else ""
+
+
 def _rank(row: Row, places: dict[str, int]) -> TableEntry:
     return (
         TableEntry(BLANK)
@@ -173,16 +197,6 @@ def _clean(view: ProtocolView, row: Row) -> TableEntry:
     return TableEntry("failed") if failed else view.entry(row["clean"])
 
 
-def _further_metric(view: ProtocolView, metric: Metric, row: Row) -> TableEntry:
-    """The best of its first ranking is bold."""
-    measured = (each for each in view.ranked if not math.isnan(each[metric.name]))
-    first = min((metric.group(each["score_norm"]) for each in measured), key=GROUPS.index)
-    rank = row[f"{metric.name}_rank"]
-    strong: bool = pd.notna(rank) and rank == 1 and metric.group(row["score_norm"]) == first
-    value, low, high = (row[column] for column in metric.columns)
-    return rate_entry(value, low, high, strong, metric)
-
-
 def _cost(view: ProtocolView, row: Row, kind: str) -> TableEntry:
     cost = view.costs.get(row["system"])
     seconds = getattr(cost, kind) if cost and pd.notna(row["rank"]) else math.nan
@@ -193,16 +207,6 @@ def _remarks(view: ProtocolView, row: Row) -> str:
     remarks = []
     if row["tied"] and row["rank"] > 1:
         remarks.append("not significantly different from rank 1")
-    if row["failed_cells"]:
-        remarks.append(counted(row["failed_cells"], "failed cell"))
-    if row["status"] == "not_applicable":
-        remarks.append("not applicable")
-    if row["status"] == "partial":
-        remarks.append("not ranked: run under other conditions")
     if row["origin"] in ("fusion", "external"):
         remarks.append(row["origin"])
-    if row["eer_group"] not in ("", INDEPENDENT):
-        remarks.append(f"EER: {row['eer_group']}")
-    if row["met"]:
-        remarks.append(f"seen in training: {row['met']}")
-    return "; ".join(remarks)
+    return "; ".join([*remarks, *reservations(row)])

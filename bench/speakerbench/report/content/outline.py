@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from speakerbench.report.content import appendix, calibration, conditions, diagnosis, protocols
+from speakerbench.report.content import appendix, calibration, conditions, det, diagnosis, protocols
 from speakerbench.report.content.answer import answer, cautions, overall_answer
 from speakerbench.report.content.leaderboard import against_baseline, leaderboard
-from speakerbench.report.content.view import ProtocolView, views_of
+from speakerbench.report.content.pairs import pair_picker
+from speakerbench.report.content.titles import corpus_title, run_title
+from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, views_of
 from speakerbench.report.document import Block, Chapter, Document, Paragraph, Section
-from speakerbench.report.wording import counted
+from speakerbench.report.wording import capitalised, counted
 from speakerbench.results.record import RunRecord
 from speakerbench.stats import Analysis
 
@@ -16,7 +18,7 @@ def run_report(analysis: Analysis) -> Document:
     record, views = analysis.record, views_of(analysis)
     several = len(views) > 1
     return Document(
-        record.name,
+        run_title(record),
         facts(record),
         opening(record, views),
         [
@@ -26,11 +28,19 @@ def run_report(analysis: Analysis) -> Document:
             Section("Repeat this run", appendix.repeating(record)),
         ],
         [_chapter(view, several) for view in views],
+        systems={
+            system.name: {
+                capitalised(title): method
+                for stage, title in STAGE_NAMES.items()
+                if system.origin in ("grid", "named") and (method := getattr(system, stage))
+            }
+            for system in record.systems
+        },
     )
 
 
 def facts(record: RunRecord) -> str:
-    return f"{record.dataset}: {size(record)}"
+    return f"{corpus_title(record.dataset)}: {size(record)}"
 
 
 def size(record: RunRecord) -> str:
@@ -45,6 +55,7 @@ def size(record: RunRecord) -> str:
 
 def opening(record: RunRecord, views: Sequence[ProtocolView]) -> list[Block]:
     tops = [row["system"] for view in views for row in view.rivals if row["tied"]]
+    tops += [row["system"] for view in views for row in view.rivals[:2]]
     blocks: list[Block] = [
         Paragraph(answer(views[0]) if len(views) == 1 else overall_answer(views), "answer", tops),
         *(Paragraph(caution, "caveat") for caution in cautions(record, views)),
@@ -58,15 +69,17 @@ def _chapter(view: ProtocolView, several: bool) -> Chapter:
         view.protocol.label,
         [
             Section("Leaderboard", leaderboard(view)),
+            Section("Any two systems", pair_picker(view)),
             Section("Against the baseline", against_baseline(view)),
             Section(f"{metric} against SNR", conditions.snr_curves(view)),
             Section("By condition", [*conditions.heat_map(view), *conditions.active_snrs(view)]),
             Section("Stage effects", diagnosis.stage_effects(view)),
-            Section("DET curves", diagnosis.det_curves(view)),
+            Section("DET curves", det.det_curves(view)),
             Section("Calibration", calibration.bayes_errors(view)),
             Section(f"{metric} against cost", diagnosis.cost(view)),
             Section("Most confused speakers", diagnosis.confusions(view)),
             Section("Every metric", conditions.every_metric(view)),
         ],
         [Paragraph(answer(view)), Paragraph(f"{view.size}.", "caption")] if several else [],
+        [row["system"] for row in view.board if row["tied"]],
     )

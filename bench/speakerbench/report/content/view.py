@@ -12,7 +12,7 @@ import pandas as pd
 from speakerbench.report.charts.kinds import Axis
 from speakerbench.report.charts.palette import COLOURS
 from speakerbench.report.tables import Header, TableEntry
-from speakerbench.report.wording import capitalised, counted, metric_text, rate_entry
+from speakerbench.report.wording import capitalised, counted, decimals_of, metric_text, rate_entry
 from speakerbench.results.record import STAGES, ConditionRecord, Cost, ProtocolRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.grid import CLEAN
@@ -52,18 +52,27 @@ class ProtocolView:
         """What follows the heading of a difference in the ranking metric."""
         return " (points)" * self.metric.percent
 
+    @property
+    def is_trial_list(self) -> bool:
+        return not self.analysis.run.trials[self.protocol.label].identification
+
+    @cached_property
+    def decimals(self) -> int | None:
+        """Of the ranking metric."""
+        return decimals_of(self.metric, self.is_trial_list)
+
     def axis(self, label: str = "") -> Axis:
         """On the ranking metric's scale."""
         return Axis(label or self.metric_heading, "percent" if self.metric.percent else "linear")
 
     def text(self, value: float, sign: str = "%") -> str:
         """A value of the ranking metric."""
-        return metric_text(value, self.metric, sign)
+        return metric_text(value, self.metric, sign, self.decimals)
 
     def entry(
         self, value: float, low: float = math.nan, high: float = math.nan, strong: bool = False
     ) -> TableEntry:
-        return rate_entry(value, low, high, strong, self.metric)
+        return rate_entry(value, low, high, strong, self.metric, self.decimals)
 
     @property
     def size(self) -> str:

@@ -1,0 +1,88 @@
+"""The table for a paper: chosen systems, by chosen metrics and conditions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from speakerbench.errors import InputError, suggestion
+from speakerbench.report.content import ranking
+from speakerbench.report.content.view import ProtocolView, Row, metric_header
+from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.report.wording import BLANK, NO_SCORES, decimals_of, number_entry, rate_entry
+from speakerbench.stats.metrics import Metric
+
+_TIE = "†"
+
+
+def paper_table(
+    view: ProtocolView,
+    systems: Mapping[str, str],
+    columns: Mapping[str, str] | None = None,
+    decimals: int | Mapping[str, int] | None = None,
+    intervals: bool | None = None,
+) -> ReportTable:
+    """`systems` and `columns` map each name to its printed one, which "" leaves as it is."""
+    metrics, labels = view.analysis.metrics, [condition.label for condition in view.conditions]
+    costs = [*ranking.COST_HEADERS]
+    columns = dict.fromkeys(_usual_columns(view), "") if columns is None else columns
+    known = [*metrics, *costs, *labels]
+    for name in (*columns, *(decimals if isinstance(decimals, Mapping) else ())):
+        if name not in known:
+            raise InputError(f"There is no metric or condition '{name}'. {suggestion(name, known)}")
+
+    def header(name: str) -> Header:
+        if name in metrics:
+            return metric_header(metrics[name])
+        return ranking.COST_HEADERS.get(name) or Header(view.heading(name), True)
+
+    def entry(row: Row, name: str) -> TableEntry:
+        places = decimals.get(name) if isinstance(decimals, Mapping) else decimals
+        metric = metrics.get(name, view.metric)
+        if name in costs and name not in metrics:
+            style = f".{3 if places is None else places}f"
+            return number_entry(ranking.pooled_column(view, row, name), style)
+        places = decimals_of(metric, view.is_trial_list) if places is None else places
+        if name in metrics:
+            found = ranking.metric_entry(view, metric, row, places)
+        else:
+            found = _cell_entry(view, view.cells.get((row["system"], name)), metric, places)
+        has_interval = name == view.metric.name if intervals is None else intervals
+        return found if has_interval else replace(found, detail="")
+
+    board = {row["system"]: row for row in view.board}
+    rows = [
+        [_system(board[system], shown), *(entry(board[system], name) for name in columns)]
+        for system, shown in systems.items()
+    ]
+    headers = [Header(shown, True) if shown else header(name) for name, shown in columns.items()]
+    notes = [
+        f"{view.metric_heading} under each condition." * any(name in labels for name in columns),
+        "Brackets give 95% intervals." * any(each.detail for row in rows for each in row[1:]),
+        f"{_TIE} Not significantly different from the best."
+        * any(_is_tied(board[system]) for system in systems),
+    ]
+    return ReportTable([Header("System"), *headers], rows, " ".join(filter(None, notes)))
+
+
+def _usual_columns(view: ProtocolView) -> Sequence[str]:
+    names = dict.fromkeys([view.metric.name, *view.analysis.metrics])
+    measured = [name for name in names if any(pd.notna(row[name]) for row in view.ranked)]
+    return [*measured, *[ranking.MIN_DCF] * ranking.lacks_min_dcf(view)]
+
+
+def _is_tied(row: Row) -> bool:
+    return bool(row["tied"] and row["rank"] > 1)
+
+
+def _system(row: Row, shown: str) -> TableEntry:
+    name = (shown or row["system"]) + _TIE * _is_tied(row)
+    return TableEntry(name, detail="; ".join(ranking.reservations(row)))
+
+
+def _cell_entry(
+    view: ProtocolView, cell: Row | None, metric: Metric, places: int | None
+) -> TableEntry:
+    if cell is None or cell["status"] != "ok":
+        return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)
+    return rate_entry(*view.estimate(cell), view.is_best(cell), metric, places)
