@@ -19,6 +19,7 @@ from speakerbench.engine.scoring import MOST_FAULTS
 from speakerbench.experiment import Fusion
 from speakerbench.protocol.grid import Grid, System
 from speakerbench.protocol.protocol import Protocol
+from speakerbench.registry.calls import changes_length
 from speakerbench.results.record import Cell, Cost, Fault, ScoreNorm
 
 _MOST_BIASED_FIRST: tuple[ScoreNorm, ...] = get_args(ScoreNorm)[::-1]
@@ -58,10 +59,13 @@ class Outcome:
 
     def costs(self) -> list[Cost]:
         grid, measured = self.grid, {}
+        # A rate is against a probe's own length, so a crop would make every system look cheaper.
+        resized = {c.label for c in grid.conditions if any(map(changes_length, c.parts))}
         for system in grid.systems:
             labels = (condition.label for condition in grid.conditions)
             done = [label for label in labels if self.cells[system.name, label].status == "ok"]
             if done:
+                done = [label for label in done if label not in resized] or done
                 every = Gathered(self.runner, self.protocol, system.name, done)
                 rate = median(entry.rate for entry in every.entries())
                 rate += median([entry.scoring_rate for entry in every.entries(True)] or [0])
