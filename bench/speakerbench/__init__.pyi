@@ -3,6 +3,7 @@
 from .api import Results as Results
 from .api import load_results as load_results
 from .api import run as run
+from .api import score as score
 from .commands.check_plugin import check_plugin as check_plugin
 from .commands.compare import assert_no_regression as assert_no_regression
 from .commands.vad.benchmark import score_detectors as score_detectors

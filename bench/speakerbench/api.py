@@ -3,7 +3,8 @@
 import atexit
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -200,20 +201,56 @@ def run(
     files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
     with choosing(device):
         grid = resolve_grid(load_experiment(source, keys), Registry.load(files))
-    folder = Path(tempfile.mkdtemp(prefix="speakerbench-") if out is None else out)
-    folder = folder.expanduser().absolute()
     store = Path(cache).expanduser() if isinstance(cache, str | PathLike) else bool(cache)
-    options = Options(
-        folder, overwrite, jobs, store, files, timeout,
-        scheduler, skip_bad_files, progress,
-    )  # fmt: skip
-    try:
-        with choosing(device):
-            analysis = benchmark(grid, options).analysis
-    except BaseException:
-        if out is None:
-            shutil.rmtree(folder, ignore_errors=True)
-        raise
-    if out is None:
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with _run_folder(out) as folder, choosing(device):
+        options = Options(
+            folder, overwrite, jobs, store, files, timeout,
+            scheduler, skip_bad_files, progress,
+        )  # fmt: skip
+        analysis = benchmark(grid, options).analysis
     return Results(folder, replace(analysis, run=read_run(folder)))
+
+
+def score(
+    trials: Any,
+    *,
+    embeddings: Any = None,
+    scores: Any = None,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    **flags: Any,
+) -> Results:
+    """Make a run of other toolkits' embeddings or scores. No audio is needed.
+
+    `trials` is a trial list, an export's folder, or a DataFrame of `enrol`, `test` and `label`.
+    `embeddings` and `scores` map each system's name to a path, or to the data. Embeddings may be
+    `(ids, matrix)`, a mapping from id to vector, or a DataFrame indexed by id. Scores may be a
+    DataFrame of `enrol`, `test` and `score`, or an array in the order of the trials.
+
+    `flags` are the others of `speakerbench score`: `classifiers`, `metrics`, `by`, `utterances`,
+    `dev_trials`, `enrolment` and so on. A table may be a DataFrame. Without `out`, the folder is
+    removed when Python ends.
+
+    Raises `InputError` for bad input. A back end that fails raises nothing: see `table.status`.
+    """
+    from speakerbench.commands.score.in_memory import submission_of
+    from speakerbench.commands.score.scoring import score_submission
+
+    with tempfile.TemporaryDirectory() as scratch, _run_folder(out) as folder:
+        submission = submission_of(trials, embeddings, scores, flags, Path(scratch))
+        registry = Registry.load(submission.plugins)
+        return Results(folder, score_submission(submission, registry, folder, overwrite).analysis)
+
+
+@contextmanager
+def _run_folder(out: str | PathLike[str] | None) -> Iterator[Path]:
+    if out is not None:
+        yield Path(out).expanduser().absolute()
+        return
+    folder = Path(tempfile.mkdtemp(prefix="speakerbench-")).absolute()
+    try:
+        yield folder
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)

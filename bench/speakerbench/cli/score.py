@@ -112,11 +112,11 @@ def _by_name(assignments: _Systems) -> dict[str, list[Path]]:
 
 
 def _make_run(submission: "Submission", out: Path | None, overwrite: bool) -> None:
-    from speakerbench.commands.score.scoring import score
+    from speakerbench.commands.score.scoring import score_submission
     from speakerbench.report.escape import printable
     from speakerbench.report.terminal import print_ranking
 
-    finished = score(submission, flags.load_plugins(submission.plugins), out, overwrite)
+    finished = score_submission(submission, flags.load_plugins(submission.plugins), out, overwrite)
     record = finished.analysis.record
     print_ranking(finished.analysis)
     for note in dict.fromkeys([*record.notes, *(n for cell in record.cells for n in cell.notes)]):

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from speakerbench.protocol.grid import Grid, System
 from speakerbench.registry.fingerprint import CORE_LIBRARIES, Fingerprints
 from speakerbench.registry.labels import parameters_of
 from speakerbench.registry.sources import package_of
-from speakerbench.registry.spec import credits_of, files_named, walk
+from speakerbench.registry.spec import Choice, credits_of, files_named, walk
 from speakerbench.results.record import ConditionRecord, RunRecord, SystemRecord
 from speakerbench.results.system_names import stated_stages
 from speakerbench.version import __version__
@@ -36,12 +37,6 @@ def describe(
 ) -> RunRecord:
     """The record of a run that has yet to start."""
     experiment, keys = grid.experiment, resolved_keys(grid)
-    methods: dict[str, Any] = {}
-    for choice in (*grid.methods(), *grid.metrics):
-        parts = [_method(part, fingerprints) for part in choice.parts]
-        methods.setdefault(choice.kind, {})[choice.label] = parts
-    versions = {"speakerbench": __version__, "python": sys.version.split()[0]}
-    versions |= {name: fingerprints.version(name) for name in (*CORE_LIBRARIES, "scikit-learn")}
     systems = {system.name: _system(system, grid) for system in grid.systems}
     for fusion in grid.fusions:
         met = sorted({kind for name in fusion.systems for kind in systems[name].met})
@@ -60,8 +55,8 @@ def describe(
         experiment=keys,
         baseline=grid.baseline,
         command=shlex.join(["speakerbench", command, *_arguments(grid, keys), *flags]),
-        versions=versions,
-        methods=methods,
+        versions=installed_versions(fingerprints),
+        methods=described_methods((*grid.methods(), *grid.metrics), fingerprints),
         credit=" ".join(credits_of(grid.methods())),
         notes=grid.notes,
         metrics=metric_records(grid.metrics),
@@ -71,6 +66,20 @@ def describe(
             for c in grid.conditions
         ),
     )
+
+
+def installed_versions(fingerprints: Fingerprints) -> dict[str, str]:
+    own = {"speakerbench": __version__, "python": sys.version.split()[0]}
+    return own | {name: fingerprints.version(name) for name in (*CORE_LIBRARIES, "scikit-learn")}
+
+
+def described_methods(chosen: Iterable[Choice], fingerprints: Fingerprints) -> dict[str, Any]:
+    """By kind and label."""
+    methods: dict[str, Any] = {}
+    for choice in chosen:
+        parts = [_method(part, fingerprints) for part in choice.parts]
+        methods.setdefault(choice.kind, {})[choice.label] = parts
+    return methods
 
 
 def resolved_keys(grid: Grid) -> dict[str, Any]:

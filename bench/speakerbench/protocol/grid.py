@@ -26,7 +26,7 @@ _Axes: TypeAlias = list[list[Choice]]
 _DEFAULTS: dict[Kind, str] = {
     "enhancer": NO_ENHANCER, "vad": "energy", "features": "mfcc", "classifier": "gmm",
 }  # fmt: skip
-_EMBEDDING_DEFAULTS = _DEFAULTS | {"vad": "none", "classifier": "cosine"}
+EMBEDDING_DEFAULTS = _DEFAULTS | {"vad": "none", "classifier": "cosine"}
 
 
 @dataclass(frozen=True)
@@ -138,12 +138,12 @@ def resolve_grid(experiment: Experiment, registry: Registry) -> Grid:
     for choice in (*grid.methods(), *metrics):
         for part in choice.parts:
             if hasattr(part, "check"):
-                reader.collecting(partial(_check, part))
+                reader.collecting(partial(check_method, part))
     reader.raise_faults()
     return grid
 
 
-def _check(method: Any) -> None:
+def check_method(method: Any) -> None:
     try:
         method.check()
     except InputError:
@@ -201,7 +201,7 @@ class _Reader:
         groups: dict[tuple[str, ...], list[Choice]] = {}
         for features in axis("features", _DEFAULTS["features"]):
             is_embedding = all(getattr(part, "embedding", False) for part in features.parts)
-            defaults = _EMBEDDING_DEFAULTS if is_embedding else _DEFAULTS
+            defaults = EMBEDDING_DEFAULTS if is_embedding else _DEFAULTS
             unnamed = tuple("" if named.get(kind) else defaults[kind] for kind in STAGE_KEYS)
             groups.setdefault(unnamed, []).append(features)
         return [

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from speakerbench.commands.attributes import described_trials
 from speakerbench.commands.export.audio_files import AUDIO_FILES, Written, write_audio
 from speakerbench.commands.export.lists import LIST_FILES, write_lists
 from speakerbench.commands.export.naming import NamedSet, name_set
@@ -133,7 +134,11 @@ def _listed(
                 )
                 parts.append((part, named, at))
         models = np.array([model for named in sets for model in named.models])
-        key = TrialKey(protocol.trials(), models, np.array(probes))
+        key = TrialKey(
+            described_trials(protocol, plan.corpus, graph.grid.experiment.by, run.sample_rate),
+            models,
+            np.array(probes),
+        )
         write_key(folder, position, key, run.protocols[position])
     write_lists(folder, parts, run.sample_rate)
     wavs = set(written.values())

@@ -9,8 +9,7 @@ from speakerbench.contracts.methods import Kind
 from speakerbench.engine.normalisation import cohort_sides
 from speakerbench.errors import InputError
 from speakerbench.experiment import Spec
-from speakerbench.protocol.grid import _EMBEDDING_DEFAULTS as EMBEDDING_DEFAULTS
-from speakerbench.protocol.grid import _check as check_method
+from speakerbench.protocol.grid import EMBEDDING_DEFAULTS, check_method
 from speakerbench.registry.labels import label_of
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import Choice, choices
@@ -64,6 +63,11 @@ class BackEnds:
     @property
     def used(self) -> list[Choice]:
         return [*self.classifiers, *filter(None, self.normalisers), *self.metrics]
+
+
+def learns(back_end: Choice) -> bool:
+    """From dev trials."""
+    return any(hasattr(each, "learn") for each in back_end.normalisers)
 
 
 def _without_embeddings(classifier: Choice) -> Choice | None:

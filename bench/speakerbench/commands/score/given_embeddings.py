@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from speakerbench.commands.score.back_ends import learns
 from speakerbench.commands.score.evaluation import Evaluation, Scored, SystemScores, TrialSet
 from speakerbench.commands.score.submission import Submission
 from speakerbench.contracts.arrays import Indices, Mask
 from speakerbench.engine.embeddings import Embeddings, TrialRows, score_embeddings
-from speakerbench.engine.normalisation import Normalised, learns
+from speakerbench.engine.normalisation import Normalised
 from speakerbench.errors import InputError, some_of
 from speakerbench.io.embeddings import EmbeddingTable, read_embeddings
 from speakerbench.io.names import positions_among
@@ -61,7 +62,7 @@ class _Lookup:
         if not kept.any():
             return [Normalised(scores) for _ in classifiers]
         test_rows = self._trial_rows(own.trials[kept], own)
-        dev = dev[~self.failed[dev]] if any(learns(x.normalisers) for x in classifiers) else dev[:0]
+        dev = dev[~self.failed[dev]] if any(map(learns, classifiers)) else dev[:0]
         dev_rows = self._trial_rows(dev, own, "dev") if len(dev) else None
         assert test_rows
         background = self._rows(list(own.background), own, "background")
@@ -69,7 +70,7 @@ class _Lookup:
         embeddings = Embeddings(self.table.vectors, background, speakers, self.quality)
         results: list[Scored] = []
         for classifier in classifiers:
-            learnt_from = dev_rows if learns(classifier.normalisers) else None
+            learnt_from = dev_rows if learns(classifier) else None
             result = score_embeddings(classifier, embeddings, test_rows, learnt_from, seed)
             if isinstance(result, Normalised):
                 scores[kept] = result.scores

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from speakerbench.commands.score.back_ends import learns
 from speakerbench.commands.score.evaluation import Evaluation, Scored, SystemScores
 from speakerbench.commands.score.precision import moved_note, narrowed
 from speakerbench.commands.score.submission import Submission
 from speakerbench.contracts.arrays import Indices, Mask
 from speakerbench.engine.guard import Inapplicable
-from speakerbench.engine.normalisation import Normalised, ScoredTrials, learns, normalised
+from speakerbench.engine.normalisation import Normalised, ScoredTrials, normalised
 from speakerbench.errors import InputError, some_of
 from speakerbench.io.score_files import JoinedScores, join_scores, unscored
 from speakerbench.registry.spec import Choice
@@ -51,7 +52,7 @@ def given_scores(
             scores, moved = narrowed(joined.scores[trials])
             said = (moved_note(moved),) if moved else ()
             return Normalised(scores, None, submission.norm, submission.llr, said)
-        if len(evaluation.dev) and not has_dev and learns(chain.parts):
+        if len(evaluation.dev) and not has_dev and learns(chain):
             return Inapplicable(f"{chain.label}: '{name}' has no scores for the dev trials")
         dev = scored(evaluation.dev) if has_dev else None
         return normalised(chain.parts, scored(trials), dev, submission.norm, submission.llr)

@@ -8,7 +8,7 @@ from typing import Any
 from speakerbench.commands.export.record import export_of
 from speakerbench.commands.metrics import metric_records
 from speakerbench.commands.run import Finished
-from speakerbench.commands.run_record import _method
+from speakerbench.commands.run_record import described_methods, installed_versions
 from speakerbench.commands.saving import RUN, default_run_folder, require_room_for, save_run
 from speakerbench.commands.score.back_ends import BackEnds
 from speakerbench.commands.score.bare_list import listed_evaluation
@@ -29,7 +29,7 @@ from speakerbench.results.run import Run
 _UNSCORED = "no scores were given"
 
 
-def score(
+def score_submission(
     submission: Submission, registry: Registry, out: Path | None = None, overwrite: bool = False
 ) -> Finished:
     """`submission.trials` is a bare list, an export's folder, or a list in an export."""
@@ -92,18 +92,6 @@ def _described(record: RunRecord, submission: Submission, back_ends: BackEnds) -
             "metrics": metric_records(back_ends.metrics) or record.metrics,
         }
     )
-
-
-def installed_versions(fingerprints: Fingerprints) -> dict[str, str]:
-    return {name: fingerprints.version(name) for name in ("speakerbench", "numpy")}
-
-
-def described_methods(chosen: Any, fingerprints: Fingerprints) -> dict[str, Any]:
-    methods: dict[str, Any] = {}
-    for choice in chosen:
-        parts = [_method(part, fingerprints) for part in choice.parts]
-        methods.setdefault(choice.kind, {})[choice.label] = parts
-    return methods
 
 
 def _assembled(

@@ -1,0 +1,164 @@
+"""Tables and arrays from Python. Tables pass through files, so that one reader judges all."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from speakerbench.commands.score.submission import DEFAULT_NAME, Submission
+from speakerbench.errors import InputError, suggestion
+from speakerbench.io.embeddings import EmbeddingTable
+from speakerbench.io.trial_lists import read_trial_list
+
+_TABLES = "utterances", "speakers", "dev_trials"
+_LISTS = "classifiers", "metrics", "by", "met", "plugins"
+_FLAGS = *_TABLES, *_LISTS, "enrolment", "failed", "llr", "norm", "allow_leaks", "seed", "name"
+
+
+def submission_of(
+    trials: Any, embeddings: Any, scores: Any, flags: Mapping[str, Any], scratch: Path
+) -> Submission:
+    """From the arguments of `sb.score`."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    for singular in {"classifier", "metric"} & given.keys():
+        given[f"{singular}s"] = given.pop(singular)
+    if unknown := sorted(given.keys() - _FLAGS):
+        raise InputError(*(f"unknown argument '{x}'. {suggestion(x, _FLAGS)}" for x in unknown))
+    inputs = _Inputs(scratch)
+    listed = inputs.table(trials, "trials")
+    for key, value in given.items():
+        if key in _TABLES:
+            given[key] = inputs.table(value, key)
+        elif key in _LISTS:
+            # A tuple of methods is a chain.
+            is_list = isinstance(value, list) or (isinstance(value, tuple) and key != "classifiers")
+            given[key] = list(value) if is_list else [value]
+    given["plugins"] = list(map(Path, given.get("plugins", ())))
+    if "enrolment" in given:
+        given["enrolment"] = inputs.enrolment(given["enrolment"])
+    if "failed" in given:
+        given["failed"] = inputs.ids(given["failed"], "failed")
+    given["embeddings"] = {} if embeddings is None else inputs.embeddings(embeddings)
+    given["scores"] = {} if scores is None else inputs.scores(scores, listed)
+    return Submission(listed, **given, is_in_memory=inputs.is_in_memory)
+
+
+@dataclass
+class _Inputs:
+    folder: Path
+    """For the files."""
+    is_in_memory: bool = False
+
+    def table(self, given: Any, name: str) -> Path:
+        """Of a path, a DataFrame, a mapping of columns, or rows."""
+        if _is_path(given):
+            return Path(given).expanduser()
+        try:
+            frame = pd.DataFrame(given)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name}: {error}. Give a path, a DataFrame or rows.") from None
+        if any(frame.index.names):
+            frame = frame.reset_index([x for x in frame.index.names if x and x not in frame])
+        has_headings = any(isinstance(column, str) for column in frame)
+        self.is_in_memory = True
+        frame.to_csv(path := self.folder / name, sep="\t", index=False, header=has_headings)
+        return path
+
+    def enrolment(self, given: Any) -> Path:
+        if isinstance(given, Mapping):
+            given = [(model, x) for model, own in given.items() for x in _many(own)]
+        return self.table(given if _is_path(given) else np.asarray(given, object), "enrolment")
+
+    def ids(self, given: Any, name: str) -> Path:
+        return self.table(given if _is_path(given) else list(given), name)
+
+    def embeddings(self, given: Any) -> dict[str, list[Path | EmbeddingTable]]:
+        is_by_system = isinstance(given, Mapping) and not _is_vector(next(iter(given.values()), []))
+        systems = given if is_by_system and not _is_matrix(given) else {DEFAULT_NAME: given}
+        return {
+            str(name): [self._embeddings(each, f"the array '{name}'") for each in _sources(own)]
+            for name, own in systems.items()
+        }
+
+    def scores(self, given: Any, trials: Path) -> dict[str, list[Path]]:
+        is_by_system = isinstance(given, Mapping) and all(isinstance(key, str) for key in given)
+        systems = given if is_by_system else {DEFAULT_NAME: given}
+        return {
+            str(name): [
+                self.table(_scored_pairs(each, trials), f"scores {number}.{part}")
+                for part, each in enumerate(_sources(own), 1)
+            ]
+            for number, (name, own) in enumerate(systems.items(), 1)
+        }
+
+    def _embeddings(self, given: Any, origin: str) -> Path | EmbeddingTable:
+        if _is_path(given):
+            return Path(given).expanduser()
+        self.is_in_memory = True
+        if isinstance(given, pd.DataFrame):
+            frame = given.set_index("id") if "id" in given else given
+            vectors = list(frame.iloc[:, 0]) if frame.shape[1] == 1 else frame.to_numpy()
+            return EmbeddingTable.of(list(frame.index), vectors, origin)
+        if isinstance(given, Mapping) and _is_matrix(given):
+            given = given["ids"], given["embeddings"]
+        elif isinstance(given, Mapping | pd.Series):
+            given = [name for name, _ in given.items()], [vector for _, vector in given.items()]
+        if not (isinstance(given, tuple) and len(given) == 2):
+            raise InputError(
+                f"{origin} has no ids. Give (ids, matrix), a mapping from id to vector, or a "
+                "DataFrame whose index is the ids."
+            )
+        ids, vectors = given
+        matrix = vectors if isinstance(vectors, list) else np.asarray(vectors)
+        return EmbeddingTable.of(list(ids), matrix, origin)
+
+
+def _scored_pairs(given: Any, trials: Path) -> Any:
+    """Bare scores are in the order of the trial list's lines."""
+    if isinstance(given, Mapping) or (isinstance(given, pd.Series) and given.index.nlevels == 2):
+        rows = [(*pair, float(value)) for pair, value in dict[Any, Any](given.items()).items()]
+        return pd.DataFrame(rows, columns=["enrol", "test", "score"])
+    if _is_path(given) or not _is_vector(given):
+        return given
+    listed, values = read_trial_list(trials), np.asarray(given, np.float64).ravel()
+    if len(listed.repeated) or len(values) != len(listed.lines):
+        raise InputError(
+            f"There are {len(values):,} scores for {len(listed.lines):,} distinct trials on "
+            f"{len(listed.lines) + len(listed.repeated):,} lines. Give one score a line and no "
+            "trial twice, or a DataFrame with the columns enrol, test and score."
+        )
+    names, order = np.array(listed.names, object), listed.lines.argsort()
+    sides = {"enrol": names[listed.enrol[order]], "test": names[listed.test[order]]}
+    return pd.DataFrame({**sides, "score": values.astype(str)})
+
+
+def _is_path(given: object) -> bool:
+    return isinstance(given, str | PathLike)
+
+
+def _is_matrix(given: Mapping[Any, Any]) -> bool:
+    return "ids" in given and "embeddings" in given
+
+
+def _is_vector(given: Any) -> bool:
+    if isinstance(given, Mapping | pd.DataFrame):
+        return False
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        return False
+    return values.dtype.kind in "fiu" and values.size in values.shape
+
+
+def _many(given: Any) -> Sequence[Any]:
+    return [given] if isinstance(given, str | int) else list(given)
+
+
+def _sources(given: Any) -> Sequence[Any]:
+    """A system may be spread over several files."""
+    is_files = isinstance(given, list | tuple) and given and all(map(_is_path, given))
+    return list(given) if is_files else [given]
