@@ -112,6 +112,8 @@ def _declarations(subject: Subject) -> None:
     for each in walk(method):
         if hasattr(each, "check"):
             each.check()
+    if hasattr(method, "warm_up"):
+        method.warm_up()
 
 
 READY = Check("ready to run", _declarations, "Mend that first: nothing else could be checked.")
