@@ -1,6 +1,8 @@
 """The enhancer stage, and conditions that change the length, through whole commands."""
 
 import json
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -186,3 +188,15 @@ def test_crops_on_a_trial_list_are_exported_and_told_apart(run, rows, tmp_path):
     )
     lengths = {(f.name[0], soundfile.info(f).frames) for f in (tmp_path / "x").rglob("*.wav")}
     assert lengths == {("e", 6000), ("p", 2000), ("p", 4000), ("p", 8000)}
+
+
+def test_an_enhancer_that_keeps_little_of_the_checks_voice_is_not_called_late():
+    @dataclass(frozen=True)
+    class Resynthesises:
+        name: ClassVar[str] = "resynthesises"
+
+        def enhance(self, audio):
+            return audio.with_samples(audio.samples[::-1] / 20)
+
+    (verdict,) = sb.check_plugin(Resynthesises)
+    assert not verdict.failures

@@ -34,6 +34,8 @@ from speakerbench.registry.kinds import CONTRACTS
 _BATCH_ROUNDING = 0.014
 # Half the usual hop of 10 ms, so that each frame is still the nearest to its own time.
 _MOST_DELAY_MS = 5.0
+# A filtered copy of the voice comes near 1, and another take of it about half.
+_LEAST_LIKENESS = 0.7
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,11 @@ def _alignment(subject: Subject) -> None:
     size = 2 * len(enhanced)
     cross = np.fft.rfft(enhanced, size) * np.fft.rfft(audio.samples, size).conj()
     # Partly whitened, or a filter that tilts the spectrum would move the peak by a pitch period.
-    likeness = np.abs(np.fft.irfft(cross / np.sqrt(np.abs(cross) + 1e-12)))
+    cross /= np.sqrt(np.abs(cross) + 1e-12)
+    likeness = np.abs(np.fft.irfft(cross))
+    # A learnt enhancer may take the crude voice for noise, or synthesise another waveform.
+    if likeness.max() <= _LEAST_LIKENESS * np.abs(cross).mean():
+        return
     delay_ms = 1000 * ((int(likeness.argmax()) + size // 2) % size - size // 2) / RATE
     require(
         abs(delay_ms) <= _MOST_DELAY_MS,
