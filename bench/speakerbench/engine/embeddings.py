@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask, read_only
 from speakerbench.contracts.features import Features
@@ -85,7 +86,8 @@ def score_embeddings(
         scored = partial(back_end.scored, with_cohort=with_cohort)
         return scored(test), scored(dev) if dev else None
 
-    outcome = guard.attempt(label_of(method), classified)
+    with threadpool_limits(1):  # as in a worker, so that no score depends on the number of cores
+        outcome = guard.attempt(label_of(method), classified)
     if isinstance(outcome, Setback):
         return outcome
     trained = back_end.enrolled(test).trained

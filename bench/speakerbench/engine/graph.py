@@ -55,22 +55,24 @@ class Graph:
     def of(cls, grid: Grid, protocols: list[Protocol], chains: Chains) -> "Graph":
         test = [each for protocol in protocols for each in protocol.rounds]
         dev = [each for protocol in protocols if protocol.dev for each in protocol.dev.rounds]
-        rounds, rate = [*test, *dev], chains.workspace.sample_rate
-        taught = batches((t.clip for r in rounds for t in (*r.enrolment, *r.background)), rate)
-        tested = batches((take.clip for each in rounds for take in each.probes), rate)
-        places = {
-            clip.key: (batch.key, position)
-            for batch in tested
-            for position, clip in enumerate(batch.clips)
-        }
+        rate = chains.workspace.sample_rate
+        clips = (take.clip for r in (*test, *dev) for take in (*r.enrolment, *r.background))
+        taught, tested = batches(clips, rate), dict[Key, Batch]()
 
-        def work(each: Round, is_dev: bool) -> RoundWork:
-            training_set = TrainingSet.of(each, taught)
-            training_set = chains.training_sets.setdefault(training_set.key, training_set)
-            own = _work(grid, chains, training_set, _shares(each, places), is_dev)
-            return _with_cohort(own, grid, chains, training_set, each, places)
+        def works(rounds: list[Round], is_dev: bool) -> dict[Round, RoundWork]:
+            # A task takes a whole batch through its conditions, so dev probes have their own.
+            dealt = batches((take.clip for each in rounds for take in each.probes), rate)
+            tested.update((batch.key, batch) for batch in dealt)
+            places = {clip.key: (b.key, at) for b in dealt for at, clip in enumerate(b.clips)}
+            found = {}
+            for each in rounds:
+                training_set = TrainingSet.of(each, taught)
+                training_set = chains.training_sets.setdefault(training_set.key, training_set)
+                own = _work(grid, chains, training_set, _shares(each, places), is_dev)
+                found[each] = _with_cohort(own, grid, chains, training_set, each, places)
+            return found
 
-        return cls(grid, {r: work(r, False) for r in test}, {r: work(r, True) for r in dev}, tested)
+        return cls(grid, works(test, False), works(dev, True) if dev else {}, [*tested.values()])
 
     def work(self, each: Round) -> RoundWork:
         return self.rounds.get(each) or self.dev_rounds[each]

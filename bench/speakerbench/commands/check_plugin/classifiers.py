@@ -73,6 +73,19 @@ def _listed_models(subject: Subject) -> None:
     )
 
 
+def _factors(subject: Subject) -> None:
+    with suppress(NotApplicable):
+        model, probes = _model(subject, specimens.training(_one_row)), _probes(_one_row)
+        if hasattr(model, "factorise"):
+            factors = calls.factorise(model, np.concatenate([each.vectors for each in probes]))
+            scores = np.array(_scores(model, probes))
+            require(
+                np.allclose(factors @ model.factors.T, scores, atol=1e-4 * np.abs(scores).max()),
+                "`factorise(embeddings) @ factors.T` differs from what `score` gives. Make them "
+                "agree, or remove `factorise`.",
+            )
+
+
 def _direction(subject: Subject) -> None:
     scores = np.array(_scores(_model(subject), _probes()))
     own_is_lowest = (scores > scores.diagonal()[:, None]).sum(axis=1) == len(SPEAKERS) - 1
@@ -153,14 +166,15 @@ def _silence(subject: Subject) -> None:
     _learns_from(subject, "features that never vary", constant)
 
 
-def _short(subject: Subject) -> None:
-    def one_row(audio: Audio) -> Features:
-        return Features(front_end(audio).vectors.mean(axis=0, keepdims=True), [audio.seconds / 2])
+def _one_row(audio: Audio) -> Features:
+    return Features(front_end(audio).vectors.mean(axis=0, keepdims=True), [audio.seconds / 2])
 
+
+def _short(subject: Subject) -> None:
     probe = _probes()[0]
     with trying("a probe of one row"):
         _scores(_model(subject), [Features(probe.vectors[:1], probe.times[:1])])
-    _learns_from(subject, "one row for each utterance", one_row)
+    _learns_from(subject, "one row for each utterance", _one_row)
 
 
 def _learns_from(subject: Subject, case: str, extract: FrontEnd, rate: int = RATE) -> None:
@@ -198,6 +212,7 @@ SUITE = Suite(
             "Score a probe of any length. With too few vectors to train on, fit a smaller model "
             "or raise sb.NotApplicable.",
         ),
+        Check("factors", _factors, "It must learn from one row for each utterance."),
         Check("other sample rates", _sample_rates, "Take the rate from `audio.sample_rate`."),
         Check(
             "no background speakers",
