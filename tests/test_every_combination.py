@@ -11,6 +11,8 @@ CORPUS = "synthetic(speakers=3, sessions=2, utterances=4, words=2, sample_rate={
 SMALL_ROBUST = "robust(copies=1,components=4,width=16,steps=20)"
 # They share its code from speech to embedding, and need torch or a download.
 LIKE_ONNX = "pretrained", "speechbrain", "torch"
+# The synthetic corpus has no background speakers.
+LEFT_OUT = *LIKE_ONNX, "plda"
 
 
 @pytest.mark.parametrize("sample_rate", [8000, 16000])
@@ -22,7 +24,7 @@ def test_every_combination_runs(sample_rate, onnx_model, silero_model):  # noqa:
         [
             specs.get((kind, entry.name), entry.name)
             for entry in registry.entries(kind)
-            if entry.package == "speakerbench" and entry.name not in LIKE_ONNX
+            if entry.package == "speakerbench" and entry.name not in LEFT_OUT
         ]
         for kind in ("vad", "features", "classifier")
     )

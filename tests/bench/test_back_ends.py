@@ -97,7 +97,9 @@ def test_plda_is_the_likelihood_ratio_of_a_model_fitted_by_plain_em(made):
     between = within = np.eye(WIDTH)
     for _ in range(5):
         spreads = [inv(inv(between) + len(g) * inv(within)) for g in groups]
-        centres = [c @ inv(within) @ (g - mean).sum(0) for g, c in zip(groups, spreads, strict=True)]
+        centres = [
+            c @ inv(within) @ (g - mean).sum(0) for g, c in zip(groups, spreads, strict=True)
+        ]
         parts = list(zip(groups, spreads, centres, strict=True))
         between = sum(c + np.outer(y, y) for _, c, y in parts) / len(groups)
         within = sum(len(g) * c + (g - mean - y).T @ (g - mean - y) for g, c, y in parts)
@@ -187,7 +189,10 @@ def test_dev_trials_without_an_error_give_modest_ratios_and_a_failed_trial_stays
 
 
 def test_a_sweep_is_of_parameters_and_not_of_methods_or_networks():
-    one = ['none / onnx("a(.onnx") / cosine+asnorm(top=9)', 'none / onnx("a(.onnx") / cosine+asnorm']
+    one = [
+        'none / onnx("a(.onnx") / cosine+asnorm(top=9)',
+        'none / onnx("a(.onnx") / cosine+asnorm',
+    ]
     others = ['none / onnx("b.onnx") / cosine+asnorm', 'none / onnx("a(.onnx") / cosine']
     assert sweeps_among([*one, *others]) == [one]
 

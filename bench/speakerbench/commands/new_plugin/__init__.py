@@ -25,7 +25,7 @@ _COMPARISONS: dict[Kind, str] = {
     "features": "--features mfcc --features $name",
     "corruptor": "--condition clean --condition '$name(snr=[20,10])'",
     "classifier": "--classifier gmm --classifier $name",
-    "normaliser": "--dataset 'synthetic()' --classifier gmm_ubm --classifier gmm_ubm+$name",
+    "normaliser": "--dataset path/to/roles.csv --classifier gmm_ubm --classifier gmm_ubm+$name",
     "metric": "--metric $name",
 }
 
