@@ -20,6 +20,7 @@ from speakerbench.registry.spec import choices
 from speakerbench.results.system_names import sweeps_among
 from speakerbench_plugins.classifiers.cosine import Cosine
 from speakerbench_plugins.normalisers.calibrate import Calibrate
+from speakerbench_plugins.normalisers.cohort import AsNorm
 
 REGISTRY = Registry.load()
 TAKES, WIDTH = 6, 8
@@ -86,6 +87,15 @@ def test_cohort_normalisers_follow_their_formulas(made):
         result = scored(CENTRED + chain, made, TEST)
         np.testing.assert_allclose(result.scores, matrix.ravel(), atol=2e-5, err_msg=chain)
         assert (result.score_norm, result.llr) == ("background" if chain else "none", False)
+
+
+def test_the_highest_of_a_large_cohort_are_found_whatever_their_order():
+    rows = np.random.default_rng(2).normal(size=(40, 4000)).astype("f")
+    rows[0, ::8] += 9  # a sample of this row is all that is high in it
+    rows[1], rows[2], rows[3] = np.sort(rows[1]), rows[2].round(), -abs(rows[3])
+    top, found = np.sort(rows)[:, -100:].astype(float), AsNorm(top=100).summarise(rows)
+    np.testing.assert_allclose(found["cohort_mean"], top.mean(1))
+    np.testing.assert_allclose(found["cohort_deviation"], top.std(1))
 
 
 def test_plda_is_the_likelihood_ratio_of_a_model_fitted_by_plain_em(made):

@@ -48,13 +48,13 @@ class Projection:
             yield block, self.of([example.features for example in examples[block]])
 
     def sums(self, examples: Sequence[sb.Example], labels: sb.Indices) -> sb.Float64:
-        """A row for each label: the sum of its examples' rows."""
+        """A row for each label, from 0 with no gap: the sum of its examples' rows."""
+        order = labels.argsort(kind="stable")
         sums = np.zeros((labels.max() + 1, self.of([examples[0].features]).shape[1]))
-        for block, points in self.in_blocks(examples):
-            if (np.diff(labels[block]) > 0).all():
-                sums[labels[block]] += points
-            else:
-                np.add.at(sums, labels[block], points)
+        for block, points in self.in_blocks([examples[at] for at in order.tolist()]):
+            own, starts = np.unique(labels[order[block]], return_index=True)
+            is_one_each = len(own) == len(points)
+            sums[own[0] : own[-1] + 1] += points if is_one_each else np.add.reduceat(points, starts)
         return sums
 
 

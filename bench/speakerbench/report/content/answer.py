@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row, under
 from speakerbench.report.wording import counted, listed, points
 from speakerbench.results.record import RunRecord
+from speakerbench.results.system_names import sweeps_among
 from speakerbench.stats.estimates import difference
 
 RANKED_APART = (
@@ -96,6 +97,12 @@ def _runner_up(view: ProtocolView) -> str:
 def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     found = [] if record.finished else ["This run did not finish. Run it again to complete it."]
     found += record.caveats
+    crossed = (system.name for system in record.systems if system.origin == "grid")
+    if sweeps_among(crossed) and not record.experiment.get("select"):
+        found.append(
+            "The winner of a sweep was picked on the test trials, so its figure is optimistically "
+            'biased. With dev speakers, select = "dev" picks it on them.'
+        )
     if record.format == 1 and any(
         c.status == "ok" and c.score_norm == "none" for c in record.cells
     ):
