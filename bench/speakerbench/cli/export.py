@@ -15,6 +15,10 @@ def command(
     conditions: flags.Conditions = None,
     enrol_conditions: flags.EnrolConditions = None,
     protocol: flags.ProtocolSettings = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Keep a column, to report its groups. Repeatable."),
+    ] = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     out: Annotated[

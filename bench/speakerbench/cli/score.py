@@ -40,6 +40,9 @@ def command(
     enrolment: Annotated[Path | None, _file("Lines of 'model utterance...'.")] = None,
     dev_trials: Annotated[Path | None, _file("Other speakers' trials, to calibrate on.")] = None,
     classifiers: flags.Classifiers = None,
+    select: Annotated[
+        str | None, typer.Option(metavar="dev", help="Report only each sweep's best on dev.")
+    ] = None,
     metrics: flags.Metrics = None,
     by: Annotated[
         list[str] | None,
@@ -85,7 +88,7 @@ def command(
     if score_files:
         given["scores"].setdefault(DEFAULT_NAME if name is None else name, []).extend(score_files)
     submission = Submission(**{k: v for k, v in given.items() if k in Submission.__match_args__})
-    is_run = embeddings or scores or classifiers or dev_trials or metrics or by or met
+    is_run = embeddings or scores or classifiers or dev_trials or select or metrics or by or met
     is_run = is_run or export_of(trials)
     is_table = out and out.suffix.lower() == ".csv" and not out.is_dir()
     if is_run and is_table:

@@ -99,4 +99,9 @@ def positions_among(names: Sequence[str], wanted: Sequence[str]) -> Indices:
                 place = find_recording(recording_name(wanted[at]))
                 place = place if place >= 0 and counts[recordings[place]] == 1 else -1
             found[at] = place
+        # A name without its side cannot stand for both sides of a call.
+        places = found.tolist()
+        sides = {(places[at], split_side(wanted[at])[1]) for at in lacking.tolist()}
+        shared = [x for x, count in Counter(place for place, _ in sides).items() if count > 1]
+        found[lacking[np.isin(found[lacking], shared)]] = -1
     return found

@@ -16,7 +16,7 @@ HEADINGS = {
     "id": ("utterance_id", "utt_id", "utterance", "utt", "segment_id", "path", "file"),
     "speaker": ("speaker_id", "speaker_name", "spk", "spk_id", "client_id", "subject_id"),
 }
-_OPTIONAL = {"role": ("split",), "duration": ()}
+_OPTIONAL = {"role": ("split",), "session": ("session_id",), "duration": ()}
 # Not `train`: it means enrolment to some people, and background speakers to others.
 _ROLES = {
     **dict.fromkeys(("enrol", "enroll", "enrolment", "enrollment"), "enrol"),

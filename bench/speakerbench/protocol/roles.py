@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from speakerbench.cache.keys import generator
+from speakerbench.contracts.arrays import Indices
 from speakerbench.contracts.corpus import TrialList, Utterance
 from speakerbench.errors import InputError
 from speakerbench.protocol.clips import Take
@@ -29,17 +30,22 @@ def dev_identification(takes: list[Take], setting: Setting, rate: int, seed: int
         raise InputError(*(f"in the dev role, {fault}" for fault in error.args)) from None
 
 
-def dev_verification(takes: list[Take], seed: int) -> Protocol:
-    """Pairs of dev utterances, beside a test list. Targets cross sessions wherever any can."""
-    by_speaker: dict[str, list[Take]] = {}
-    for take in by_content([take for take in takes if take.role == "dev"]):
-        by_speaker.setdefault(take.speaker, []).append(take)
-    rng, own, pairs = generator(seed, "dev trials"), list[Take](), []
+def dev_pairs(speakers: Sequence[str], sessions: Sequence[str], seed: int) -> Indices | None:
+    """Two rows of positions among dev utterances. Targets cross sessions wherever any can.
+
+    None unless there are two speakers, and two utterances of one.
+    """
+    by_speaker: dict[str, list[int]] = {}
+    for position, name in enumerate(speakers):
+        by_speaker.setdefault(name, []).append(position)
+    if not 2 <= len(by_speaker) < len(speakers):
+        return None
+    rng, own, pairs = generator(seed, "dev trials"), list[int](), []
     for _, spoken in sorted(by_speaker.items()):
         chosen = rng.permutation(len(spoken))[:_MOST_UTTERANCES_A_SPEAKER]
         pairs.append(np.array(np.triu_indices(len(chosen), 1)) + len(own))
         own += (spoken[position] for position in chosen)
-    speaker, session = np.array([(take.speaker, take.session) for take in own]).T
+    speaker, session = np.array([speakers, sessions])[:, own]
     targets = np.hstack(pairs)
     if (apart := session[targets[0]] != session[targets[1]]).any():
         targets = targets[:, apart]
@@ -50,9 +56,17 @@ def dev_verification(takes: list[Take], seed: int) -> Protocol:
             np.unique(np.sort(rng.integers(len(own), size=(2, _MOST_NON_TARGETS)), axis=0), axis=1)
         )
     )
-    enrol, test = np.hstack((targets, others[:, speaker[others[0]] != speaker[others[1]]]))
-    if not targets.size or len(by_speaker) < 2:
+    kept = np.hstack((targets, others[:, speaker[others[0]] != speaker[others[1]]]))
+    return np.asarray(np.array(own)[kept])
+
+
+def dev_verification(takes: list[Take], seed: int) -> Protocol:
+    """Pairs of dev utterances, beside a test list."""
+    own = by_content([take for take in takes if take.role == "dev"])
+    pairs = dev_pairs([take.speaker for take in own], [take.session for take in own], seed)
+    if pairs is None:
         raise InputError("the dev role needs two speakers or more, and two utterances of a speaker")
+    enrol, test = pairs
     names = [f"{position} {take.name}" for position, take in enumerate(own)]
     background = (take for take in takes if take.role == "background")
     return verification(

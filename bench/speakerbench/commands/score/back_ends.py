@@ -28,6 +28,8 @@ class BackEnds:
     normalisers: Sequence[Choice | None]
     """For scores: the part of each chain that needs no embeddings, or None if no part does."""
     metrics: Sequence[Choice]
+    selected_by: Choice | None
+    """The metric that chooses among classifiers on the dev trials."""
     notes: tuple[str, ...]
 
     @classmethod
@@ -54,11 +56,23 @@ class BackEnds:
             chains += asked or [None]
         distinct = list({each and each.label: each for each in chains}.values())
         metrics = found(submission.metrics, "metric")
-        back_ends = cls(asked, classifiers, distinct, metrics, (*registry.failures, *notes))
+        if submission.select and len(classifiers) < 2:
+            raise InputError("--select dev has nothing to choose among: sweep a classifier.")
+        selected_by = (metrics or found(["eer"], "metric"))[0] if submission.select else None
+        if selected_by and getattr(selected_by.parts[0], "identification", False):
+            raise InputError(
+                f"Dev trials have no {selected_by.label}. Give another --metric first."
+            )
+        notes += registry.failures
+        back_ends = cls(asked, classifiers, distinct, metrics, selected_by, tuple(notes))
         for method in (method for each in back_ends.used for method in each.methods):
             if hasattr(method, "check"):
                 check_method(method)
         return back_ends
+
+    @property
+    def needs_dev(self) -> bool:
+        return bool(self.selected_by) or any(map(learns, self.used))
 
     @property
     def used(self) -> list[Choice]:

@@ -13,20 +13,19 @@ from speakerbench.contracts.arrays import Indices
 from speakerbench.errors import InputError, some_of
 from speakerbench.io.trial_lists import TrialFile
 from speakerbench.io.utterances import UtteranceTable
-from speakerbench.protocol.roles import role_leaks
+from speakerbench.protocol.roles import dev_pairs, role_leaks
 from speakerbench.results.attributes import Rows, with_attributes
 from speakerbench.results.record import NO_AUDIO, ConditionRecord, ProtocolRecord, RunRecord
 from speakerbench.results.trials import Trials
 
 _PROTOCOL, _CONDITION = "trials", "clean"
-_DEV_PARTNERS = 20
 _ROLES_UNCHECKED = (
     "The table does not give the speakers of {}, so it is not certain that they differ from those "
     "that the back end learnt from."
 )
 
 
-def listed_evaluation(submission: Submission) -> Evaluation:
+def listed_evaluation(submission: Submission, needs_dev: bool) -> Evaluation:
     metadata = Metadata.of(submission)
     table = metadata.table
     paths = filter(None, (submission.trials, submission.dev_trials))
@@ -42,9 +41,9 @@ def listed_evaluation(submission: Submission) -> Evaluation:
         unknown = (own.listed.origin for own in (key, *dev_keys) if not own.knows_speakers)
         caveats += map(_ROLES_UNCHECKED.format, unknown)
 
-    notes = [*key.notes, *(f"Dev trials: {own.notes[0]}" for own in dev_keys)]
+    notes = [*key.notes, *(f"Read {own.listed.reading} as dev trials." for own in dev_keys)]
     dev = dev_keys[0].listed if dev_keys else None
-    if table and not dev and (dev := _paired(table)):
+    if table and not dev and needs_dev and (dev := _paired(table, submission.seed)):
         notes.append(f"{len(dev.test):,} dev trials were drawn from the utterances of that role.")
     order = key.listed.test.argsort(kind="stable")
     trials = _with_groups(_trials(key, order), submission.by, metadata)
@@ -137,19 +136,15 @@ def _role_leaks(
     return [leak.message for leak in leaks]
 
 
-def _paired(table: UtteranceTable) -> TrialFile | None:
-    """Each dev utterance against some others of its speaker, and some of other speakers."""
+def _paired(table: UtteranceTable, seed: int) -> TrialFile | None:
+    """Trials among the utterances whose role is `dev`."""
     speaker_of = table.with_role("dev")
-    speaker = np.unique(list(speaker_of.values()), return_inverse=True)[1]
-    rng, count = np.random.default_rng(0), len(speaker)
-    pairs = []
-    for _ in range(_DEV_PARTNERS):
-        for order in (np.lexsort((rng.random(count), speaker)), rng.permutation(count)):
-            pairs.append(np.sort([order[:-1], order[1:]], axis=0))
-    enrol, test = np.unique(np.concatenate(pairs, axis=1), axis=1)
-    target = speaker[enrol] == speaker[test]
-    if target.all() or not target.any():
+    rows = table.rows_of(list(speaker_of)) if speaker_of else []
+    speakers, sessions = list(speaker_of.values()), [row.get("session", "") for (row,) in rows]
+    if (pairs := dev_pairs(speakers, sessions, seed)) is None:
         return None
+    enrol, test = pairs
+    target = np.equal(*np.unique(speakers, return_inverse=True)[1][pairs])
     lines = np.zeros(len(test), np.int32)
     return TrialFile(
         list(speaker_of), enrol, test, target, table.origin,

@@ -20,6 +20,7 @@ _KNOWN = {
     "utterances": "knows its speakers",
     "enrolment": "knows its models",
     "dev_trials": "holds no dev audio",
+    "select": "holds no dev audio",
 }
 
 

@@ -35,7 +35,7 @@ def given_embeddings(
     results: list[dict[tuple[str, str], Scored]] = [{} for _ in classifiers]
     for place in evaluation.cells:
         sets = evaluation.sets(*place)
-        by_set = [lookup.scored(own, classifiers, submission.seed) for own in sets]
+        by_set = [lookup.scored(own, classifiers, submission) for own in sets]
         for cells, parts in zip(results, zip(*by_set, strict=True), strict=True):
             cells[place] = _end_to_end(parts)
     count, width = table.vectors.shape
@@ -55,23 +55,26 @@ class _Lookup:
         self.is_unusable = ~np.isfinite(lengths) | (lengths == 0)
         self.quality = evaluation.quality(table.ids)
 
-    def scored(self, own: TrialSet, classifiers: Sequence[Choice], seed: int) -> list[Scored]:
+    def scored(
+        self, own: TrialSet, classifiers: Sequence[Choice], submission: Submission
+    ) -> list[Scored]:
         """By classifier. A failed trial is kept from it, and gets minus infinity."""
         kept, dev = ~self.failed[own.trials], self.evaluation.dev
         scores = np.full(len(kept), -np.inf, np.float32)
         if not kept.any():
             return [Normalised(scores) for _ in classifiers]
         test_rows = self._trial_rows(own.trials[kept], own)
-        dev = dev[~self.failed[dev]] if any(map(learns, classifiers)) else dev[:0]
+        needs_dev = [submission.select or learns(each) for each in classifiers]
+        dev = dev[~self.failed[dev]] if any(needs_dev) else dev[:0]
         dev_rows = self._trial_rows(dev, own, "dev") if len(dev) else None
         assert test_rows
         background = self._rows(list(own.background), own, "background")
         speakers = list(own.background.values())[: len(background)]
         embeddings = Embeddings(self.table.vectors, background, speakers, self.quality)
         results: list[Scored] = []
-        for classifier in classifiers:
-            learnt_from = dev_rows if learns(classifier) else None
-            result = score_embeddings(classifier, embeddings, test_rows, learnt_from, seed)
+        for classifier, is_needed in zip(classifiers, needs_dev, strict=True):
+            own_dev = dev_rows if is_needed else None
+            result = score_embeddings(classifier, embeddings, test_rows, own_dev, submission.seed)
             if isinstance(result, Normalised):
                 scores[kept] = result.scores
                 result = replace(result, scores=scores.copy())

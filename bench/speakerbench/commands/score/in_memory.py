@@ -1,7 +1,7 @@
 """Tables and arrays from Python. Tables pass through files, so that one reader judges all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from speakerbench.io.trial_lists import read_trial_list
 
 _TABLES = "utterances", "speakers", "dev_trials"
 _LISTS = "classifiers", "metrics", "by", "met", "plugins"
-_FLAGS = *_TABLES, *_LISTS, "enrolment", "failed", "llr", "norm", "allow_leaks", "seed", "name"
+_FLAGS = {each.name for each in fields(Submission)} - {"is_in_memory"}
 
 
 def submission_of(

@@ -16,6 +16,7 @@ from speakerbench.commands.score.evaluation import Evaluation, Scored, SystemSco
 from speakerbench.commands.score.exported import exported_evaluation
 from speakerbench.commands.score.given_embeddings import given_embeddings
 from speakerbench.commands.score.given_scores import given_scores
+from speakerbench.commands.score.selection import chosen_on_dev
 from speakerbench.commands.score.submission import Submission
 from speakerbench.engine.normalisation import Normalised
 from speakerbench.engine.outcome import set_back
@@ -36,7 +37,9 @@ def score_submission(
     back_ends = BackEnds.of(submission, registry)
     export = export_of(submission.trials)
     evaluation = (
-        exported_evaluation(export, submission) if export else listed_evaluation(submission)
+        exported_evaluation(export, submission)
+        if export
+        else listed_evaluation(submission, back_ends.needs_dev)
     )
     _require_known_noise(submission.met, evaluation.record, registry)
     record = _described(evaluation.record, submission, back_ends)
@@ -54,7 +57,13 @@ def _systems(
     """One file's embeddings are in memory at a time."""
     failed = submission.failures(evaluation.listed)
     for name in submission.embeddings:
-        yield from given_embeddings(name, back_ends.classifiers, evaluation, submission, failed)
+        systems = list(
+            given_embeddings(name, back_ends.classifiers, evaluation, submission, failed)
+        )
+        if back_ends.selected_by:
+            dev = evaluation.dev[~failed[evaluation.dev]]
+            systems = chosen_on_dev(systems, evaluation.target[dev], back_ends.selected_by)
+        yield from systems
     for name in submission.scores:
         yield from given_scores(name, back_ends.normalisers, evaluation, submission, failed)
 
@@ -79,7 +88,7 @@ def _described(record: RunRecord, submission: Submission, back_ends: BackEnds) -
     metrics = [each.label for each in back_ends.metrics]
     keys: dict[str, Any] = {"external": " + ".join(submission.systems), "back_ends": labels}
     if not record.experiment:
-        keys |= {"files": submission.files(), "seed": submission.seed}
+        keys |= {"files": submission.files(), "seed": submission.seed, "select": submission.select}
     commands = record.command, submission.command(labels, metrics)
     return record.model_copy(
         update={

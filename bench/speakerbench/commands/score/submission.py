@@ -42,6 +42,7 @@ class Submission:
     """The kinds of noise that the systems saw in training."""
     by: Sequence[str] = ()
     metrics: Sequence[Spec] = ()
+    select: str | None = None
     allow_leaks: bool = False
     seed: int = 0
     name: str | None = None
@@ -64,6 +65,8 @@ class Submission:
             yield f"--norm {self.norm} is not known. {suggestion(self.norm, get_args(ScoreNorm))}"
         if (self.llr or self.norm != "none") and not self.scores:
             yield "--llr and --norm describe scores. For embeddings, use --classifier."
+        if self.select not in (None, "dev"):
+            yield f"--select {self.select} is not known. Write --select dev."
         if self.utterances and self.speakers:
             yield "Give --utterances or --speakers, not both."
 
@@ -98,7 +101,11 @@ class Submission:
                 kind: [f"{name}={path}" for name, paths in systems.items() for path in paths]
                 for kind, systems in (("embeddings", self.embeddings), ("scores", self.scores))
             },
-            **{name: [x] for name in (*_FILE_FLAGS, "name", "seed") if (x := getattr(self, name))},
+            **{
+                name: [x]
+                for name in (*_FILE_FLAGS, "name", "seed", "select")
+                if (x := getattr(self, name))
+            },
             "classifier": classifiers,
             "metric": metrics,
             "norm": [self.norm] if self.norm != "none" else [],

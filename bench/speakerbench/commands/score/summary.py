@@ -18,7 +18,7 @@ from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.estimates import interval
 from speakerbench.stats.metrics import EER, INDEPENDENT
 
-REVERSED = "This is worse than chance. Higher must mean more alike, so negate distances."
+_REVERSED = "This is worse than chance. Higher must mean more alike, so negate distances."
 _BIASED = "The EER is optimistically biased: {}."
 
 
@@ -71,7 +71,7 @@ def score_list(submission: Submission) -> ListMetrics:
     if len(trials.speakers) > 1:
         columns |= {"eer_low": eer.low, "eer_high": eer.high}
     notes += [moved_note(moved)] if moved else []
-    notes += [REVERSED] if eer.value > 0.5 and not measures.columns["failed"] else []
+    notes += [_REVERSED] if eer.value > 0.5 and not measures.columns["failed"] else []
     if (group := EER.group(submission.norm)) != INDEPENDENT:
         notes.append(_BIASED.format(group))
     if leaks:
