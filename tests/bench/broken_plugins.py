@@ -208,6 +208,49 @@ class ScoresTheFirst(Nearest):
         return super().score(probe, slice(len(models)))
 
 
+@broken("factors", "Make them agree")
+class FactorsOfAnotherScore(Nearest):
+    @property
+    def factors(self):
+        return self.means
+
+    def factorise(self, embeddings):
+        return embeddings
+
+
+@broken(SHAPES, "one score for each trial")
+class DropsATrial:
+    def normalise(self, scores):
+        return scores.values[1:]
+
+
+@broken("higher is more alike", "Higher must still")
+class Negates:
+    def normalise(self, scores):
+        return -scores.values
+
+
+@broken("determinism", "Seed any random generator")
+class Jitters:
+    def normalise(self, scores):
+        return scores.values + np.random.default_rng().normal(0, 1e-2)
+
+
+@broken("probe independence", "from the dev trials")
+class CentresOnTheTrials:
+    def normalise(self, scores):
+        return scores.values - scores.values.mean()
+
+
+@broken("scores that never vary", "floor")
+class DividesByNoDeviation:
+    def summarise(self, cohort):
+        return {"deviation": cohort.std(axis=1)}
+
+    def normalise(self, scores):
+        return scores.values / scores.probe["deviation"]
+
+
 @broken("other enrolled speakers", "learnt_from_enrolment = True")
 class CentresOnEnrolment(Nearest):
     scores: ClassVar = "comparable"

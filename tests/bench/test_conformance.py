@@ -4,7 +4,7 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.commands.check_plugin import classifiers, datasets, front_ends
+from speakerbench.commands.check_plugin import classifiers, datasets, front_ends, normalisers
 from speakerbench.commands.check_plugin.checker import examine
 from speakerbench.registry.kinds import kinds_of
 from tests.bench.broken_plugins import FAILS, Files
@@ -31,6 +31,7 @@ def test_a_broken_plugin_fails_its_own_check_alone_and_is_told_what_to_change(ve
     [
         (front_ends.SUITE, {"enhancer", "vad", "features", "corruptor"}),
         (classifiers.SUITE, {"classifier"}),
+        (normalisers.SUITE, {"normaliser"}),
         (datasets.SUITE, {"dataset"}),
     ],
 )

@@ -32,9 +32,9 @@ def files(tmp_path, monkeypatch):
 
 
 def test_each_passes_the_checks(files):
-    targets = ["loud.py", "tilt.py", "crackle(snr=10)", "spread.py", 'flat("audio")']
+    targets = ["loud.py", "tilt.py", "crackle(snr=10)", "spread.py", "margin.py", 'flat("audio")']
     kinds = [verdict.title.split()[0] for verdict in sb.check_plugin(*targets, plugins=files)]
-    assert kinds == ["vad", "features", "corruptor", "classifier", "dataset"]
+    assert kinds == ["vad", "features", "corruptor", "classifier", "normaliser", "dataset"]
 
 
 def test_together_they_make_a_run(files):

@@ -111,9 +111,9 @@ class Gathered:
             return None
         of_models = of_probes = np.empty((0, 0), np.float32)
         if probed:
-            of_models = np.concatenate([own[0] for own in probed])
+            of_models = _stacked([own[0] for own in probed])
         if self.cohort_parts:
-            of_probes = np.concatenate([*self._probes_against_cohort()])
+            of_probes = _stacked([*self._probes_against_cohort()])
         size = max(of_models.shape[1], of_probes.shape[1])
 
         def among() -> Float32:
@@ -127,3 +127,8 @@ class Gathered:
             scores = np.empty((len(each.probes), len(report.has_speech)), np.float32)
             self.runner.scores.read_into(scores, job, each, work)
             yield scores if report.has_speech.all() else scores[:, report.has_speech]
+
+
+def _stacked(matrices: list[Float32]) -> Float32:
+    """A large list has one, which may be too large to copy."""
+    return matrices[0] if len(matrices) == 1 else np.concatenate(matrices)

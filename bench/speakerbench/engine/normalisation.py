@@ -30,7 +30,7 @@ _NO_COHORT = (
     "there is no cohort. Give two speakers or more, who are not tested, the role `background`"
 )
 _TRIALS_AT_ONCE = 2**20
-_COHORT_SCORES_AT_ONCE = 2**22
+_COHORT_SCORES_AT_ONCE = 2**21
 _LARGEST_SCORE = float(np.finfo(np.float32).max)
 
 

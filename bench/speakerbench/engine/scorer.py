@@ -61,11 +61,12 @@ class Scorer:
             return calls.score(self.model, probe, models)
         trained = int(self.positions.max()) + 1
         if self.norm != "cohort":
-            reference = np.array([trained])
+            reference, asked = np.array([trained]), np.concatenate((models, [trained]))
+        elif is_all:
+            reference = asked = models
         else:
-            step = 1 if is_all else -(-trained // _MOST_REFERENCE_MODELS)
-            reference = np.arange(0, trained, step)
-        asked = np.union1d(models, reference)
+            reference = np.arange(0, trained, -(-trained // _MOST_REFERENCE_MODELS))
+            asked = np.union1d(models, reference)
         scores = calls.score(self.model, probe, asked)
         summary = _TNorm.summarise(scores[None, asked.searchsorted(reference)])
         return _TNorm.normalise(Scores(scores[asked.searchsorted(models)], {}, summary))

@@ -97,7 +97,9 @@ def _runner_up(view: ProtocolView) -> str:
 def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     found = [] if record.finished else ["This run did not finish. Run it again to complete it."]
     found += record.caveats
-    crossed = (system.name for system in record.systems if system.origin == "grid")
+    crossed = (
+        system.name for system in record.systems if system.features and system.origin != "named"
+    )
     if sweeps_among(crossed) and not record.experiment.get("select"):
         found.append(
             "The winner of a sweep was picked on the test trials, so its figure is optimistically "
