@@ -22,6 +22,7 @@ from speakerbench.stats.groups import FEWEST_SPEAKERS, FEWEST_TRIALS
 from speakerbench.stats.metrics import Metric
 
 _TOO_SMALL = "too small to judge"
+_MOST_COLUMNS = 6
 
 
 def groups(view: ProtocolView) -> list[Block]:
@@ -43,10 +44,8 @@ def groups(view: ProtocolView) -> list[Block]:
             Listing(_groups_table(view, ranked[0]), name, _caption(view, ranked[0])),
         ]
         if len(ranked) > 1 and not math.isnan(ranked[0][0]["gap"]):
-            page, markdown = (
-                Listing(_gaps_table(view, own)) for own in (ranked, ranked[:MOST_ROWS])
-            )
-            blocks.append(Folded("The gap in each system", [Either([page], [markdown])]))
+            page, markdown = (_every_system(view, own) for own in (ranked, ranked[:MOST_ROWS]))
+            blocks.append(Folded("Every system", [Either([page], [markdown])]))
     note = (
         "A gap is between the two groups that differ most surely. Its p-value is corrected for the "
         "pairs of groups, but not for several systems or groupings. Groups may differ in other "
@@ -125,27 +124,27 @@ def _groups_table(view: ProtocolView, rows: Sequence[Row]) -> ReportTable:
     return ReportTable.of(columns, entries)
 
 
-def _gaps_table(view: ProtocolView, systems: Sequence[Sequence[Row]]) -> ReportTable:
+def _every_system(view: ProtocolView, systems: Sequence[Sequence[Row]]) -> Listing:
     metric = view.analysis.metrics[systems[0][0]["gap_metric"]]
+    shown = len(systems[0]) if len(systems[0]) <= _MOST_COLUMNS else 0
     columns: list[str | Header] = [
         "System",
+        *(Header(row["group"], True) for row in systems[0][:shown]),
         f"Higher {metric.title}",
         f"Lower {metric.title}",
         Header("Gap" + " (points)" * metric.percent, True, descending=True),
         Header("p", True),
     ]
-    entries: list[list[str | TableEntry]] = [
-        [
-            row["system"],
-            row["gap_higher"],
-            row["gap_lower"],
-            _gap(view, row) if is_tested else BLANK,
-            p_entry(row["gap_p_value"]) if is_tested else BLANK,
-        ]
-        for row, *_ in systems
-        for is_tested in [row["gap_metric"] == metric.name and not math.isnan(row["gap"])]
-    ]
-    return ReportTable.of(columns, entries)
+    entries: list[list[str | TableEntry]] = []
+    for rows in systems:
+        first = rows[0]
+        gap: list[str | TableEntry] = [BLANK] * 4
+        if first["gap_metric"] == metric.name and not math.isnan(first["gap"]):
+            gap = [first["gap_higher"], first["gap_lower"], _gap(view, first)]
+            gap.append(p_entry(first["gap_p_value"]))
+        entries.append([first["system"], *(_figure(row, metric) for row in rows[:shown]), *gap])
+    caption = f"{metric_header(metric).heading} in each group, and the clearest gap."
+    return Listing(ReportTable.of(columns, entries), caption=caption if shown else "")
 
 
 def _figure(row: Row, metric: Metric) -> TableEntry:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from speakerbench.report.content import appendix, calibration, conditions, det, diagnosis, protocols
 from speakerbench.report.content.answer import answer, cautions, overall_answer
+from speakerbench.report.content.groups import groups
 from speakerbench.report.content.leaderboard import against_baseline, leaderboard
 from speakerbench.report.content.pairs import pair_picker
 from speakerbench.report.content.titles import corpus_title, run_title
@@ -73,6 +74,7 @@ def _chapter(view: ProtocolView, several: bool) -> Chapter:
             Section("Against the baseline", against_baseline(view)),
             Section(f"{metric} against SNR", conditions.snr_curves(view)),
             Section("By condition", [*conditions.heat_map(view), *conditions.active_snrs(view)]),
+            Section("Groups", groups(view)),
             Section("Stage effects", diagnosis.stage_effects(view)),
             Section("DET curves", det.det_curves(view)),
             Section("Calibration", calibration.bayes_errors(view)),
