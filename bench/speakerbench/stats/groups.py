@@ -79,7 +79,8 @@ def groups_table(
         families = {each.label: list(_groups(trials, each, grid)) for each in groupings}
         for system in grid.systems if families else ():
             rows += _system_rows(run, grid, system, families)
-    rows.sort(key=lambda row: str(row["by"]))
+    as_asked = list(dict.fromkeys(row["by"] for row in rows))
+    rows.sort(key=lambda row: as_asked.index(row["by"]))
     metrics = [column for m in metrics_of(run.record.metrics).values() for column in m.columns]
     columns = *_NAMES, *_COUNTS, "too_small", *metrics, *_COMPANIONS, *_AT_THRESHOLD, *_GAP
     table = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))

@@ -62,12 +62,14 @@ def _finding(view: ProtocolView, rows: Sequence[Row]) -> str:
     metric = view.analysis.metrics[first["gap_metric"]]
     values = {row["group"]: metric_text(row[metric.name], metric, "%") for row in rows}
     higher, lower, gap = first["gap_higher"], first["gap_lower"], _gap(view, first)
-    p_value = p_entry(first["gap_p_value"]).text
+    verdict = "significant" if first["gap_p_value"] < ALPHA else "not significant"
+    if (judged := sum(not row["too_small"] for row in rows)) > 2:
+        verdict += f" after correction for {math.comb(judged, 2):,} pairs of groups"
+    p_value = f"p = {p_entry(first['gap_p_value']).text}".replace("= <", "< ")
     return (
         f"{opening} {metric.title} is {values[higher]} for “{higher}” and {values[lower]} for "
-        f"“{lower}”. The gap is {'' if first['gap_p_value'] < ALPHA else 'not '}significant: "
-        f"{gap.text}{' points' * metric.percent} (95% interval {gap.detail}, "
-        f"p {p_value.replace('<', '< ') if '<' in p_value else '= ' + p_value})."
+        f"“{lower}”. The gap of {gap.text}{' points' * metric.percent} (95% interval {gap.detail}) "
+        f"is {verdict}: {p_value}."
     )
 
 

@@ -1,0 +1,87 @@
+"""Any two systems, and how many speakers they would need."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import speakerbench as sb
+from speakerbench.stats.estimates import holm
+from tests.bench.fake_runs import fake_run
+from tests.bench.group_simulation import planned_power
+from tests.bench.test_groups import saved, speakerbench
+
+GMM, VQ = "none / mfcc / gmm", "none / mfcc / vq"
+
+
+@pytest.fixture
+def results_of(tmp_path):
+    def load(name, classifiers=("gmm", "vq"), **keys):
+        run = fake_run(["none"], ["mfcc"], classifiers, **{"speakers": 20, **keys})
+        return sb.load_results(saved(run, tmp_path / name))
+
+    return load
+
+
+def test_it_is_a_paired_t_test_over_speakers(results_of):
+    results = results_of("run", probes_each=30)
+    table = results.versus("gmm", "mfcc/vq").set_index("condition")
+    scores = results.scores()
+    best = scores.loc[scores.groupby(["system", "condition", "probe"])["score"].idxmax()]
+    accuracy = best.groupby(["system", "probe_speaker"])["target"].mean()
+    oracle = stats.ttest_rel(accuracy[GMM], accuracy[VQ])
+    pooled, each = table.loc["all conditions"], table.drop("all conditions")
+    assert pooled["p_adjusted"] == pytest.approx(oracle.pvalue)
+    assert (pooled["difference_low"], pooled["difference_high"]) == pytest.approx(
+        oracle.confidence_interval()
+    )
+    assert (pooled["system"], pooled["reference"], pooled["verdict"]) == (GMM, VQ, "better")
+    assert list(each["p_adjusted"]) == list(holm(each["p_value"]))
+    assert results.versus(VQ, GMM, metric="eer")["verdict"][0] == "worse"
+
+    spread = np.std(accuracy[GMM] - accuracy[VQ], ddof=1)
+    count = results.speakers_needed(GMM, VQ, difference=0.01)
+    power = stats.nct(count - 1, 0.01 / spread * count**0.5).sf(stats.t.isf(0.025, count - 1))
+    assert power == pytest.approx(0.8, abs=0.02)
+    with pytest.raises(sb.InputError, match=r"as 0\.02 for two points"):
+        results.speakers_needed(GMM, VQ, difference=2)
+
+
+def test_two_runs_pair_up_whatever_they_call_the_speakers(results_of, tmp_path, capsys):
+    results = results_of("one")
+    run = results.run
+    trials = run.trials["default"]
+    renamed = replace(
+        trials, probe_speaker=19 - trials.probe_speaker, model_speaker=19 - trials.model_speaker
+    )
+    other = sb.load_results(saved(replace(run, trials={"default": renamed}), tmp_path / "two"))
+    within, across = results.versus(GMM, VQ), results.versus(GMM, VQ, other)
+    assert list(across["p_value"]) == pytest.approx(list(within["p_value"]))
+    assert speakerbench("versus", results.folder, other.folder, GMM, VQ, "--difference", 0.02) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert f"{100 * within['difference'][0]:+.1f}" in printed
+    assert f"{within['p_adjusted'][0]:.3f} not significant" in printed
+    assert f"about {results.speakers_needed(GMM, VQ)} speakers" in printed
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"), [({"seed": 1}, "noise differs"), ({"corpus_seed": 1}, "audio differs")]
+)
+def test_runs_that_heard_other_audio_are_refused(results_of, keys, message):
+    with pytest.raises(sb.InputError, match=message):
+        results_of("one").versus(GMM, VQ, results_of("two", **keys))
+
+
+def test_failures_count_and_biased_scores_are_not_tested(results_of):
+    results = results_of("run", failed=[(GMM, "clean")], cohort=["vq"])
+    clean = results.versus(GMM, VQ).set_index("condition").loc["clean"]
+    assert (clean["value"], clean["verdict"]) == (0, "worse")
+    assert set(results.versus(GMM, VQ, metric="eer")["verdict"]) == {"not comparable"}
+    with pytest.raises(sb.InputError, match="is in several systems"):
+        results.versus("mfcc", VQ)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "eer"])
+def test_the_planned_speakers_give_the_planned_power(metric):
+    assert 0.68 < planned_power(metric, 120, loss=0.25)[2] < 0.93
