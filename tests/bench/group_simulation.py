@@ -21,6 +21,7 @@ LAYOUTS = {
     "four of 5 to 20 speakers": {"sizes": (5, 8, 12, 20)},
     "four that share 20 speakers": {"sizes": (20,), "parts": 4, "probes": 20},
     "8 and 40, with a few bad speakers": {"sizes": (8, 40), "eer": 0.02, "bad": 0.08},
+    "15 and 40, likewise": {"sizes": (15, 40), "eer": 0.02, "bad": 0.1, "probes": 20},
 }
 
 

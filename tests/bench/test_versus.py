@@ -80,6 +80,7 @@ def test_failures_count_and_biased_scores_are_not_tested(results_of):
     assert set(results.versus(GMM, VQ, metric="eer")["verdict"]) == {"not comparable"}
     with pytest.raises(sb.InputError, match="is in several systems"):
         results.versus("mfcc", VQ)
+    assert speakerbench("versus", results.folder, GMM, VQ, "--metric", "err") == 2
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "eer"])

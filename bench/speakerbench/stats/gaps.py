@@ -21,7 +21,7 @@ class Gap(Interval):
 
 
 def clearest_gap(groups: Mapping[str, Estimate]) -> Gap | None:
-    """That of the two groups which differ most surely. None for fewer than two."""
+    """That of the two groups which differ most surely. Each needs several speakers."""
     bounds = {name: interval(estimate) for name, estimate in groups.items()}
     highest_first = sorted(groups, key=lambda name: -groups[name].value)
     pairs, gaps = list(combinations(highest_first, 2)), []
@@ -29,7 +29,8 @@ def clearest_gap(groups: Mapping[str, Estimate]) -> Gap | None:
         one, other = groups[higher], groups[lower]
         paired = difference(one, other)
         quantile = t_quantile(paired.degrees, 1 - ALPHA / 2)
-        least, correlation = quantile * paired.standard_error, _correlation(one, other)
+        correlation = _correlation(one, other)
+        least = quantile * max(paired.standard_error, _pooled_error(one, other, correlation))
         down = _reach(one.value - bounds[higher].low, bounds[lower].high - other.value, correlation)
         up = _reach(bounds[higher].high - one.value, other.value - bounds[lower].low, correlation)
         down, up, value = max(down, least), max(up, least), paired.value
@@ -47,6 +48,19 @@ def _reach(first: float, second: float, correlation: float) -> float:
     small group that happens to have no errors has no variance, but its interval is still wide.
     """
     return math.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0.0))
+
+
+def _pooled_error(first: Estimate, second: Estimate, correlation: float) -> float:
+    """The standard error if both groups' speakers vary alike, as they do where there is no gap.
+
+    A large group thus speaks for the few bad speakers that a small one happens to lack.
+    """
+    both = first, second
+    spread = sum(float(e.deviations @ e.deviations) * (e.degrees + 1) * e.degrees for e in both)
+    one, other = (
+        math.sqrt(spread / (first.degrees + second.degrees) / (e.degrees + 1)) for e in both
+    )
+    return _reach(one, other, correlation)
 
 
 def _correlation(first: Estimate, second: Estimate) -> float:

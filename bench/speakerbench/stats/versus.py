@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from speakerbench.errors import InputError
+from speakerbench.errors import InputError, suggestion
 from speakerbench.results.comparability import shared_protocols
 from speakerbench.results.record import ProtocolRecord
 from speakerbench.stats import planning
@@ -64,6 +64,10 @@ def matches(
 ) -> list[Match]:
     """One for each protocol that has both. Raises `InputError` if two runs cannot be paired."""
     a, b = system_named(first, a), system_named(second, b)
+    if metric not in (None, *first.metrics):
+        raise InputError(
+            f"The run has no metric '{metric}'. {suggestion(str(metric), first.metrics)}"
+        )
     protocols = {each.label: each for each in first.record.protocols}
     twins = protocols
     if first is not second:

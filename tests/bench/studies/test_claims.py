@@ -53,6 +53,18 @@ def claim(higher: str, lower: str, condition: str = NOISY, **keys) -> Claim:
     return Claim(text="It wins", paper="+1", where={"condition": condition}, **sides, **keys)
 
 
+def test_a_close_claim_says_how_many_speakers_would_settle_it(part):
+    rival = "energy / mfcc+sc / gmm"
+    settled, close = judge([claim(GOOD, BAD), claim(GOOD, rival, "awgn(snr=0)")], [part])
+    assert (settled.settled_by, close.verdict) == (None, "too close to call")
+    count, gap = close.settled_by
+    apart = by_speaker(part, GOOD, "awgn(snr=0)") - by_speaker(part, rival, "awgn(snr=0)")
+    assert gap == pytest.approx(max(abs(apart.mean()), 0.01))
+    law = stats.nct(count - 1, gap / apart.std(ddof=1) * count**0.5)
+    assert law.sf(stats.t.isf(0.05 / 4, count - 1)) == pytest.approx(0.8, abs=0.02)
+    assert [row[-1] for row in rows_of(claims_section([settled, close], ""))] == ["–", f"{count:,}"]
+
+
 def test_verdicts_follow_the_corrected_paired_test(part):
     claims = [claim(GOOD, BAD), claim(BAD, GOOD), claim(GOOD, GOOD), claim(GOOD, "absent")]
     judged = judge(claims, [part])
