@@ -61,6 +61,9 @@ function makeReadable(figure, panel, number) {
     ring.setAttribute("transform", `translate(${point.place})`);
     picture.append(ring);
     highlight(figure, point.series.name);
+    // Above the panel, where there is no room for it below.
+    const isLow = picture.getBoundingClientRect().bottom + readout.offsetHeight > innerHeight;
+    readout.classList.toggle("above", isLow);
   }
 
   function clear() {
