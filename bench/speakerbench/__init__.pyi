@@ -1,5 +1,6 @@
 # The public names. Type checkers read this file, and so does `lazy_loader`.
 
+from . import plot as plot
 from .api import Results as Results
 from .api import load_results as load_results
 from .api import run as run

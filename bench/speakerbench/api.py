@@ -3,6 +3,7 @@
 import atexit
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -21,6 +22,9 @@ from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
+from speakerbench.report.choosing import Names, printed_names, systems_named, view_named
+from speakerbench.report.content.paper import paper_table
+from speakerbench.report.latex import latex_table
 from speakerbench.report.notebook import notebook_html
 from speakerbench.report.terminal import ranking_text
 from speakerbench.results.folder import read_run
@@ -157,6 +161,29 @@ class Results:
         label = grid_named(self._analysis, protocol).protocol
         (match,) = matches(self._analysis, a, (other or self)._analysis, b, label, metric)
         return match.speakers_needed(difference, power, condition or POOLED)
+
+    def latex(
+        self,
+        rows: Names | None = None,
+        columns: Names | None = None,
+        decimals: int | Mapping[str, int] | None = None,
+        *,
+        intervals: bool | None = None,
+        protocol: str | None = None,
+    ) -> str:
+        """Return a booktabs table for a paper. It fits an 80 mm column, or warns that it does not.
+
+        `rows` are systems, by default all, best first. `columns` are metrics or conditions, by
+        default the run's metrics. Each may be a mapping to the names to print. `decimals` is one
+        number, or one by column. By default only the ranking metric has its interval.
+        """
+        view = view_named(self._analysis, protocol)
+        headings = None if columns is None else printed_names(columns)
+        systems = systems_named(view, rows, None)
+        table = latex_table(paper_table(view, systems, headings, decimals, intervals))
+        if table.too_wide:
+            warnings.warn(f"This table does not fit 80 mm. {table.too_wide}", stacklevel=2)
+        return table.source
 
     def __repr__(self) -> str:
         return ranking_text(self._analysis)

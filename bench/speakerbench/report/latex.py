@@ -45,7 +45,7 @@ def latex_table(table: ReportTable, caption: str = "") -> LatexTable:
     note = rf"\multicolumn{under}{{\raggedright {escape.latex(table.note)}}} \\"
     lines = [
         f"% Needs the booktabs package. {too_wide or 'It fits one column of 80 mm.'}",
-        f"% {escape.latex(caption)}".rstrip(),
+        *[f"% {escape.latex(caption)}"] * bool(caption),
         rf"{{\fontsize{{{_POINTS}}}{{9.5}}\selectfont\setlength{{\tabcolsep}}{{3pt}}%",
         rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
         r"\toprule",
@@ -83,6 +83,7 @@ def _total(widths: Sequence[float]) -> float:
 
 
 def _width(text: str) -> float:
+    text = escape.printable(text)
     spelt_out = 0 if text.isascii() else escape.latex(text).count("U+")
     return sum(_WIDTHS.get(character, _ANY_OTHER) for character in text) + 5 * spelt_out
 

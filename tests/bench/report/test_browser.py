@@ -230,7 +230,7 @@ def test_one_selection_drives_every_table_and_chart(visit, study):
     page.keyboard.press("Escape")
     page.get_by_text("As a table").nth(1).click()
     methods = page.locator("details[open] tbody tr:visible td:nth-child(2)").all_inner_texts()
-    assert set(methods) == {"none", "gmm"} < set(study.analysis.effects["method"])
+    assert set(methods) == {"none", "gmm"} < set(study._analysis.effects["method"])
 
 
 def test_a_selected_system_is_drawn_where_matplotlib_drew_it(visit, study):

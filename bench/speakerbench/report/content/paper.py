@@ -31,6 +31,10 @@ def paper_table(
         if name not in known:
             raise InputError(f"There is no metric or condition '{name}'. {suggestion(name, known)}")
 
+    for places in decimals.values() if isinstance(decimals, Mapping) else [decimals or 0]:
+        if not isinstance(places, int) or places < 0:
+            raise InputError(f"decimals must be a whole number of 0 or more, not {places!r}.")
+
     def header(name: str) -> Header:
         if name in metrics:
             return metric_header(metrics[name])
