@@ -75,7 +75,7 @@ class Network:
             raise sb.InputError(
                 f"{model} grows with the audio. Name a model whose output is one embedding."
             )
-        if np.isfinite(second).all() and not _agree(second, again):
+        if np.isfinite(second).all() and not agree(second, again):
             raise sb.InputError(
                 f"{model} gives the same audio two embeddings. Export it in evaluation mode, "
                 "without dropout or dither."
@@ -92,7 +92,7 @@ class Network:
         pair = [self._noise(1, 0.3), self._noise(1, 0.001, swell=30)]
         try:
             together, *alone = self.forward([pair, pair[:1], pair[1:]])
-            return all(_agree(a.ravel(), b.ravel()) for a, b in zip(alone, together, strict=True))
+            return all(agree(a.ravel(), b.ravel()) for a, b in zip(alone, together, strict=True))
         except Exception:
             return False
 
@@ -155,5 +155,5 @@ class NetworkExtractor(Bounded):
         return stretches, [times[each[len(each) // 2]] for each in rows]
 
 
-def _agree(first: sb.Float32, second: sb.Float32) -> bool:
-    return bool(np.linalg.norm(first - second) <= _ROUNDING * np.linalg.norm(first))
+def agree(first: sb.Float32, second: sb.Float32, rounding: float = _ROUNDING) -> bool:
+    return bool(np.linalg.norm(first - second) <= rounding * np.linalg.norm(first))

@@ -27,7 +27,7 @@ from speakerbench_plugins.dsp.network_inputs import (
     Stretch,
 )
 from speakerbench_plugins.extras import external_data, onnx_session, optional_library
-from speakerbench_plugins.features.network import ChunkSeconds, Network, NetworkExtractor
+from speakerbench_plugins.features.network import ChunkSeconds, Network, NetworkExtractor, agree
 from speakerbench_plugins.limits import Within
 
 OnnxPrecision: TypeAlias = Literal["float32", "bfloat16"]
@@ -38,6 +38,9 @@ _TENSOR_NAMES = {
     ("feature", "embedding"): "3d-speaker",
     ("audio_signal", "length", "embs"): "nemo",
 }
+# Of an embedding's length. It leaves a cosine of 0.995.
+_BFLOAT16_ROUNDING = 0.1
+_TRIAL_SECONDS = 4.2, 2.1, 1.05, 0.5
 _LENGTH_TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
 
@@ -126,7 +129,7 @@ class _OnnxNetwork(Network):
         return f"the inputs {[argument.shape for argument in self.session.get_inputs()]}"
 
     def forward(self, batches: Sequence[Sequence[Stretch]]) -> list[sb.Float32]:
-        return [self._run(self._feed(batch)) for batch in batches]
+        return [self.session.run([self.output], self._feed(batch))[0] for batch in batches]
 
     def _feed(self, batch: Sequence[Stretch]) -> dict[str, np.ndarray]:
         tensor = self.front_end.tensor(batch, Arrays())
@@ -139,10 +142,6 @@ class _OnnxNetwork(Network):
             feed[length.name] = np.full(len(batch), len(batch[0].frames), kind)
         return feed
 
-    def _run(self, feed: dict[str, np.ndarray]) -> sb.Float32:
-        embeddings: sb.Float32 = self.session.run([self.output], feed)[0]
-        return embeddings
-
 
 @dataclass(frozen=True)
 class _OpenVinoNetwork(_OnnxNetwork):
@@ -150,12 +149,36 @@ class _OpenVinoNetwork(_OnnxNetwork):
 
     model: Path
 
+    def forward(self, batches: Sequence[Sequence[Stretch]]) -> list[sb.Float32]:
+        exact = super().forward
+        return [
+            self._lowered(batch)
+            if len(batch[0].frames) >= self._fewest_frames
+            else exact([batch])[0]
+            for batch in batches
+        ]
+
     def _batch_size(self, count: int, frames: int) -> int:
-        """Batches gain nothing here, and OpenVINO misshapes its output when their size changes."""
         return 1
 
-    def _run(self, feed: dict[str, np.ndarray]) -> sb.Float32:
-        return np.asarray(self._compiled(feed)[self.output], np.float32)
+    def _lowered(self, batch: Sequence[Stretch]) -> sb.Float32:
+        return np.asarray(self._compiled(self._feed(batch))[self.output], np.float32)
+
+    @cached_property
+    def _fewest_frames(self) -> int:
+        """OpenVINO pools wrongly where the window outgrows the input, as CAM++'s does under 2 s."""
+        sound = []
+        for seconds in _TRIAL_SECONDS:
+            batch = [self._noise(seconds, 0.1)]
+            (exact,), found = super().forward([batch]), self._lowered(batch)
+            if found.shape != exact.shape or not agree(exact, found, _BFLOAT16_ROUNDING):
+                break
+            sound.append(len(batch[0].frames))
+        if not sound:
+            raise sb.InputError(
+                f"onnx: {self.model} gives other embeddings in bfloat16. Leave `precision` out."
+            )
+        return min(sound)
 
     @cached_property
     def _compiled(self) -> Any:
