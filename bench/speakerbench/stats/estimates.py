@@ -101,6 +101,11 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     )
 
 
+def usual_clump(trials: float) -> float:
+    """How many errors come together, among this many trials of one speaker or pair of speakers."""
+    return 1 + _USUAL_CORRELATION * max(trials - 1, 0.0)
+
+
 def t_quantile(degrees: float, probability: float) -> float:
     return float(special.stdtrit(degrees, probability))
 
@@ -153,7 +158,7 @@ def _rate_interval(estimate: Estimate) -> Interval:
     variance = float(estimate.deviations @ estimate.deviations)
     effect = variance * trials / (rare * (1 - rare)) if rare else 0.0
     clumps = rare * trials / max(effect, 1.0)
-    usual = 1 + _USUAL_CORRELATION * max(trials / (estimate.degrees + 1) - 1, 0.0)
+    usual = usual_clump(trials / (estimate.degrees + 1))
     feared = max(effect, (clumps * effect + usual) / (clumps + 1))
 
     student = t_quantile(estimate.degrees, 1 - ALPHA / 2)

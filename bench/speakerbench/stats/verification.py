@@ -1,6 +1,7 @@
 """The EER, detection costs and Cllr, with each speaker's part in their errors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from speakerbench.stats.estimates import (
     degrees_of_freedom,
     effective_count,
     speaker_deviations,
+    usual_clump,
 )
 
 DCF_PRIORS = {"min_dcf_0.01": 0.01, "min_dcf_0.05": 0.05}
@@ -77,21 +79,27 @@ class Verifier:
     def detection_cost(self, scores: Float32, prior: float, best: Roc | None = None) -> Estimate:
         """At the Bayes threshold, or at the best one on the curve `best`.
 
-        There the cost is flat, so to first order the threshold may be taken as fixed. But it is
-        set just above a non-target, which other speakers' trials would not respect.
+        There the cost is flat, so to first order the threshold may be taken as fixed. A few pairs
+        of like voices make most false alarms, so the upper bound allows for one more such pair.
         """
         threshold = best.best_threshold(prior) if best else bayes_threshold(prior)
         accepted, weights = scores >= threshold, np.array(cost_weights(prior))
         missed = ~accepted[self.target_pairs]
         misses = np.bincount(self.target_speaker, missed, len(self.trials.speakers))
-        alarms = _by_speaker(self.trials, accepted & ~self.trials.target)
+        alarmed = accepted & ~self.trials.target
+        alarms = _by_speaker(self.trials, alarmed)
         rates = np.array([misses.sum() / self.targets.sum(), alarms.sum() / self.nontargets.sum()])
         # One error of each kind moves the cost by its own step. Their mean, by share of the cost.
         steps = weights / self.effective
         trials = max(1.0, 1 / float(np.average(steps, weights=weights * rates + steps)))
         deviations = self._deviations(misses, alarms, *weights)
-        optimism = float(steps[1]) if best else 0.0
+        clump = (alarmed.sum() + self._usual_clump) / (_speaker_pairs(self.trials, alarmed) + 1)
+        optimism = float(steps[1] * clump)
         return Estimate(float(weights @ rates), deviations, self.degrees, trials, optimism=optimism)
+
+    @cached_property
+    def _usual_clump(self) -> float:
+        return usual_clump(self.effective[1] / _speaker_pairs(self.trials, ~self.trials.target))
 
     def cllr(self, scores: Float32, value: float) -> Estimate:
         other, own = ~self.trials.target, log_loss(scores[self.target_pairs])
@@ -135,6 +143,12 @@ def _edge(ordered: Float32, share: float) -> tuple[np.float32, float]:
     edge = ordered[min(int(count), len(ordered) - 1)]
     below, through = ordered.searchsorted(edge, "left"), ordered.searchsorted(edge, "right")
     return edge, float((count - below) / (through - below))
+
+
+def _speaker_pairs(trials: Trials, chosen: Mask) -> int:
+    one = trials.probe_speaker[trials.probe[chosen]].astype(np.int64)
+    other = trials.model_speaker[trials.model[chosen]]
+    return len(np.unique(np.minimum(one, other) * len(trials.speakers) + np.maximum(one, other)))
 
 
 def _by_speaker(trials: Trials, chosen: Mask, losses: Float64 | None = None) -> Float64:
