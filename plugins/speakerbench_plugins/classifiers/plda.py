@@ -91,6 +91,8 @@ class Plda(Bounded):
             projection = centring(pooling, background)
         # At this length each column has about the unit variance that EM starts from.
         length = projection.of([background[0].features]).size ** 0.5
+        if not length:
+            raise sb.NotApplicable("PLDA needs features that vary in the background speech")
         return replace(projection, length=length) if self.length_norm else projection
 
     def _fitted(self, projection: Projection, background: tuple[sb.Example, ...]) -> TwoCovariance:
