@@ -65,6 +65,9 @@ class AnswerKey:
 def read_answer_key(path: Path, metadata: Metadata, allow_leaks: bool) -> AnswerKey:
     """A recording that is tried against itself is refused, unless `allow_leaks`."""
     listed = read_trial_list(path)
+    # Half the memory, which counts where the trials are millions.
+    enrol, test = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
+    listed = replace(listed, enrol=enrol, test=test)  # type: ignore[arg-type]
     target, notes = listed.target, [f"Read {listed.reading}."]
     if len(listed.repeated):
         notes.append(f"Lines that repeat a pair, which counts once: {len(listed.repeated):,}.")
@@ -88,9 +91,7 @@ def read_answer_key(path: Path, metadata: Metadata, allow_leaks: bool) -> Answer
     assert target is not None
     if target.all() or not target.any():
         raise InputError(f"{path} needs both target and non-target trials.")
-    # Half the memory, which counts where the trials are millions.
-    enrol, test = listed.enrol.astype(np.int32), listed.test.astype(np.int32)
-    listed = replace(listed, enrol=enrol, test=test, target=target)  # type: ignore[arg-type]
+    listed = replace(listed, target=target)
     leaks = np.flatnonzero(target & _is_self_trial(listed, metadata.enrolment))
     if len(leaks) and not allow_leaks:
         first = leaks[listed.lines[leaks].argmin()]
