@@ -84,6 +84,9 @@ def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
 
 
 def _interval(view: ProtocolView, low: float, high: float) -> str:
+    if view.metric.percent and 0 <= low <= high <= 0.099:
+        # Whole percentages would say nothing of a network's EER.
+        return f"{math.floor(1000 * low) / 10}-{math.ceil(1000 * high) / 10}"
     if view.metric.percent and 0 <= low <= high <= 1:
         return f"{math.floor(100 * low)}-{math.ceil(100 * high)}"
     return "" if math.isnan(low) else f"{view.text(low, '')} to {view.text(high, '')}"

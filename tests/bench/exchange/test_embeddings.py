@@ -134,6 +134,7 @@ def test_python_takes_what_a_notebook_holds():
     # These ids do not show who speaks, so nothing is claimed.
     assert results.table[["eer_low", "eer_high"]].drop_duplicates().to_numpy().tolist() == [[0, 1]]
     assert "There is no interval" in repr(results)
+    assert "0 speakers" not in (results.folder / "report.md").read_text()
     with pytest.raises(sb.InputError, match="1,127 scores for 1,128"):
         sb.score(TRIALS, scores=scores[1:])
     with pytest.raises(sb.InputError, match="has no ids"):

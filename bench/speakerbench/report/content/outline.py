@@ -48,7 +48,8 @@ def size(record: RunRecord) -> str:
     counts = [counted(len(record.systems), "system"), counted(len(record.conditions), "condition")]
     if len(record.protocols) == 1:
         only = record.protocols[0]
-        counts += [counted(only.speakers, "speaker"), counted(only.probes, "probe")]
+        counts += [counted(only.speakers, "speaker")] if only.speakers else []
+        counts += [counted(only.probes, "probe")]
     else:
         counts.append(counted(len(record.protocols), "protocol"))
     return ", ".join(counts)
