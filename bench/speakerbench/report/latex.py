@@ -15,6 +15,7 @@ COLUMN_POINTS, PAGE_POINTS = 80 / 25.4 * 72, 170 / 25.4 * 72
 _POINTS = 8
 _BETWEEN_COLUMNS = 0.75
 _NARROWEST_TEXT = 10.0
+_HANGING = 0.75
 _BOLD, _SMALL = 1.16, 0.95
 # Upper bounds for Computer Modern, which is wider than the Times of most papers.
 _WIDTHS = {
@@ -42,7 +43,7 @@ def latex_table(table: ReportTable, caption: str = "") -> LatexTable:
         too_wide = "It is wider than two columns: choose fewer with results.latex(columns=...)."
     alignment = "".join("r" if column.numeric else "l" for column in table.columns)
     under = rf"{{{len(widths)}}}{{@{{}}p{{{0.85 * _total(widths) * _POINTS:.0f}pt}}@{{}}}}"
-    note = rf"\multicolumn{under}{{\raggedright {escape.latex(table.note)}}} \\"
+    note = rf"\addlinespace[2pt]\multicolumn{under}{{\raggedright {escape.latex(table.note)}}} \\"
     lines = [
         f"% Needs the booktabs package. {too_wide or 'It fits one column of 80 mm.'}",
         *[f"% {escape.latex(caption)}"] * bool(caption),
@@ -69,7 +70,7 @@ def _fitted(table: ReportTable, points: float) -> list[float]:
         bodies.append(body)
         texts = [] if column.numeric else [f"{e.text} ({e.detail})" for e in entries]
         pieces = [_NARROWEST_TEXT, *map(_longest_piece, [column.heading, *texts])]
-        least.append(body if column.numeric else min(body, max(pieces)))
+        least.append(body if column.numeric else min(body, max(pieces) + _HANGING))
     room = points / _POINTS - 0.01
     if _total(whole) <= room:
         return whole
@@ -99,13 +100,16 @@ def _longest_piece(text: str) -> float:
 
 def _text(text: str, width: float) -> str:
     """A word that is too long for its column, such as a spec, may break at its punctuation."""
-    words = (_BREAK.split(word) if _width(word) > width else [word] for word in text.split(" "))
+    words = (
+        _BREAK.split(word) if _width(word) > width - _HANGING else [word]
+        for word in text.split(" ")
+    )
     return " ".join(r"\allowbreak{}".join(map(escape.latex, pieces)) for pieces in words)
 
 
 def _wrapped(source: str, width: float, column: Header, baseline: str) -> str:
-    side = "raggedleft" if column.numeric else "raggedright"
-    return rf"\parbox[{baseline}]{{{width * _POINTS:.1f}pt}}{{\{side}\strut {source}\strut}}"
+    side = "raggedleft" if column.numeric else rf"raggedright\hangindent={_HANGING}em"
+    return rf"\parbox[{baseline}]{{{width * _POINTS:.1f}pt}}{{\{side}\relax\strut {source}\strut}}"
 
 
 def _heading(column: Header, width: float) -> str:

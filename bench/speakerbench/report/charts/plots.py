@@ -27,6 +27,7 @@ from speakerbench.report.charts.kinds import (
 )
 from speakerbench.report.charts.palette import CROWD, DASHES, INK, MARKERS, MARKS, MUTED, shade
 from speakerbench.report.charts.text import LITERAL, em, fitted, folded, spelt, text_width
+from speakerbench.report.escape import printable
 
 LONGEST_NAME_EMS = 32
 
@@ -104,8 +105,11 @@ def draw_intervals(ax: Axes, chart: IntervalChart, title: str, rows: Sequence[In
     ax.hlines(levels, lows, highs, "C0", linewidth=2.8, alpha=0.45)
     ax.plot(values, levels, color="C0", marker="o", linestyle="none")
     for level, row in enumerate(rows):
-        name = fitted(row.name, _size(ax)[0] - text_width(row.text, "small") - em())
-        ax.text(0, level - 0.27, name, transform=across, **LITERAL)
+        room = _size(ax)[0] - text_width(row.text, "small") - em()
+        # A long name takes two smaller lines, since cutting it may make two names alike.
+        size = "medium" if text_width(name := printable(row.name)) <= room else "small"
+        name = folded(fitted(name, 1.6 * room, size), room, size)
+        ax.text(0, level - 0.27, name, transform=across, size=size, linespacing=1, **LITERAL)
         ax.text(1, level - 0.27, row.text, transform=across, ha="right", size="small", color=MUTED)
 
 

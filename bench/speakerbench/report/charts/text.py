@@ -45,7 +45,12 @@ def folded(text: str, width: float, size: float | str = "medium") -> str:
     if text_width(whole := printable(text), size) <= width:
         return whole
     lines = [""]
-    for piece in re.split(r"(?<=[ ,+(])", whole):
+    pieces = (
+        piece
+        for word in re.split("(?<= )", whole)
+        for piece in (re.split("(?<=[,+(])", word) if text_width(word, size) > width else [word])
+    )
+    for piece in pieces:
         if lines[-1] and text_width(lines[-1] + piece, size) > width:
             lines.append("")
         lines[-1] += piece

@@ -38,13 +38,14 @@ def groups(view: ProtocolView) -> list[Block]:
     for number, (by, systems) in enumerate(families.items(), 1):
         ranked = [systems[row["system"]] for row in view.ranked]
         name = view.file_name(f"groups-{number}")
+        own, leader = _groups_table(view, ranked[0]), [view.ranked[0]["system"]]
         blocks += [
             Paragraph(f"By {by}", "heading"),
             Paragraph(_finding(view, ranked[0])),
-            Listing(_groups_table(view, ranked[0]), name, _caption(view, ranked[0])),
+            Listing(own, name, _caption(view, ranked[0]), subjects=leader * len(own.rows)),
         ]
         if len(ranked) > 1 and not math.isnan(ranked[0][0]["gap"]):
-            page, markdown = (_every_system(view, own) for own in (ranked, ranked[:MOST_ROWS]))
+            page, markdown = (_every_system(view, some) for some in (ranked, ranked[:MOST_ROWS]))
             blocks.append(Folded("Every system", [Either([page], [markdown])]))
     note = (
         "A gap is between the two groups that differ most surely. Its p-value is corrected for the "
