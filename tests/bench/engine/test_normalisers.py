@@ -187,6 +187,23 @@ def test_a_broken_normaliser_fails_its_own_cells(whole):
     assert "broken.normalise returned NaN" in failed[0].reason
 
 
+def test_silence_fails_its_own_trials_and_is_no_member_of_the_cohort(folder, whole):
+    soundfile.write(folder / "silent.wav", np.zeros(RATE), RATE)
+    soundfile.write(folder / "mute.wav", np.zeros(2 * RATE), RATE)
+    more = "silent.wav,s0,test\nmute.wav,mute,background\n"
+    (folder / "silence.csv").write_text((folder / "roles.csv").read_text() + more)
+    lines = f"1 {name(0, 0)} silent.wav\n0 silent.wav {name(3, 1)}\n"
+    (folder / "silence.txt").write_text((folder / "test.txt").read_text() + lines)
+    chains = ["nearest+asnorm(top=3)", "nearest+znorm+tnorm", "nearest+calibrate"]
+    protocol = {"trials": folder / "silence.txt", "dev_trials": folder / "dev.txt"}
+    results = run(folder, "silence.csv", classifiers=chains, protocol=protocol)
+    assert results.table.failed.tolist() == [2, 2, 2]
+    for each in map(system, chains):
+        np.testing.assert_array_equal(
+            in_list_order(results.run, each), in_list_order(whole[0], each)
+        )
+
+
 def test_without_a_cohort_or_dev_speakers_a_cell_says_so(folder):
     chains = ["nearest", "nearest+tnorm", "nearest+calibrate", "nearest(power=1)"]
     fusion = {"name": "both", "systems": [system(chains[0]), system(chains[3])], "weights": "dev"}
