@@ -78,6 +78,8 @@ def test_failures_count_and_biased_scores_are_not_tested(results_of):
     clean = results.versus(GMM, VQ).set_index("condition").loc["clean"]
     assert (clean["value"], clean["verdict"]) == (0, "worse")
     assert set(results.versus(GMM, VQ, metric="eer")["verdict"]) == {"not comparable"}
+    with pytest.raises(sb.InputError, match="ranked apart"):
+        results.speakers_needed(GMM, VQ, metric="eer")
     with pytest.raises(sb.InputError, match="is in several systems"):
         results.versus("mfcc", VQ)
     assert speakerbench("versus", results.folder, GMM, VQ, "--metric", "err") == 2

@@ -38,7 +38,7 @@ def versus_text(match: Match, difference: float | None = None) -> str:
         ]
     elif len(match.conditions) > 1:
         notes.append("The conditions' p-values have Holm's correction. The intervals have none.")
-    if difference is not None:
+    if difference is not None and match.is_comparable:
         notes.append(
             f"To find a true difference of {difference:g} with {POWER:.0%} power would take about "
             f"{counted(match.speakers_needed(difference, POWER), 'speaker')} like these."

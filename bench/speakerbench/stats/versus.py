@@ -55,6 +55,10 @@ class Match:
         return one, other
 
     def speakers_needed(self, gap: float, power: float, condition: str = POOLED) -> int:
+        if not self.is_comparable:
+            raise InputError(
+                f"These two are ranked apart in {self.metric}: there is no test to plan."
+            )
         speakers = self.first.protocol.speakers
         return planning.speakers_needed(*self.estimates(condition), gap, speakers, power)
 
