@@ -6,6 +6,7 @@ Lengths are in ems of its 8-point type.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from speakerbench.report import escape
 from speakerbench.report.tables import Header, ReportTable, TableEntry
@@ -83,6 +84,7 @@ def _total(widths: Sequence[float]) -> float:
     return sum(widths) + _BETWEEN_COLUMNS * (len(widths) - 1)
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> float:
     text = escape.printable(text)
     spelt_out = 0 if text.isascii() else escape.latex(text).count("U+")

@@ -1,6 +1,7 @@
 """Users' names as labels in a figure. Lengths are in points."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +73,16 @@ def spelt(text: str) -> str:
 def prepare_for_pdf(figure: Figure) -> None:
     """Spell out missing letters, and set what it can in a font that is quick to embed."""
     whole = Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    is_whole = cache(whole.samefile)
+    latin = cache(lambda: str(_latin_part(whole)))
     for label in figure.findobj(Text):
-        label.set_text(text := spelt(label.get_text()))
-        font = label.get_fontproperties()
-        if set(text) <= _LATIN and whole.samefile(findfont(font)):
-            font.set_file(_latin_part(whole))
+        # Most are the hidden labels of ticks.
+        if label.get_visible() and (text := spelt(label.get_text())):
+            label.set_text(text)
+            font = label.get_fontproperties()
+            # A copy, since changing a key of matplotlib's cache makes it search again.
+            if set(text) <= _LATIN and is_whole(findfont(font.copy())):
+                font.set_file(latin())
 
 
 def _latin_part(font_file: Path) -> Path:

@@ -13,7 +13,8 @@ from speakerbench.report.wording import decimals_of
 from speakerbench.stats.estimates import ALPHA, Estimate, t_quantile
 from speakerbench.stats.metrics import Metric
 
-_MOST_BYTES = 2_200_000
+# A page should stay under 5 MB, and each system also takes room in its tables and charts.
+_MOST_BYTES, _LEAST_BYTES, _BYTES_A_SYSTEM = 2_200_000, 200_000, 1_200
 _BYTES_AN_ESTIMATE, _BYTES_A_DEVIATION = 70, 16 / 3
 
 
@@ -39,7 +40,8 @@ def pair_picker(view: ProtocolView) -> list[Block]:
         width = min(count, len(grid.all_wrong[view.metric.name].deviations))
         return len(pools) * count * (_BYTES_AN_ESTIMATE + _BYTES_A_DEVIATION * width)
 
-    room = _MOST_BYTES / len(view.analysis.record.protocols)
+    share = _MOST_BYTES / len(view.analysis.record.protocols)
+    room = max(share - _BYTES_A_SYSTEM * len(systems), min(share, _LEAST_BYTES))
     count = next((n for n in range(len(systems), 2, -1) if size(n) <= room), 2)
     names = list(dict.fromkeys([view.metric.name, *grid.all_wrong]))
     metrics = [grid.metrics[name] for name in names[: max(1, int(room // size(count)))]]
