@@ -1,17 +1,16 @@
 """Each system's standing over all conditions."""
 
 from speakerbench.errors import some_of
-from speakerbench.results.record import STAGES
 from speakerbench.stats.comparisons import POOLED, Row, Standings
 from speakerbench.stats.grid import CLEAN, CellGrid, has_met
 from speakerbench.stats.metrics import ACCURACY, EER, GROUPS
 from speakerbench.stats.table import interval_columns, standing_columns, system_columns
 
 LEADERBOARD_COLUMNS = (
-    "protocol", "system", *STAGES, "origin",
+    "protocol", "system", "vad", "features", "classifier", "origin",
     "status", "reason", "failed_cells", "metric", "rank", "tied",
     *ACCURACY.columns, *EER.columns, "eer_rank", "eer_tied", "score_norm",
-    "clean", "noisy", "noisy_low", "noisy_high", "unmet", "met", "eer_group",
+    "clean", "noisy", "noisy_low", "noisy_high", "unmet", "met", "eer_group", "enhancer",
 )  # fmt: skip
 
 

@@ -15,11 +15,13 @@ from speakerbench.stats.verification import DCF_PRIORS
 
 _COUNTS = ("trials", "failed", "unknown")
 TABLE_COLUMNS = (
-    "dataset", "protocol", "system", *STAGES, "condition", "status", "reason", *_COUNTS,
+    "dataset", "protocol", "system", "vad", "features", "classifier", "condition",
+    "status", "reason", *_COUNTS,
     *ACCURACY.columns, "top5", "speaker_accuracy", *EER.columns, *DCF_PRIORS, "min_cllr", "cllr",
     *OPEN_SET_FALSE_ALARMS,
-    "score_norm", "tied", "eer_tied", "met", "eer_group", "narrow_band", "active_snr",
+    "score_norm", "tied", "eer_tied", "met", "eer_group", "narrow_band", "active_snr", "enhancer",
 )  # fmt: skip
+"""A new column goes last, since some programs read by position."""
 
 
 def ranked_apart(metrics: Mapping[str, Metric]) -> list[str]:
