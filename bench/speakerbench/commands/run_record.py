@@ -180,4 +180,5 @@ def _system(system: System, grid: Grid) -> SystemRecord:
 
 def met_in_enrolment(grid: Grid) -> set[str]:
     methods = (method for condition in grid.enrol_conditions for method in condition.methods)
-    return {method.name for method in methods if len(walk(method)) == 1} - {"clean"}
+    # A crop leaves the sound as it was, so there is nothing in it for a system to learn.
+    return {method.name for method in methods if len(walk(method)) == 1} - {"clean", "crop"}

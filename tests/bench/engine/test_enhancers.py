@@ -171,6 +171,7 @@ def test_crops_on_a_trial_list_are_exported_and_told_apart(run, rows, tmp_path):
     keys = {"protocol": {"trials": trials}, "conditions": conditions}
     results = run(**keys, enrol_conditions="crop(seconds=0.75)")
     assert set(results.table.status) == {"ok"}
+    assert not results.table.met.any()
     clean, short, whole, _ = scores_of(results.run).values()
     assert clean == whole != short
     (own,), (reseeded,) = results.run.record.protocols, run(**keys, seed=1).run.record.protocols
