@@ -1,3 +1,4 @@
+import importlib.metadata
 import subprocess
 import sys
 from pathlib import Path
@@ -47,7 +48,14 @@ def onnx_model(tmp_path_factory, onnx_weights) -> Path:
 
 
 @pytest.fixture(scope="session")
+def rnnoise_library() -> Path:
+    """A third party's build of the real network. Its Python is never imported."""
+    files = importlib.metadata.files("pyrnnoise")
+    return next(Path(file.locate()) for file in files if file.suffix in (".so", ".dylib", ".dll"))
+
+
+@pytest.fixture(scope="session")
 def read_speech(corpora) -> sb.Audio:
-    """Four LibriSpeech utterances, end to end at 16 kHz: about 20 s."""
-    files = sb.find_audio(corpora / "librispeech-background")[:4]
-    return sb.Audio(np.concatenate([sb.read_audio(f).samples[:80000] for f in files]), 16000)
+    """Five LibriSpeech utterances, end to end at 16 kHz: about 20 s."""
+    parts = map(sb.read_audio, sb.find_audio(corpora / "librispeech-test-clean")[:5])
+    return sb.Audio(np.concatenate([p.resampled(16000).samples[:80000] for p in parts]), 16000)

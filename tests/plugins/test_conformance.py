@@ -11,7 +11,6 @@ from speakerbench.registry.plugins import Registry
 
 # These are checked beside their own tests, which have a model and its libraries.
 NETWORKS = {("features", name) for name in ("pretrained", "speechbrain", "torch")}
-NETWORKS.add(("enhancer", "rnnoise"))
 BUILT_IN = [
     (e.kind, e.name)
     for e in Registry.load().entries()
@@ -45,7 +44,7 @@ LAYOUTS = {
 
 
 @pytest.fixture(scope="module")
-def verdicts(tmp_path_factory, onnx_model, silero_model):
+def verdicts(tmp_path_factory, onnx_model, silero_model, rnnoise_library):
     root = tmp_path_factory.mktemp("layouts")
     rng = np.random.default_rng(0)
     for reader, files in LAYOUTS.items():
@@ -64,6 +63,7 @@ def verdicts(tmp_path_factory, onnx_model, silero_model):
         "mix": "mix(babble,awgn,snr=5)",
         "noise": f"noise(folder={str(root / 'folder')!r})",
         "onnx": f"onnx({str(onnx_model)!r})",
+        "rnnoise": f"rnnoise({str(rnnoise_library)!r})",
     }
     targets = list(dict.fromkeys(specs.get(name, name) for _, name in BUILT_IN))
     found = examine(targets, None, (), 120)

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -85,8 +86,30 @@ def test_rnnoise_loses_the_delay_of_either_release(frames_late, speech, tmp_path
         np.testing.assert_allclose(enhanced[:-1], expected[: len(enhanced) - 1], atol=1e-6)
 
 
-def test_rnnoise_says_where_its_library_belongs(tmp_path):
-    with pytest.raises(sb.InputError, match=r"Build it from .* copy it to .*librnnoise\.so"):
+def test_a_real_rnnoise_takes_noise_out_of_real_speech_with_no_delay(rnnoise_library, speech):
+    enhanced = enhance(RnNoise(rnnoise_library), noisy(speech, 0)).samples
+    assert snr_db(enhanced, speech) > 6
+    assert lag(enhanced, speech) == 0
+
+
+@pytest.mark.parametrize(
+    ("platform", "name"),
+    [("linux", "librnnoise.so"), ("darwin", "librnnoise.dylib"), ("win32", "rnnoise.dll")],
+)
+def test_rnnoise_works_once_its_library_is_where_it_said(
+    platform, name, rnnoise_library, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sb, "data_folder", lambda: tmp_path)
+    monkeypatch.setattr(sys, "platform", platform)
+    with pytest.raises(sb.InputError, match=f"-o {name}\nThen copy it to ") as error:
+        RnNoise().check()
+    assert f"copy it to {tmp_path / name}," in str(error.value)
+    (tmp_path / name).symlink_to(rnnoise_library)
+    RnNoise().check()
+
+
+def test_rnnoise_without_a_library_stops_the_run(tmp_path):
+    with pytest.raises(sb.InputError, match="git clone"):
         sb.run(enhancers="rnnoise")
     (tmp_path / "notes.so").write_text("no library")
     with pytest.raises(sb.InputError, match=r"notes\.so cannot be loaded"):

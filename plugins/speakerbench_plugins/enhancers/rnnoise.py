@@ -5,6 +5,7 @@ arXiv:1709.08243. This calls Xiph.Org's own library, whose build holds the weigh
 """
 
 import ctypes
+import sys
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,6 +20,8 @@ _RATE_HZ, _FRAME = 48000, 480
 # The library takes the range of 16-bit samples. Its gains depend on the level, so that is fixed.
 _PEAK = 2**14
 _MOST_DELAY_FRAMES = 4
+_FILE_NAMES = {"darwin": "librnnoise.dylib", "win32": "rnnoise.dll"}
+_SOURCES = "denoise", "rnn", "rnn_data", "rnn_reader", "pitch", "kiss_fft", "celt_lpc"
 
 
 @dataclass(frozen=True)
@@ -86,11 +89,16 @@ def _load(file: FileIdentity) -> _Library:
 
 
 def _in_data_folder() -> Path:
-    path = sb.data_folder() / "librnnoise.so"
+    path = sb.data_folder() / _FILE_NAMES.get(sys.platform, "librnnoise.so")
     if not path.is_file():
+        compiler = "gcc" if sys.platform == "win32" else "cc"
+        sources = " ".join(f"src/{name}.c" for name in _SOURCES)
         raise sb.InputError(
-            "rnnoise needs Xiph.Org's library. Build it from https://github.com/xiph/rnnoise, and "
-            f'copy it to {path} or name it, as in rnnoise(".libs/librnnoise.so").'
+            "rnnoise needs Xiph.Org's library. Build it:\n"
+            "  git clone --branch v0.1.1 https://github.com/xiph/rnnoise\n"
+            "  cd rnnoise\n"
+            f"  {compiler} -O2 -shared -fPIC -Iinclude {sources} -lm -o {path.name}\n"
+            f'Then copy it to {path}, or name it, as in rnnoise("rnnoise/{path.name}").'
         )
     return path
 
