@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from speakerbench.report.tables import TableEntry
-from speakerbench.stats.metrics import ACCURACY, Metric
+from speakerbench.stats.metrics import ACCURACY, RunMetric
 
 BLANK = "–"
 NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
@@ -20,26 +20,28 @@ def percent(rate: float, decimals: int = 1) -> str:
     return f"{100 * rate:.{decimals}f}"
 
 
-def decimals_of(metric: Metric, is_trial_list: bool = False) -> int | None:
+def decimals_of(metric: RunMetric, is_trial_list: bool = False) -> int | None:
     """As the field prints them. A plugin's metric may be of any size, so it has no fixed number."""
     if metric.percent:
         return 2 if is_trial_list else 1
     return 3 if metric.formula else None
 
 
-def metric_text(value: float, metric: Metric, sign: str = "", decimals: int | None = None) -> str:
+def metric_text(
+    value: float, metric: RunMetric, sign: str = "", decimals: int | None = None
+) -> str:
     """A percentage, with `sign` after it, or else a plain number."""
     if metric.percent and 0 <= value <= 1:
         return percent(value, 1 if decimals is None else decimals) + sign
     return BLANK if math.isnan(value) else _digits(value, metric, decimals) + sign * metric.percent
 
 
-def points(difference: float, metric: Metric = ACCURACY, decimals: int | None = None) -> str:
+def points(difference: float, metric: RunMetric = ACCURACY, decimals: int | None = None) -> str:
     """A signed difference: of rates, in percentage points."""
     return _digits(difference, metric, decimals, "+")
 
 
-def _digits(value: float, metric: Metric, decimals: int | None, sign: str = "") -> str:
+def _digits(value: float, metric: RunMetric, decimals: int | None, sign: str = "") -> str:
     decimals = decimals_of(metric) if decimals is None else decimals
     style = f"{sign}z.4g" if decimals is None else f"{sign}z.{decimals}f"
     text = format(100 * value if metric.percent else value, style)
@@ -67,7 +69,7 @@ def rate_entry(
     low: float = math.nan,
     high: float = math.nan,
     strong: bool = False,
-    metric: Metric = ACCURACY,
+    metric: RunMetric = ACCURACY,
     decimals: int | None = None,
 ) -> TableEntry:
     if math.isnan(rate):
@@ -82,7 +84,7 @@ def difference_entry(
     low: float,
     high: float,
     strong: bool = False,
-    metric: Metric = ACCURACY,
+    metric: RunMetric = ACCURACY,
     decimals: int | None = None,
 ) -> TableEntry:
     value, *ends = (points(each, metric, decimals) for each in (difference, low, high))

@@ -17,7 +17,7 @@ from speakerbench.stats.estimates import Estimate, mean_of
 from speakerbench.stats.formulas import OF_ROC, standard_metric
 from speakerbench.stats.identification import Identifier
 from speakerbench.stats.jackknife import Jackknife, Statistic, by_speaker
-from speakerbench.stats.metrics import METRICS, Metric, metrics_of
+from speakerbench.stats.metrics import METRICS, RunMetric, metrics_of
 from speakerbench.stats.verification import DCF_PRIORS, Verifier
 
 _NOT_LLR = (
@@ -50,13 +50,13 @@ class Evaluator:
     """Measures any cell of one protocol."""
 
     trials: Trials
-    metrics: Mapping[str, Metric]
+    metrics: Mapping[str, RunMetric]
     """Those that the trials allow."""
     identifier: Identifier | None
     verifier: Verifier | None
 
     @classmethod
-    def of(cls, trials: Trials, metrics: Iterable[Metric] = METRICS.values()) -> "Evaluator":
+    def of(cls, trials: Trials, metrics: Iterable[RunMetric] = METRICS.values()) -> "Evaluator":
         identifier, verifier = Identifier.of(trials), Verifier.of(trials)
         allowed = {m.name: m for m in metrics if (identifier if m.identification else verifier)}
         return cls(trials, allowed, identifier, verifier)
@@ -100,7 +100,7 @@ class Evaluator:
             {name: why for name, why in found.items() if isinstance(why, str)},
         )
 
-    def by_jackknife(self, metric: Metric, statistic: Statistic, scores: Float32) -> Measurement:
+    def by_jackknife(self, metric: RunMetric, statistic: Statistic, scores: Float32) -> Measurement:
         value, deviations = self._jackknife(metric).estimate(statistic, scores)
         return Measurement(value=value, deviations=deviations.tolist())
 
@@ -112,7 +112,7 @@ class Evaluator:
         }
 
     def _by_formula(
-        self, metric: Metric, scores: Float32, roc: Roc, verifier: Verifier
+        self, metric: RunMetric, scores: Float32, roc: Roc, verifier: Verifier
     ) -> Estimate | str:
         formula, arguments = metric.formula, metric.arguments
         if not math.isfinite(value := OF_ROC[formula](roc, *arguments)):
@@ -133,21 +133,21 @@ class Evaluator:
             return replace(estimate, optimism=verifier.unseen_bits)
         return estimate
 
-    def _estimate(self, metric: Metric, found: Measurement) -> Estimate | str:
+    def _estimate(self, metric: RunMetric, found: Measurement) -> Estimate | str:
         jackknife, (low, high) = self._jackknife(metric), metric.limits
         if len(found.deviations) != jackknife.groups or not low <= found.value <= high:
             return "what run.json holds of it does not fit the run. Run the experiment again"
         deviations = by_speaker(self.trials, np.array(found.deviations))
         return Estimate(found.value, deviations, jackknife.degrees, self._size(metric)[1])
 
-    def _size(self, metric: Metric) -> tuple[float, float]:
+    def _size(self, metric: RunMetric) -> tuple[float, float]:
         """The degrees of freedom, and the distinct target trials."""
         if metric.identification and self.identifier:
             return self.identifier.degrees, self.identifier.effective_probes
         assert self.verifier
         return self.verifier.degrees, self.verifier.effective[0]
 
-    def _jackknife(self, metric: Metric) -> Jackknife:
+    def _jackknife(self, metric: RunMetric) -> Jackknife:
         return self._over_probes if metric.identification else self._over_pairs
 
     @cached_property

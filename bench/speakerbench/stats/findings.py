@@ -17,7 +17,7 @@ from speakerbench.stats.grid import CellGrid
 from speakerbench.stats.groups import groups_table
 from speakerbench.stats.identification import count_confusions
 from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, leaderboard_rows
-from speakerbench.stats.metrics import Metric, metrics_of
+from speakerbench.stats.metrics import RunMetric, metrics_of
 from speakerbench.stats.robustness import ROBUSTNESS_COLUMNS, robustness_rows
 from speakerbench.stats.table import ranked_apart, results_table, with_metric_columns
 
@@ -96,7 +96,7 @@ class Analysis:
         return self.run.record
 
     @property
-    def metrics(self) -> dict[str, Metric]:
+    def metrics(self) -> dict[str, RunMetric]:
         """Those that the experiment names, and then accuracy and the EER."""
         return metrics_of(self.record.metrics)
 

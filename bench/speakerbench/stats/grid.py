@@ -13,7 +13,7 @@ from speakerbench.results.record import Cell, ConditionRecord, ScoreNorm, System
 from speakerbench.results.run import Run
 from speakerbench.stats.cells import CellMeasures, ProtocolMeasures
 from speakerbench.stats.estimates import Estimate, mean_of
-from speakerbench.stats.metrics import EER, GROUPS, METRICS, Metric, metrics_of
+from speakerbench.stats.metrics import EER, GROUPS, METRICS, RunMetric, metrics_of
 
 CLEAN = "clean"
 
@@ -28,7 +28,7 @@ class CellGrid:
     measured: Mapping[tuple[str, str], CellMeasures]
     all_wrong: Mapping[str, Estimate]
     """In each metric that the trials allow, and that is not lacking in every cell."""
-    metrics: Mapping[str, Metric]
+    metrics: Mapping[str, RunMetric]
     """All of the run's."""
 
     @classmethod

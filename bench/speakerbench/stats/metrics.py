@@ -24,7 +24,7 @@ _GROUP_OF: Mapping[ScoreNorm, str] = {
 _RATES = ("accuracy", "eer", "fnmr")
 
 
-class Metric(MetricRecord):
+class RunMetric(MetricRecord):
     """What follows from a metric's record."""
 
     @property
@@ -70,18 +70,18 @@ class Metric(MetricRecord):
         )
 
 
-ACCURACY = Metric(
+ACCURACY = RunMetric(
     name="accuracy", title="accuracy", formula="accuracy", lowest=0, highest=1, percent=True,
     higher_is_better=True, identification=True,
 )  # fmt: skip
-EER = Metric(name="eer", title="EER", formula="eer", lowest=0, highest=1, percent=True)
+EER = RunMetric(name="eer", title="EER", formula="eer", lowest=0, highest=1, percent=True)
 METRICS = {metric.name: metric for metric in (ACCURACY, EER)}
 """Those that every run has."""
 
 
-def metrics_of(chosen: Iterable[MetricRecord]) -> dict[str, Metric]:
+def metrics_of(chosen: Iterable[MetricRecord]) -> dict[str, RunMetric]:
     """A run's own, and then `METRICS`. A protocol is ranked by the first that it has."""
-    metrics: dict[str, Metric] = {}
+    metrics: dict[str, RunMetric] = {}
     for record in (*chosen, *METRICS.values()):
-        metrics.setdefault(record.name, METRICS.get(record.name) or Metric(**dict(record)))
+        metrics.setdefault(record.name, METRICS.get(record.name) or RunMetric(**dict(record)))
     return metrics

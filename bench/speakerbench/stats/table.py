@@ -10,7 +10,7 @@ from speakerbench.stats.comparisons import Row, Standings
 from speakerbench.stats.estimates import Estimate, interval
 from speakerbench.stats.grid import CellGrid, has_met
 from speakerbench.stats.identification import OPEN_SET_FALSE_ALARMS
-from speakerbench.stats.metrics import ACCURACY, EER, METRICS, Metric, metrics_of
+from speakerbench.stats.metrics import ACCURACY, EER, METRICS, RunMetric, metrics_of
 from speakerbench.stats.verification import DCF_PRIORS
 
 _COUNTS = ("trials", "failed", "unknown")
@@ -24,13 +24,13 @@ TABLE_COLUMNS = (
 """A new column goes last, since some programs read by position."""
 
 
-def ranked_apart(metrics: Mapping[str, Metric]) -> list[str]:
+def ranked_apart(metrics: Mapping[str, RunMetric]) -> list[str]:
     """The metrics whose rankings have columns of their own, which start with their names."""
     return [EER.name] if list(metrics) == list(METRICS) else list(metrics)
 
 
 def with_metric_columns(
-    columns: Iterable[str], metrics: Mapping[str, Metric], *parts: str
+    columns: Iterable[str], metrics: Mapping[str, RunMetric], *parts: str
 ) -> list[str]:
     """A run's own metrics come after the columns that every run has."""
     added = (

@@ -27,7 +27,7 @@ from speakerbench.results.method_changes import (
 from speakerbench.results.record import STAGES, MetricRecord, ProtocolRecord
 from speakerbench.results.run import Run
 from speakerbench.stats.baseline import BaselineCell, GateBaseline, read_summary, summarise
-from speakerbench.stats.metrics import METRICS, Metric, metrics_of
+from speakerbench.stats.metrics import METRICS, RunMetric, metrics_of
 
 
 class HasRun(Protocol):
@@ -126,7 +126,7 @@ def _formats(before: GateBaseline, after: GateBaseline) -> Iterator[str]:
         yield f"The new run {PREDATES_DEFAULTS} Run it again."
 
 
-def _metrics_named(names: Sequence[str], recorded: Sequence[MetricRecord]) -> list[Metric]:
+def _metrics_named(names: Sequence[str], recorded: Sequence[MetricRecord]) -> list[RunMetric]:
     """By their labels in the runs. Only another spelling, or another metric, needs its plugin."""
     known = metrics_of(recorded)
     by_name = {name.lower(): metric for name, metric in known.items()} | known
@@ -153,7 +153,7 @@ def _read(source: Source) -> Run | GateBaseline:
     return read_run(path.parent) if path.name == RECORD_FILE else read_summary(path)
 
 
-def _summary_of(side: Run | GateBaseline, metrics: Sequence[Metric]) -> GateBaseline:
+def _summary_of(side: Run | GateBaseline, metrics: Sequence[RunMetric]) -> GateBaseline:
     """A run has its scores, so it can be measured by a standard metric that it did not name."""
     if isinstance(side, GateBaseline):
         return side
@@ -193,7 +193,7 @@ def _pair_cells(
     return twins, broken, len(unused)
 
 
-def _lost_metrics(twins: Sequence[_Twins], metrics: Sequence[Metric]) -> Iterator[GateCheck]:
+def _lost_metrics(twins: Sequence[_Twins], metrics: Sequence[RunMetric]) -> Iterator[GateCheck]:
     for name, old, young in twins:
         for metric in (each.name for each in metrics):
             if metric in old.metrics and metric not in young.metrics:
@@ -203,7 +203,7 @@ def _lost_metrics(twins: Sequence[_Twins], metrics: Sequence[Metric]) -> Iterato
 
 
 def _pair_estimates(
-    twins: Sequence[_Twins], wanted: Sequence[Metric], is_named: bool, formats: tuple[int, int]
+    twins: Sequence[_Twins], wanted: Sequence[RunMetric], is_named: bool, formats: tuple[int, int]
 ) -> tuple[list[Pair], list[str]]:
     """Also notes on the metrics that the base lacks, or that mean different things in the two."""
     pairs = []
@@ -243,7 +243,7 @@ def _pair_estimates(
     ]
 
 
-def _not_in_base(metrics: Sequence[Metric], cell: BaselineCell) -> str:
+def _not_in_base(metrics: Sequence[RunMetric], cell: BaselineCell) -> str:
     names = " or ".join(metric.name for metric in metrics)
     if "accuracy" not in cell.metrics and all(metric.identification for metric in metrics):
         return f"The trials of {cell.protocol!r} give no {names}. A trial list has no accuracy."
@@ -252,7 +252,7 @@ def _not_in_base(metrics: Sequence[Metric], cell: BaselineCell) -> str:
 
 
 def _other_group(
-    metric: Metric, old: BaselineCell, young: BaselineCell, formats: tuple[int, int]
+    metric: RunMetric, old: BaselineCell, young: BaselineCell, formats: tuple[int, int]
 ) -> str:
     """Why the two cells would be ranked apart, or "" if they would not."""
     norms = old.score_norm, young.score_norm

@@ -17,7 +17,7 @@ from speakerbench.stats.estimates import (
     mean_of,
     t_quantile,
 )
-from speakerbench.stats.metrics import METRICS, Metric
+from speakerbench.stats.metrics import METRICS, RunMetric
 
 TOLERANCE = 0.005
 LARGE_DROP = 0.10
@@ -30,7 +30,7 @@ class Pair:
     protocol: str
     system: str
     condition: str
-    metric: Metric
+    metric: RunMetric
     base: Estimate
     new: Estimate
 
@@ -42,7 +42,7 @@ class Pair:
 
 def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
     """Add each system's mean over its conditions, where a small drop in all of them shows."""
-    groups: dict[tuple[str, str, Metric], list[Pair]] = {}
+    groups: dict[tuple[str, str, RunMetric], list[Pair]] = {}
     for pair in pairs:
         groups.setdefault((pair.protocol, pair.system, pair.metric), []).append(pair)
     return [*pairs] + [

@@ -12,7 +12,7 @@ from speakerbench.report.markdown import markdown_blocks
 from speakerbench.report.plain_text import plain_text
 from speakerbench.report.tables import Header, ReportTable
 from speakerbench.report.wording import counted
-from speakerbench.stats.metrics import ACCURACY, METRICS, Metric
+from speakerbench.stats.metrics import ACCURACY, METRICS, RunMetric
 
 # Code hosts cut a comment off at about 65,000 characters.
 _MOST_FAILURES = 50
@@ -124,7 +124,7 @@ def _remarks(verdict: GateVerdict) -> list[str]:
     remarks.append(
         f"Changes are in percentage points. The tolerance is {_points(verdict.tolerance)}."
     )
-    by_metric: dict[Metric, list[float]] = {}
+    by_metric: dict[RunMetric, list[float]] = {}
     for found in filter(None, (check.evidence for check in verdict.checks)):
         by_metric.setdefault(found.metric, []).append(found.detectable)
     if plain := [metric.name for metric in by_metric if not metric.percent]:
@@ -151,10 +151,10 @@ def _sentence(check: GateCheck) -> str:
     )
 
 
-def _value(value: float, metric: Metric) -> str:
+def _value(value: float, metric: RunMetric) -> str:
     return format(value, ".2%" if metric.percent else "z.4g")
 
 
-def _points(change: float, metric: Metric = ACCURACY) -> str:
+def _points(change: float, metric: RunMetric = ACCURACY) -> str:
     change = min(change, metric.limits[1] - metric.limits[0])
     return f"{100 * change:z.2f}" if metric.percent else f"{change:z.4g}"

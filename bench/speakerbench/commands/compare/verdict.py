@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from speakerbench.stats.estimates import Interval
-from speakerbench.stats.metrics import Metric
+from speakerbench.stats.metrics import RunMetric
 
 Outcome: TypeAlias = Literal["pass", "regression", "large drop", "missing", "newly failed"]
 
@@ -13,7 +13,7 @@ Outcome: TypeAlias = Literal["pass", "regression", "large drop", "missing", "new
 class Evidence:
     """Rates are fractions. A drop is a change for the worse, so for the EER it is a rise."""
 
-    metric: Metric
+    metric: RunMetric
     base: float
     new: float
     drop: Interval

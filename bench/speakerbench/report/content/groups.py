@@ -19,7 +19,7 @@ from speakerbench.report.wording import (
 from speakerbench.stats import POOLED
 from speakerbench.stats.estimates import ALPHA
 from speakerbench.stats.groups import FEWEST_SPEAKERS, FEWEST_TRIALS
-from speakerbench.stats.metrics import Metric
+from speakerbench.stats.metrics import RunMetric
 
 _TOO_SMALL = "too small to judge"
 _MOST_COLUMNS = 6
@@ -150,7 +150,7 @@ def _every_system(view: ProtocolView, systems: Sequence[Sequence[Row]]) -> Listi
     return Listing(ReportTable.of(columns, entries), caption=caption if shown else "")
 
 
-def _figure(row: Row, metric: Metric) -> TableEntry:
+def _figure(row: Row, metric: RunMetric) -> TableEntry:
     value, low, high = (row[column] for column in metric.columns)
     return rate_entry(value, low, high, metric=metric)
 

@@ -32,7 +32,7 @@ from speakerbench.results.record import STAGES
 from speakerbench.results.system_names import system_name
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import ACCURACY, INDEPENDENT, Metric
+from speakerbench.stats.metrics import ACCURACY, INDEPENDENT, RunMetric
 
 _Field = tuple[Header, Callable[[Row], TableEntry]]
 
@@ -78,7 +78,7 @@ def paired_test_columns(view: ProtocolView) -> list[Header]:
 
 
 def paired_test_entries(
-    test: Row, metric: Metric = ACCURACY, decimals: int | None = None
+    test: Row, metric: RunMetric = ACCURACY, decimals: int | None = None
 ) -> list[TableEntry]:
     is_clear = test["verdict"] != "tied"
     return [

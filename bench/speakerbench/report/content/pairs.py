@@ -11,7 +11,7 @@ from speakerbench.report.content.view import ProtocolView
 from speakerbench.report.document import Block, Either, PairPicker
 from speakerbench.report.wording import decimals_of
 from speakerbench.stats.estimates import ALPHA, Estimate, t_quantile
-from speakerbench.stats.metrics import Metric
+from speakerbench.stats.metrics import RunMetric
 
 # A page should stay under 5 MB, and each system also takes room in its tables and charts.
 _MOST_BYTES, _LEAST_BYTES, _BYTES_A_SYSTEM = 2_200_000, 200_000, 1_200
@@ -66,7 +66,7 @@ def pair_picker(view: ProtocolView) -> list[Block]:
 
 def _metric(
     view: ProtocolView,
-    metric: Metric,
+    metric: RunMetric,
     tried: Mapping[str, set[str]],
     pools: Sequence[Sequence[str]],
 ) -> dict[str, Any]:

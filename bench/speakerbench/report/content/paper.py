@@ -10,7 +10,7 @@ from speakerbench.report.content import ranking
 from speakerbench.report.content.view import ProtocolView, Row, metric_header
 from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import BLANK, NO_SCORES, decimals_of, number_entry, rate_entry
-from speakerbench.stats.metrics import Metric
+from speakerbench.stats.metrics import RunMetric
 
 _TIE = "†"
 
@@ -85,7 +85,7 @@ def _system(row: Row, shown: str) -> TableEntry:
 
 
 def _cell_entry(
-    view: ProtocolView, cell: Row | None, metric: Metric, places: int | None
+    view: ProtocolView, cell: Row | None, metric: RunMetric, places: int | None
 ) -> TableEntry:
     if cell is None or cell["status"] != "ok":
         return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)

@@ -9,7 +9,7 @@ from speakerbench.report.content.det import USUAL_PRIOR
 from speakerbench.report.content.view import ProtocolView, Row
 from speakerbench.report.tables import Header, TableEntry
 from speakerbench.report.wording import counted, rate_entry
-from speakerbench.stats.metrics import GROUPS, INDEPENDENT, Metric
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT, RunMetric
 
 MIN_DCF = f"min_dcf_{USUAL_PRIOR}"
 COST_HEADERS = {
@@ -20,7 +20,9 @@ COST_HEADERS = {
 }
 
 
-def metric_entry(view: ProtocolView, metric: Metric, row: Row, decimals: int | None) -> TableEntry:
+def metric_entry(
+    view: ProtocolView, metric: RunMetric, row: Row, decimals: int | None
+) -> TableEntry:
     """The best of the metric's first ranking is bold."""
     rank = row["rank" if metric == view.metric else f"{metric.name}_rank"]
     strong = bool(pd.notna(rank) and rank == 1)

@@ -16,7 +16,7 @@ from speakerbench.report.wording import capitalised, counted, decimals_of, metri
 from speakerbench.results.record import STAGES, ConditionRecord, Cost, ProtocolRecord
 from speakerbench.stats import Analysis
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import GROUPS, INDEPENDENT, Metric
+from speakerbench.stats.metrics import GROUPS, INDEPENDENT, RunMetric
 
 Row: TypeAlias = Mapping[Any, Any]
 """A row of one of the frames that `Analysis` documents."""
@@ -34,7 +34,7 @@ class ProtocolView:
     protocol: ProtocolRecord
 
     @property
-    def metric(self) -> Metric:
+    def metric(self) -> RunMetric:
         """What the protocol is ranked by."""
         grid = self.analysis.grids[self.protocol.label]
         return grid.metrics[grid.metric]
@@ -180,7 +180,7 @@ class ProtocolView:
         return "-".join([stem, str(protocols.index(self.protocol) + 1), *words])
 
 
-def metric_header(metric: Metric) -> Header:
+def metric_header(metric: RunMetric) -> Header:
     hint = f"{'Higher' if metric.direction > 0 else 'Lower'} is better"
     # A title such as minDCF keeps its own case.
     title = capitalised(metric.title) if metric.title.islower() else metric.title
