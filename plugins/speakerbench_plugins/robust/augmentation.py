@@ -37,7 +37,7 @@ def varied_copies(
         if noise:
             quiet = (index + 1) % _QUIET_EVERY == 0
             snr_db = rng.uniform(*(_QUIET_DB if quiet else _NOISY_DB))
-            copy = add_noise(copy, _noise(len(copy.samples), rate, rng), snr_db, "file")
+            copy = add_noise(copy, random_noise(len(copy.samples), rate, rng), snr_db, "file")
         yield copy
 
 
@@ -59,7 +59,8 @@ def _channel(size: int, rate: int, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(response * rfft(room, size))
 
 
-def _noise(length: int, rate: int, rng: np.random.Generator) -> sb.Float32:
+def random_noise(length: int, rate: int, rng: np.random.Generator) -> sb.Float32:
+    """White noise, a gliding tone, or coloured noise that may swell and fade, at any level."""
     kind = rng.random()
     if kind < _WHITE_SHARE:
         return rng.standard_normal(length, np.float32)
