@@ -115,15 +115,19 @@ def _wrapped(source: str, width: float, column: Header, baseline: str) -> str:
 
 
 def _heading(column: Header, width: float) -> str:
-    source = _text(column.heading, width)
-    return _wrapped(source, width, column, "b") if _width(column.heading) > width + 1e-6 else source
+    if _width(column.heading) <= width + 1e-6:
+        return escape.latex(column.heading)
+    return _wrapped(_text(column.heading, width), width, column, "b")
 
 
 def _entry(column: Header, entry: TableEntry, width: float) -> str:
-    source = _text(entry.text, width)
+    fits = _entry_width(entry) <= width + 1e-6
+    source, detail = (
+        escape.latex(text) if fits else _text(text, width) for text in (entry.text, entry.detail)
+    )
     source = rf"\textbf{{{source}}}" if entry.strong else source
     # An opening parenthesis after a rule would be read as that rule's trimming.
     source = f"{{}}{source}" if source.startswith("(") else source
-    if entry.detail:
-        source += rf" {{\fontsize{{7}}{{9.5}}\selectfont({_text(entry.detail, width)})}}"
-    return _wrapped(source, width, column, "t") if _entry_width(entry) > width + 1e-6 else source
+    if detail:
+        source += rf" {{\fontsize{{7}}{{9.5}}\selectfont({detail})}}"
+    return source if fits else _wrapped(source, width, column, "t")

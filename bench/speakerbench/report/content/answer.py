@@ -88,9 +88,10 @@ def _runner_up(view: ProtocolView) -> str:
     gap = difference(*pair[:: view.metric.direction])
     ends = (gap.value, gap.low, gap.high)
     value, low, high = (points(end, view.metric, view.decimals).lstrip("+") for end in ends)
+    interval = f" (95% interval {low} to {high})" if gap.degrees else ""
     return (
         f"The runner-up, {view.rivals[1]['system']}, has {view.text(pair[1].value)} and is "
-        f"{value}{' points' * view.metric.percent} behind (95% interval {low} to {high})."
+        f"{value}{' points' * view.metric.percent} behind{interval}."
     )
 
 

@@ -14,7 +14,7 @@ from speakerbench.report.content.ranking import COST_HEADERS
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK, NO_SCORES, number_entry, rate_entry
+from speakerbench.report.wording import BLANK, NO_SCORES, decimals_of, number_entry, rate_entry
 from speakerbench.results.record import ConditionRecord
 from speakerbench.stats.metrics import ACCURACY, EER
 
@@ -127,7 +127,8 @@ def every_metric(view: ProtocolView) -> list[Block]:
     def entry(value: float, name: str) -> TableEntry:
         if name in COST_HEADERS:
             return number_entry(value)
-        return rate_entry(value, metric=metrics.get(name, ACCURACY))
+        metric = metrics.get(name, ACCURACY)
+        return rate_entry(value, metric=metric, decimals=decimals_of(metric, view.is_trial_list))
 
     names = [name for name in headers if not all(math.isnan(cell[name]) for cell in cells)]
     columns: list[str | Header] = ["System", "Condition", *(headers[name] for name in names)]

@@ -11,6 +11,7 @@ from speakerbench.report.tables import Header, ReportTable, TableEntry
 from speakerbench.report.wording import (
     BLANK,
     counted,
+    decimals_of,
     difference_entry,
     metric_text,
     p_entry,
@@ -117,7 +118,7 @@ def _groups_table(view: ProtocolView, rows: Sequence[Row]) -> ReportTable:
         [
             row["group"],
             *(TableEntry(f"{row[name]:,}", row[name]) for name in ("speakers", "trials")),
-            *(_figure(row, metric) for metric in metrics),
+            *(_figure(view, row, metric) for metric in metrics),
             rate_entry(row["false_match_rate"]),
             rate_entry(row["miss_rate"]),
             *[_TOO_SMALL * row["too_small"]] * any_small,
@@ -145,14 +146,16 @@ def _every_system(view: ProtocolView, systems: Sequence[Sequence[Row]]) -> Listi
         if first["gap_metric"] == metric.name and not math.isnan(first["gap"]):
             gap = [first["gap_higher"], first["gap_lower"], _gap(view, first)]
             gap.append(p_entry(first["gap_p_value"]))
-        entries.append([first["system"], *(_figure(row, metric) for row in rows[:shown]), *gap])
+        entries.append(
+            [first["system"], *(_figure(view, row, metric) for row in rows[:shown]), *gap]
+        )
     caption = f"{metric_header(metric).heading} in each group, and the clearest gap."
     return Listing(ReportTable.of(columns, entries), caption=caption if shown else "")
 
 
-def _figure(row: Row, metric: RunMetric) -> TableEntry:
+def _figure(view: ProtocolView, row: Row, metric: RunMetric) -> TableEntry:
     value, low, high = (row[column] for column in metric.columns)
-    return rate_entry(value, low, high, metric=metric)
+    return rate_entry(value, low, high, False, metric, decimals_of(metric, view.is_trial_list))
 
 
 def _gap(view: ProtocolView, row: Row) -> TableEntry:

@@ -33,7 +33,7 @@ def run_report(analysis: Analysis) -> Document:
             system.name: {
                 capitalised(title): method
                 for stage, title in STAGE_NAMES.items()
-                if system.origin in ("grid", "named") and (method := getattr(system, stage))
+                if system.features and (method := getattr(system, stage))
             }
             for system in record.systems
         },
