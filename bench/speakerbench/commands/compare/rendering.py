@@ -121,12 +121,13 @@ def _remarks(verdict: GateVerdict) -> list[str]:
             f"{_points(max(unproven))} points, which so few trials cannot tell from chance. "
             "Add speakers or probes."
         )
-    remarks.append(
-        f"Changes are in percentage points. The tolerance is {_points(verdict.tolerance)}."
-    )
     by_metric: dict[RunMetric, list[float]] = {}
     for found in filter(None, (check.evidence for check in verdict.checks)):
         by_metric.setdefault(found.metric, []).append(found.detectable)
+    if any(metric.percent for metric in by_metric):
+        remarks.append(
+            f"Changes are in percentage points. The tolerance is {_points(verdict.tolerance)}."
+        )
     if plain := [metric.name for metric in by_metric if not metric.percent]:
         remarks.append(
             f"In {', '.join(plain)}, changes are in the metric's own units, and the tolerance is "
