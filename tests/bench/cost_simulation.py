@@ -1,6 +1,6 @@
 """How often the intervals of the metrics that are not counts of errors cover the truth.
 
-`python -m tests.bench.cost_simulation` prints the figures in the docs. Each family's true value
+`python -m tests.bench.cost_simulation` prints the figures in the docs. A `Family`'s true value
 comes from the laws of its scores, by quadrature, and owes nothing to the code under test.
 """
 
@@ -78,15 +78,52 @@ class Family:
         return float(loss.sum() * (_GRID[1] - _GRID[0]) / (2 * math.log(2)))
 
 
+@dataclass(frozen=True)
+class Embeddings:
+    """Cosines of noisy unit vectors. Speakers are of two sexes, and some are noisier than others.
+
+    The truth is measured on 200,000 speakers, each against their own model and 15 others.
+    """
+
+    noise: float
+    scale: float
+    centre: float
+
+    def trials(self, speakers, probes):
+        return fake_trials(speakers, probes, identification=False)
+
+    def _spoken(self, count, probe_speaker, rng):
+        voices, noise = rng.standard_normal((count, 32)), self.noise * rng.lognormal(0, 0.2, count)
+        voices[:, 0] += rng.choice([-2, 2], count)
+        for who, share in ((np.arange(count), 0.6), (probe_speaker, 1)):
+            heard = voices[who] + share * noise[who, None] * rng.standard_normal((len(who), 32))
+            yield heard / np.linalg.norm(heard, axis=1, keepdims=True)
+
+    def draw(self, trials, rng):
+        models, probes = self._spoken(len(trials.speakers), trials.probe_speaker, rng)
+        return (self.scale * (probes @ models.T - self.centre)).ravel().astype(np.float32)
+
+    @cached_property
+    def _population(self):
+        models, probes = self._spoken(200_000, np.arange(200_000), np.random.default_rng(0))
+        cosines = np.concatenate([np.vecdot(models, np.roll(probes, k, 0)) for k in range(16)])
+        return self.scale * (cosines - self.centre), np.arange(len(cosines)) < len(models)
+
+    def truth(self, method) -> float:
+        return method.measure(*self._population)
+
+
 FAMILIES = {
     "normal, EER 10%": Family(2.7),
     "normal, EER 2%": Family(4.35),
     "heavy tail, unbalanced": Family(5.3, spread=0.0, tail=0.7, is_balanced=False),
     "strong speaker effects, miscalibrated": Family(4.0, spread=1.0, shared=0.45, shift=1.5),
+    "embeddings, good": Embeddings(0.6, 25, 0.42),
+    "embeddings, noisy": Embeddings(0.9, 15, 0.33),
 }
 
 
-def coverages(family: Family, methods, speakers: int, probes: int, samples: int) -> list[float]:
+def coverages(family, methods, speakers: int, probes: int, samples: int) -> list[float]:
     trials, rng = family.trials(speakers, probes), np.random.default_rng(1)
     labels = [str(at) for at in range(len(methods))]
     metrics = metrics_of(map(metric_record, labels, methods))

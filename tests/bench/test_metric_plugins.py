@@ -146,6 +146,13 @@ def test_intervals_of_min_dcf_and_cllr_cover_the_truth(family):
         assert 0.90 <= share <= 0.98
 
 
+def test_a_min_dcf_that_is_often_perfect_by_luck_is_still_covered():
+    # A fifth of these samples separate fully, though the cost of all such speakers is 0.029.
+    methods = [each.parts[0] for each in chosen("min_dcf(prior=0.05)")]
+    (share,) = coverages(FAMILIES["embeddings, good"], methods, speakers=20, probes=8, samples=300)
+    assert share >= 0.90
+
+
 @pytest.mark.parametrize("speakers", [30, 120])
 @pytest.mark.parametrize("spec", ["cllr", "act_dcf(prior=0.3)"])
 def test_the_jackknife_agrees_with_the_exact_deviations(spec, speakers):

@@ -124,11 +124,12 @@ class Evaluator:
         if formula in ("min_dcf", "act_dcf"):
             best = roc if formula == "min_dcf" else None
             costs = [verifier.detection_cost(scores, prior, best) for prior in arguments]
-            return replace(mean_of(costs), value=value, cells=1)
-        found = self.by_jackknife(
-            metric, lambda own, targets: standard_metric(own, targets, formula, *arguments), scores
+            return replace(mean_of(costs), value=value, cells=1, is_minimum=best is not None)
+        jackknife, ordered = self._over_pairs.in_order(scores)
+        _, deviations = jackknife.estimate(
+            lambda own, targets: standard_metric(own, targets, formula, *arguments), ordered
         )
-        estimate = self._estimate(metric, found)
+        estimate = self._estimate(metric, Measurement(value=value, deviations=deviations.tolist()))
         if formula == "min_cllr" and isinstance(estimate, Estimate):
             return replace(estimate, optimism=verifier.unseen_bits)
         return estimate

@@ -46,14 +46,27 @@ class Roc:
     targets: Float32
     """Sorted, as are `nontargets`. There is at least one of each."""
     nontargets: Float32
-    misses: Indices
-    false_alarms: Indices
 
     @classmethod
     def of(cls, scores: Float32, target: Mask) -> "Roc":
         targets, nontargets = scores[target], scores[~target]
-        targets.sort()
-        nontargets.sort()
+        for own in (targets, nontargets):
+            # The jackknife gives them in order, and numpy's sort gains nothing from that.
+            if (own[1:] < own[:-1]).any():
+                own.sort()
+        return cls(targets, nontargets)
+
+    @property
+    def misses(self) -> Indices:
+        return self._corners[0]
+
+    @property
+    def false_alarms(self) -> Indices:
+        return self._corners[1]
+
+    @cached_property
+    def _corners(self) -> tuple[Indices, Indices]:
+        targets, nontargets = self.targets, self.nontargets
         # The curve turns only at a target's score, so there are two corners for each.
         starts = np.flatnonzero(targets > np.append(np.float32(-np.inf), targets[:-1]))
         edges = np.append(starts, len(targets))
@@ -64,7 +77,7 @@ class Roc:
         rejected[-1] = len(nontargets)
         misses = np.repeat(edges, 2)
         moved = np.append(True, (misses[1:] > misses[:-1]) | (rejected[1:] > rejected[:-1]))
-        return cls(targets, nontargets, misses[moved], len(nontargets) - rejected[moved])
+        return misses[moved], len(nontargets) - rejected[moved]
 
     @cached_property
     def _miss_rates(self) -> Float64:

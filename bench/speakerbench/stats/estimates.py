@@ -27,6 +27,8 @@ _CHANCE_SKEWNESS = 0.75
 _QUANTILE_PER_SKEWNESS = 12.0
 _HEAVY_TAIL_QUANTILE = 3.5
 _ERRORS_PER_SQUARED_SKEWNESS = 16.0
+# The bias of a minimum over thresholds falls as n^(-2/3), so as n^(-1/6) in standard errors.
+_MINIMUM_SHIFT = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,8 @@ class Estimate:
     """About how far it would move if every trial changed."""
     optimism: float = 0.0
     """How much too low it may be, for what the sample lacks. The upper bound allows for it."""
+    is_minimum: bool = False
+    """It is the least over thresholds, so the sample's own luck biases it downwards."""
 
 
 @dataclass(frozen=True)
@@ -125,14 +129,17 @@ def _student_interval(estimate: Estimate) -> Interval:
     value, (lowest, highest) = estimate.value, estimate.limits
     error = math.hypot(*estimate.deviations)
     skewness = float(((estimate.deviations / error) ** 3).sum()) if error else 0.0
-    # A perfect score shows no variance, yet the next few trials might be wrong.
-    least = _NORMAL**2 * estimate.unit / (estimate.trials * estimate.cells)
+    speakers = estimate.degrees + 1
+    shift = _MINIMUM_SHIFT * speakers ** (-1 / 6) if estimate.is_minimum else 0.0
+    # A perfect score shows no variance, yet the next few clumps of trials might be wrong.
+    clump = 1.0 if error else usual_clump(estimate.trials / speakers)
+    least = _NORMAL**2 * clump * estimate.unit / (estimate.trials * estimate.cells)
 
-    def reach(ahead: float, behind: float, skew: float, bias: float = 0.0) -> float:
-        """Towards a limit that is `ahead` away, from one that is `behind`."""
+    def reach(ahead: float, behind: float, skew: float, more: float, bias: float = 0.0) -> float:
+        """Towards a limit that is `ahead` away, from one that is `behind`, by `more` errors too."""
         # Where a cost has no ceiling, a sample that looks bad also looks uncertain enough.
         is_mild = math.isinf(behind) and not math.isinf(ahead)
-        step = error * t_quantile(estimate.degrees * (4 if is_mild else 1), 1 - ALPHA / 2)
+        step = error * (t_quantile(estimate.degrees * (4 if is_mild else 1), 1 - ALPHA / 2) + more)
         if ahead and behind and (slope := 1 / ahead + 1 / behind):
             growth = math.expm1(min(step * slope, 50.0))
             step = growth / (slope + growth / ahead)
@@ -140,8 +147,8 @@ def _student_interval(estimate: Estimate) -> Interval:
         return max(step, least) if ahead >= behind or not error else step
 
     below, above = max(value - lowest, 0.0), max(highest - value, 0.0)
-    low = value - reach(below, above, -skewness)
-    high = value + reach(above, below, skewness, estimate.optimism)
+    low = value - reach(below, above, -skewness, -shift)
+    high = value + reach(above, below, skewness, shift, estimate.optimism)
     return Interval(value, max(low, lowest), min(high, highest))
 
 

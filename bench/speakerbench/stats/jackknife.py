@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -65,6 +65,13 @@ class Jackknife:
         others = sides[:, ~trials.target]
         is_needed = any((others == own).any(0).all() for own in others[:, 0])
         return cls(trials.target, None, sides, count, 0.0 if is_needed else degrees)
+
+    def in_order(self, scores: Float32) -> tuple["Jackknife", Float32]:
+        """Of the same pairs sorted by kind and score, so that a formula need not sort each part."""
+        order = scores.argsort()
+        order = order[self.targets[order].argsort(kind="stable")]
+        sides = self.sides.take(order, axis=1)
+        return replace(self, targets=self.targets[order], sides=sides), scores[order]
 
     def estimate(self, statistic: Statistic, scores: Float32) -> tuple[float, Float64]:
         """The value, and each group's deviation. Every call gets arrays of its own."""
