@@ -173,8 +173,17 @@ def _kaldi_index(path: Path) -> _Entries:
     for name, archive, offset in _index_lines(path):
         wanted.setdefault(archive, []).append((name, offset))
     for archive, places in wanted.items():
+        listed = {f"{name} ".encode() for name, _ in places}
         with opened(archive) as file:
             for name, offset in places:
+                # An index may rename its entries, but one that swaps them is of another archive.
+                own = f"{name} ".encode()
+                file.seek(max(0, offset - len(own)))
+                if (before := file.read(len(own))) != own and before in listed:
+                    raise InputError(
+                        f"{path} seeks '{name}' where {archive} holds '{before[:-1].decode()}'. "
+                        "Give the archive itself, or the index that was written with it."
+                    )
                 yield name, _kaldi_vector(file, offset, archive, name)
 
 

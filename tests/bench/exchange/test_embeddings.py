@@ -185,6 +185,22 @@ def test_a_speaker_in_two_roles_is_a_leak(command):
     assert sb.load_results("run").run.record.protocols[0].leaks == 2
 
 
+def test_a_leak_shows_however_the_lists_spell_their_ids(command):
+    def spelt(trials, names):
+        return trials.assign(enrol=trials.enrol.map(names), test=trials.test.map(names))
+
+    flags = "score", "trials", "--embeddings", "net.npz"
+    write("dev", spelt(TRIALS, "{}.wav".format))
+    assert "the dev and test trials share" in command(*flags, "--dev-trials", "dev")[1]
+
+    paths = dict(zip(IDS, UTTERANCES.speaker + "/" + UTTERANCES.id, strict=True))
+    write("trials", spelt(TRIALS, lambda name: f"wav/{paths[name]}"))
+    write("dev", spelt(pairs(44, 80), lambda name: f"more/{paths[name]}"))
+    assert "leak: the dev speaker s11 " in command(*flags, "--dev-trials", "dev")[1]
+    UTTERANCES[80:].replace("s29", "s3").to_csv("cohort.csv", index=False)
+    assert "leak: the background speaker s3 " in command(*flags, "--utterances", "cohort.csv")[1]
+
+
 def test_what_a_back_end_lacks_is_said_and_never_borrowed(command):
     write("scores", TRIALS[["enrol", "test"]].assign(score=cosines(TRIALS)))
     results = sb.score(
@@ -283,6 +299,16 @@ def test_bad_embeddings_are_refused_by_name(command, name, save, said):
     assert (status, said in text) == (2, True), text
     assert not Path("ran").exists()
     assert not Path("runs").exists()
+
+
+def test_an_index_may_rename_its_entries_but_is_refused_for_another_archive(command):
+    save_ark("x.ark", BY_ID, scp="x.scp")
+    lines = Path("x.scp").read_text().splitlines(keepends=True)
+    Path("renamed.scp").write_text("".join(f"vox1-{line}" for line in lines))
+    np.testing.assert_array_equal(read_embeddings(Path("renamed.scp")).vectors, VECTORS)
+    save_ark("x.ark", dict(sorted(BY_ID.items())))
+    status, text = command("score", "trials", "--embeddings", "x.scp")
+    assert (status, f"seeks '{IDS[0]}' where" in text, "holds '0000'" in text) == (2, True, True)
 
 
 def test_one_embedding_does_not_stand_for_both_sides_of_a_call(command):

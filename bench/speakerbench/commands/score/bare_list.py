@@ -11,6 +11,7 @@ from speakerbench.commands.score.evaluation import Evaluation, TrialSet
 from speakerbench.commands.score.submission import Submission
 from speakerbench.contracts.arrays import Indices
 from speakerbench.errors import InputError, some_of
+from speakerbench.io.names import recording_name
 from speakerbench.io.trial_lists import TrialFile
 from speakerbench.io.utterances import UtteranceTable
 from speakerbench.protocol.roles import dev_pairs, role_leaks
@@ -31,7 +32,7 @@ def listed_evaluation(submission: Submission, needs_dev: bool) -> Evaluation:
     paths = filter(None, (submission.trials, submission.dev_trials))
     key, *dev_keys = (read_answer_key(path, metadata, submission.allow_leaks) for path in paths)
     background, dev_speakers = (table.with_role(r) if table else {} for r in ("background", "dev"))
-    leaks = _role_leaks(key, dev_keys, background, dev_speakers)
+    leaks = _role_leaks(key, dev_keys, background, dev_speakers, metadata.enrolment)
     if leaks and not submission.allow_leaks:
         raise InputError(*(f"{leak}, or pass --allow-leaks to mark the run." for leak in leaks))
     caveats = [f"Optimistically biased: {own.leak}." for own in (key, *dev_keys) if own.self_trials]
@@ -120,20 +121,24 @@ def _role_leaks(
     dev_keys: Sequence[AnswerKey],
     background: Mapping[str, str],
     dev: Mapping[str, str],
+    enrolment: Mapping[str, Sequence[str]],
 ) -> list[str]:
     def speakers(keys: Sequence[AnswerKey]) -> set[str]:
         return {name for own in keys if own.knows_speakers for name in own.speakers.names.tolist()}
 
-    leaks = role_leaks(
-        background=set(background.values()),
-        dev={*dev.values(), *speakers(dev_keys)},
-        test=speakers([key]),
-    )
+    def heard(own: AnswerKey) -> set[str]:
+        return {recording_name(x) for name in own.listed.names for x in enrolment.get(name, [name])}
+
+    roles = set(background.values()), {*dev.values(), *speakers(dev_keys)}, speakers([key])
+    if leaks := role_leaks(*roles):
+        return [leak.message for leak in leaks]
+    # The start of an id may hold more folders than the speaker's, as `wav/id10270` does.
+    if any(own.speakers.are_from_names for own in (key, *dev_keys)):
+        leaks = role_leaks(*({name.rpartition("/")[2] for name in role} for role in roles))
     # Where speakers are not known, a shared utterance still shows.
-    learnt = {name for own in dev_keys for name in own.listed.names}
-    if not leaks and (shared := sorted(learnt.intersection(key.listed.names))):
+    if not leaks and (shared := sorted(x for own in dev_keys for x in heard(own) & heard(key))):
         return [f"leak: the dev and test trials share {some_of(shared)}: drop them from one"]
-    return [leak.message for leak in leaks]
+    return [f"{leak.message}, or tell them apart in --utterances" for leak in leaks]
 
 
 def _paired(table: UtteranceTable, seed: int) -> TrialFile | None:

@@ -24,11 +24,12 @@ class Speakers:
     """For each of the trial list's names, a position in `names`."""
     source: str
     """Completes "the speakers ..."."""
+    are_from_names: bool = False
 
     @classmethod
-    def of(cls, speakers: list[str], source: str) -> "Speakers":
+    def of(cls, speakers: list[str], source: str, are_from_names: bool = False) -> "Speakers":
         names, positions = np.unique(speakers, return_inverse=True)
-        return cls(names, positions.astype(np.int32), source)
+        return cls(names, positions.astype(np.int32), source, are_from_names)
 
 
 def speakers_in_table(
@@ -78,7 +79,7 @@ def speakers_in_names(trials: TrialList) -> Speakers | None:
             ):
                 starts = [_start(name, separator, depth) for name in trials.names]
                 source = f"that begin the names, as '{starts[0]}' does, and fit every label"
-                found = Speakers.of(starts, source)
+                found = Speakers.of(starts, source, are_from_names=True)
                 same = found.of_name[trials.enrol] == found.of_name[trials.test]
                 if np.array_equal(same, trials.target):
                     return found
