@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from speakerbench.contracts.arrays import Float32, Float64
+from speakerbench.contracts.arrays import Float32, Float64, Indices
 from speakerbench.engine.graph import RoundWork
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.normalisation import Cohort, ScoredTrials
@@ -109,24 +109,21 @@ class Gathered:
         ]
         if not probed and not self.cohort_parts:
             return None
-        of_models = of_probes = np.empty((0, 0), np.float32)
-        if probed:
-            of_models = _stacked([own[0] for own in probed])
-        if self.cohort_parts:
-            of_probes = _stacked([*self._probes_against_cohort()])
-        size = max(of_models.shape[1], of_probes.shape[1])
+        store, reports = self.runner.scores, self.reports(of_cohort=True)
+        of_models = _stacked([own[0] for own in probed] or [np.empty((0, 0), np.float32)])
+        starts = [store.row_starts(job, each, work) for each, work, job in self.cohort_parts]
+        has_speech = reports[0].has_speech if reports else np.zeros(0, np.bool_)
+        size = max(of_models.shape[1], int(has_speech.sum()))
+
+        def of_probes(rows: Indices) -> Float32:
+            scores = store.rows(np.concatenate(starts)[rows], len(has_speech))
+            return scores.compress(has_speech, axis=1)
 
         def among() -> Float32:
             scores: Float32 = probed[0][1]
             return scores.compress(np.isfinite(scores).any(axis=1), axis=0)
 
-        return Cohort(size, of_models.__getitem__, of_probes.__getitem__, among)
-
-    def _probes_against_cohort(self) -> Iterator[Float32]:
-        for (each, work, job), report in zip(self.cohort_parts, self.reports(True), strict=True):
-            scores = np.empty((len(each.probes), len(report.has_speech)), np.float32)
-            self.runner.scores.read_into(scores, job, each, work)
-            yield scores if report.has_speech.all() else scores[:, report.has_speech]
+        return Cohort(size, of_models.__getitem__, of_probes, among)
 
 
 def _stacked(matrices: list[Float32]) -> Float32:

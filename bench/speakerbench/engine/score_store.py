@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import IO
 
 import numpy as np
 
 from speakerbench.cache.keys import Key
-from speakerbench.contracts.arrays import Float32
+from speakerbench.contracts.arrays import Float32, Indices
 from speakerbench.engine.graph import RoundWork
 from speakerbench.engine.scoring import Job, Scored, scores_key
 from speakerbench.protocol.protocol import Round
@@ -19,6 +20,7 @@ _NO_SCORES = np.empty(0, np.float32)
 class ScoreStore:
     spill: IO[bytes]
     _entries: dict[Key, tuple[int, Scored]] = field(default_factory=dict)
+    _reading: Lock = field(default_factory=Lock)
 
     def __contains__(self, key: Key) -> bool:
         return key in self._entries
@@ -44,12 +46,29 @@ class ScoreStore:
             [self._entries[key][1] for key in keys] if all(map(self.__contains__, keys)) else None
         )
 
+    def row_starts(self, job: Job, each: Round, work: RoundWork) -> Indices:
+        """Where each probe's scores begin in the spill, if every probe meets every model."""
+        starts = np.empty(len(each.probes), np.intp)
+        for share in work.shares.values():
+            first, count = self._entries[scores_key(job, share.probes)][0], len(share.positions)
+            starts[share.positions] = first + 4 * share.probes.pairs // count * np.arange(count)
+        return starts
+
+    def rows(self, starts: Indices, width: int) -> Float32:
+        """The rows that begin there. Several threads may ask at once."""
+        rows = np.empty((len(starts), width), np.float32)
+        with self._reading:
+            for row, start in zip(rows, starts.tolist(), strict=True):
+                self.spill.seek(start)
+                row[:] = np.frombuffer(self.spill.read(row.nbytes), np.float32)
+        return rows
+
     def read_into(self, scores: Float32, job: Job, each: Round, work: RoundWork) -> None:
-        """Fill in the round's pairs, or its probes' rows if `scores` is a matrix."""
+        """Fill in the round's pairs."""
         for share in work.shares.values():
             self.spill.seek(self._entries[scores_key(job, share.probes)][0])
             block = np.frombuffer(self.spill.read(4 * share.probes.pairs), np.float32)
-            if each.pairs is None or scores.ndim == 2:
+            if each.pairs is None:
                 rows = scores.reshape(len(each.probes), -1)
                 rows[share.positions] = block.reshape(len(share.positions), -1)
             else:
