@@ -9,10 +9,11 @@ from speakerbench.cache.store import spelt_size
 from speakerbench.cache.workspace import HELD_BYTES
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.segments import Segments
+from speakerbench.engine.normalisation import cohort_sides
 from speakerbench.engine.plan import make_plan, open_corpus
 from speakerbench.engine.survey import MOST_DECODED_BYTES, glance
 from speakerbench.protocol.grid import Grid
-from speakerbench.protocol.protocol import Protocol
+from speakerbench.protocol.protocol import Protocol, Round
 from speakerbench.registry import calls
 from speakerbench.registry.sources import is_built_in
 
@@ -72,7 +73,8 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
     rate, workers = grid.experiment.sample_rate, jobs or cpu_count()
     plan = make_plan(grid, corpus, lambda listed: glance(listed, rate), skip_bad_files)
     plan.require_sound(skip_bad_files)
-    rounds = [each for protocol in plan.protocols for each in protocol.rounds]
+    protocols = [*plan.protocols, *(protocol.dev for protocol in plan.protocols if protocol.dev)]
+    rounds = [each for protocol in protocols for each in protocol.rounds]
     samples = [take.clip.samples for take in plan.survey.takes.values()]
     sets = [{t.clip.key: t.clip.samples for t in (*r.enrolment, *r.background)} for r in rounds]
     taught = sum({key: n for each in sets for key, n in each.items()}.values()) / rate
@@ -105,7 +107,20 @@ def estimate(grid: Grid, jobs: int | None, skip_bad_files: bool) -> DryRun:
     decoded = 4 * sum(samples)
     scratch = (decoded if decoded < MOST_DECODED_BYTES else 0) + features * taught * copies
     folder = _REPORT_BYTES + scores + 9 * sum(pairs)
-    return DryRun(grid, plan.protocols, workers, memory, folder, scratch + 2 * models + scores)
+    dev_scores = 4 * sum(dev.pair_count for dev in protocols[len(pairs) :]) * len(grid.systems)
+    working = scratch + 2 * models + scores + dev_scores + _cohort_bytes(grid, rounds)
+    return DryRun(grid, plan.protocols, workers, memory, folder, working)
+
+
+def _cohort_bytes(grid: Grid, rounds: list[Round]) -> float:
+    """Scores against the cohort, in scratch files and again in the cache."""
+    sides = [side for system in grid.systems for side in cohort_sides(system.normalisers)]
+    of_probes, of_models = sides.count("probe") * len(grid.conditions), sides.count("model")
+    return 8 * sum(
+        len({take.speaker for take in each.background})
+        * (of_probes * len(each.probes) + of_models * len(each.models))
+        for each in rounds
+    )
 
 
 def _shape(extractor: Any, sample_rate: int, seconds: float) -> tuple[int, float]:
