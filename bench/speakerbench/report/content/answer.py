@@ -104,7 +104,7 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
     if sweeps_among(crossed) and not record.experiment.get("select"):
         found.append(
             "The winner of a sweep was picked on the test trials, so its figure is optimistically "
-            'biased. With dev speakers, select = "dev" picks it on them.'
+            "biased. To pick it on dev trials instead, give --select dev."
         )
     if record.format == 1 and any(
         c.status == "ok" and c.score_norm == "none" for c in record.cells
