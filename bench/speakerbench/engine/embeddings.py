@@ -1,11 +1,13 @@
 """A classifier and its normalisers on embeddings that are held in arrays, with no audio."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask, read_only
@@ -130,12 +132,15 @@ class _Models:
         scores = np.empty(len(trials.model), np.float32)
         order = np.lexsort((trials.model, trials.probe))
         if self.has_factors:
-            for block in blocks(order, _ROWS_AT_ONCE):
+            factors = self.factors
+
+            def score(block: Indices) -> None:
                 distinct, probe = np.unique(trials.probe[block], return_inverse=True)
                 probes = self.factorised(embeddings.vectors[trials.probes[distinct]])
-                scores[block] = np.einsum(
-                    "ij,ij->i", probes[probe], self.factors[trials.model[block]]
-                )
+                scores[block] = np.einsum("ij,ij->i", probes[probe], factors[trials.model[block]])
+
+            with ThreadPoolExecutor(cpu_count()) as threads:
+                list(threads.map(score, blocks(order, _ROWS_AT_ONCE)))
             return scores
         scorer: Scorer = self.trained.scorer
         features = embeddings.features(trials.probes)

@@ -1,7 +1,7 @@
 """Read a list of verification trials in Kaldi's or VoxCeleb's columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
@@ -42,10 +42,12 @@ def read_trial_list(path: Path) -> TrialFile:
     pairs = read_pairs(path, _FORMAT)
     order = _kaldi_order(pairs)
     left, right, *labels = (cast(TextColumn, pairs.columns[at]) for at in order)
-    names = sorted(set(map(plain_name, (*left.spellings, *right.spellings))))
+    plain = [replace(x, spellings=list(map(plain_name, x.spellings))) for x in (left, right)]
+    names = sorted({*plain[0].spellings, *plain[1].spellings})
     position = {name: at for at, name in enumerate(names)}
-    keys = left.mapped(lambda cell: position[plain_name(cell)] * len(names), np.int64)
-    keys += right.mapped(lambda cell: position[plain_name(cell)], np.int32)
+    keys = plain[0].mapped(position.__getitem__, np.int64)
+    keys *= len(names)
+    keys += plain[1].mapped(position.__getitem__, np.int32)
     rows = sort_keys(keys)
     lines, is_new = pairs.lines[rows], np.append(True, keys[1:] != keys[:-1])
     target = _targets(path, pairs.lines, labels[0])[rows] if labels else None
