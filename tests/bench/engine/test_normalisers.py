@@ -10,6 +10,10 @@ import soundfile
 from sklearn.linear_model import LogisticRegression
 
 import speakerbench as sb
+from speakerbench.commands.dry_run import estimate
+from speakerbench.experiment import Experiment
+from speakerbench.protocol.grid import resolve_grid
+from speakerbench.registry.plugins import Registry
 from speakerbench.results.folder import read_run
 from tests.bench.corpora import (
     LIGHT_FLAGS,
@@ -202,6 +206,17 @@ def test_silence_fails_its_own_trials_and_is_no_member_of_the_cohort(folder, who
         np.testing.assert_array_equal(
             in_list_order(results.run, each), in_list_order(whole[0], each)
         )
+
+
+def test_a_dry_run_counts_the_scores_against_the_cohort(folder):
+    def working_bytes(chain):
+        keys = {"dataset": folder / "roles.csv", "protocol": {"trials": folder / "test.txt"}}
+        experiment = Experiment(**keys, features=["mfcc"], classifiers=[chain])
+        return estimate(resolve_grid(experiment, Registry.load()), 1, False).working_bytes
+
+    each_side, cohort = len({probe for _, probe in pairs("test")}), len(speakers("background"))
+    more = working_bytes("cosine+snorm") - working_bytes("cosine")
+    assert more == pytest.approx(2 * 8 * each_side * cohort)
 
 
 def test_without_a_cohort_or_dev_speakers_a_cell_says_so(folder):
