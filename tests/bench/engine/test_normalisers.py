@@ -210,7 +210,7 @@ def test_silence_fails_its_own_trials_and_is_no_member_of_the_cohort(folder, who
 
 def test_a_dry_run_counts_the_scores_against_the_cohort(folder):
     def working_bytes(chain):
-        keys = {"dataset": folder / "roles.csv", "protocol": {"trials": folder / "test.txt"}}
+        keys = {"dataset": f"{folder}/roles.csv", "protocol": {"trials": f"{folder}/test.txt"}}
         experiment = Experiment(**keys, features=["mfcc"], classifiers=[chain])
         return estimate(resolve_grid(experiment, Registry.load()), 1, False).working_bytes
 
