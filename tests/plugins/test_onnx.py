@@ -120,7 +120,7 @@ def speech(read_speech):
 )
 def test_a_model_gets_its_own_front_end(tmp_path, speech, model, front_end, oracle):
     extractor = Onnx(network(tmp_path / "model.onnx", **model), front_end=front_end)
-    extractor.check()
+    extractor.warm_up()
     found = extractor.extract(speech, sb.Segments([(0, speech.seconds)])).vectors
     np.testing.assert_allclose(found, pooled(oracle(speech.samples)), atol=2e-4)
     assert np.isfinite(extractor.extract(sb.Audio(np.zeros(400), 16000), WHOLE).vectors).all()
@@ -135,7 +135,7 @@ def test_a_waveform_model_gets_the_samples(tmp_path, speech, shape):
         [helper.make_empty_tensor_value_info("size")],
     )
     extractor = Onnx(saved(tmp_path / "model.onnx", graph), front_end="waveform")
-    extractor.check()
+    extractor.warm_up()
     found = extractor.extract(speech, sb.Segments([(1, 2)])).vectors
     np.testing.assert_allclose(found, [[abs(speech.samples[16000:32000]).sum()]], 1e-5)
 
@@ -174,18 +174,18 @@ def test_an_utterance_gives_one_row_unless_chunks_are_asked_for(read_speech, onn
 )
 def test_a_model_that_cannot_be_placed_is_refused(tmp_path, model, settings, message):
     with pytest.raises(sb.InputError, match=f"model.onnx.*{message}"):
-        Onnx(network(tmp_path / "model.onnx", **model), **settings).check()
+        Onnx(network(tmp_path / "model.onnx", **model), **settings).warm_up()
 
 
 def test_a_file_that_gives_no_embedding_is_refused(tmp_path):
     (tmp_path / "text.onnx").write_text("not a model")
     with pytest.raises(sb.InputError, match=r"text\.onnx cannot be loaded"):
-        Onnx(tmp_path / "text.onnx").check()
+        Onnx(tmp_path / "text.onnx").warm_up()
     frame_level = onnx.load(network(tmp_path / "frames.onnx", ("x", "y"), framework="wespeaker"))
     frame_level.graph.output.append(helper.make_empty_tensor_value_info("active"))
     onnx.save(frame_level, tmp_path / "frames.onnx")
     with pytest.raises(sb.InputError, match=r"frames\.onnx grows with the audio"):
-        Onnx(tmp_path / "frames.onnx").check()
+        Onnx(tmp_path / "frames.onnx").warm_up()
 
 
 def test_new_weights_in_an_external_file_are_seen(tmp_path, speech):

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import speakerbench as sb
+from speakerbench.engine.capacity import WarmUp
 from speakerbench_plugins.features.catalogue import CATALOGUE
 from tests.bench.corpora import cli, scores_of, write_corpus
 from tests.plugins.test_onnx import network
@@ -57,7 +58,8 @@ def test_a_download_scores_as_its_file_does_and_serves_offline(hub, tmp_path):
     finished = sb.load_results("run").run
     by_name, by_file = scores_of(finished).values()
     assert by_name == by_file
-    assert "Apache 2.0" in finished.record.credit
+    for fact in (ENTRY.licence, ENTRY.citation, ENTRY.training_data, ENTRY.front_end):
+        assert fact in finished.record.credit
     assert os.listdir(tmp_path / "data" / "models") == [ENTRY.file]  # noqa: PTH208
     hub.unlink()
     sb.check_plugin(spec)
@@ -74,6 +76,23 @@ def test_a_failed_download_leaves_nothing_and_says_where_to_put_the_file(hub, tm
     assert why in done.stderr
     assert f"save it as {folder / CATALOGUE[name].file}" in done.stderr
     assert not list(folder.iterdir())
+
+
+def test_a_network_is_loaded_only_for_embeddings_that_the_cache_lacks(hub, monkeypatch):
+    loads, begin = [], WarmUp.__init__
+    monkeypatch.setattr(WarmUp, "__init__", lambda *given: loads.append(begin(*given)))
+    usual = {"dataset": "corpus/split.csv", "features": 'onnx("model.onnx")', "cache": "cache"}
+    for more, count in (
+        ({}, 1),
+        ({}, 1),
+        ({"classifiers": "cosine(lda=true)"}, 1),
+        ({"conditions": "awgn(snr=10)"}, 2),
+    ):
+        results = sb.run(**usual, **more, jobs=1, device="cpu", progress=False)
+        assert (len(loads), results.run.record.devices) == (count, ("cpu",))
+    hub.write_text("no model")
+    with pytest.raises(sb.InputError, match=r"model\.onnx cannot be loaded"):
+        sb.run(**usual, jobs=1, progress=False)
 
 
 def test_list_gives_each_entrys_terms():

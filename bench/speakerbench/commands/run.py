@@ -18,7 +18,6 @@ from speakerbench.commands.saving import (
     save_run,
 )
 from speakerbench.commands.selection import selected
-from speakerbench.contracts import devices
 from speakerbench.engine.cautions import audio_cautions, sources_read
 from speakerbench.engine.graph import Graph
 from speakerbench.engine.outcome import Outcome
@@ -119,7 +118,7 @@ def with_effects(record: RunRecord, plan: Plan, runner: Runner) -> RunRecord:
         for held, protocol in zip(record.protocols, plan.protocols, strict=True)
     )
     caveats = *record.caveats, *runner.session.cautions
-    used = devices.used(runner.session.workspace.scratch)
+    used = runner.session.devices_used()
     return record.model_copy(update={"protocols": protocols, "caveats": caveats, "devices": used})
 
 

@@ -68,6 +68,13 @@ class Runner:
         session.fit({key for each in users if each for key in each.depends_on})
 
         analyses = self._analyses(r for r in untrained if not workspace.cache.has(r.key))
+        if unprobed:
+            session.warm_up()
+        session.warm_up_for((each.clips, each.steps) for each in analyses)
+        session.warm_up_for(
+            (batch.clips, [job.features for lack in lacking for job, _ in lack.work.values()])
+            for batch, lacking in wanted
+        )
         list(session.dispatcher.run(Phase.ENROL, analyses))
         session.learn(Phase.TRAIN, [(Train(workspace, r), r.training_set) for r in untrained])
         probings = [ScoreImpostors(workspace, recipe) for recipe in unprobed.values()]

@@ -28,6 +28,7 @@ from speakerbench.engine.capacity import (
     workers_that_fit,
 )
 from speakerbench.engine.chains import Chains
+from speakerbench.engine.clip_cache import ClipCache
 from speakerbench.engine.dispatch import Dispatcher, Task
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.plan import Plan, make_plan
@@ -83,6 +84,8 @@ class Session:
     reports: dict[Key, Any] = field(default_factory=dict)
     """Of each fit and training that succeeded."""
     _training_sets_sent: set[Key] = field(default_factory=set)
+    _footprints: list[Footprint] = field(default_factory=list)
+    _warmed_up: set[SentMethod] = field(default_factory=set)
 
     def survey(self, utterances: Sequence[Utterance]) -> Survey:
         root = key_of(self.harness, self.workspace.sample_rate)
@@ -101,12 +104,13 @@ class Session:
     @cached_property
     def chains(self) -> Chains:
         """Its methods that are not built in have passed the cache's check."""
-        footprints = self._warm_up()
+        if any(method.package for method in self._heavy):  # the check would load them anyway
+            self.warm_up()
         foreign = {m.key: m for m in self.sent.values() if m.package and not is_volatile(m.key)}
         checks = [Measured(CacheCheck(self.workspace, method)) for method in foreign.values()]
         checked = list(self.dispatcher.run(Phase.CHECK, checks))
         found = dict(edition for edition, _ in checked)
-        self._fit_workers([*footprints, *(footprint for _, footprint in checked)])
+        self._fit_workers([footprint for _, footprint in checked])
         self.dispatcher.fatal.clear()  # a method that the sample defeats may do well on speech
         editions = {key: found.get(key) or volatile_key() for key in foreign}
         return Chains(
@@ -121,19 +125,39 @@ class Session:
     def _methods(self) -> list[Any]:
         return [method for choice in self.grid.methods() for method in choice.parts]
 
-    def _warm_up(self) -> list[Footprint]:
+    @cached_property
+    def _heavy(self) -> tuple[SentMethod, ...]:
         heavy = (self.sent[id(method)] for method in self._methods if hasattr(method, "warm_up"))
-        if not (methods := tuple(dict.fromkeys(heavy))):
-            return []
+        return tuple(dict.fromkeys(heavy))
+
+    def warm_up_for(self, work: Iterable[tuple[Sequence[Playable], Iterable[Step]]]) -> None:
+        """As `warm_up`, unless the cache holds all that those methods would give these clips."""
+        keys = {method.key for method in self._heavy if method not in self._warmed_up}
+        for clips, steps in work if keys else ():
+            cache = ClipCache(self.workspace)
+            upstream = {key: each for last in steps for key, each in last.lineage.items()}
+            for step in upstream.values():
+                if not (step.method and step.method.key in keys):
+                    continue
+                if not all(cache.by_step(step, step.method, clip.key) for clip in clips):
+                    self.warm_up()
+                    return
+
+    def warm_up(self) -> None:
+        """Load the methods that have weights in one worker, and keep to the workers that fit."""
+        if not (methods := tuple(each for each in self._heavy if each not in self._warmed_up)):
+            return
+        self._warmed_up.update(methods)
         task = Measured(WarmUp(self.workspace, methods))
         ((objections, footprint),) = self.dispatcher.run(Phase.CHECK, [task])
         if objections:
             raise InputError(*objections)
-        return [footprint]
+        self._fit_workers([footprint])
 
     def _fit_workers(self, footprints: list[Footprint]) -> None:
         if footprints:
-            (most, memory), before = workers_that_fit(footprints), self.dispatcher.workers
+            self._footprints.extend(footprints)
+            (most, memory), before = workers_that_fit(self._footprints), self.dispatcher.workers
             self.dispatcher.workers = before.limited_to(most)
             if self.dispatcher.workers is not before and self.options.progress:
                 print(f"note: workers are kept to {most}, to fit {memory}", file=sys.stderr)
@@ -142,6 +166,8 @@ class Session:
         """Fit the methods that these keys name, and any other of which there is no report."""
         fits = self.chains.fits
         due = {key for key in fits if key in needed or key not in self.reports}
+        if due:
+            self.warm_up()
         # An enhancer that learns is fitted before what learns from its output.
         first = {key for each in due for key in fits[each].depends_on if key in fits}
         for keys in filter(None, (first, due - first)):
@@ -159,6 +185,7 @@ class Session:
         self, work: Iterable[tuple[Sequence[Playable], Iterable[Step]]], title: str = ""
     ) -> Callable[[Step, Key], Any]:
         """Fit, then take each batch through its steps. Gives a step's value or setback by clip."""
+        self.warm_up()
         self.fit(set())
         tasks = [Compute(self.workspace, (*clips,), (*steps,)) for clips, steps in work]
         found: dict[tuple[Key, Key], Any] = {}
@@ -175,6 +202,16 @@ class Session:
         """Why nothing that depends on these keys can be made, if that is so."""
         fatal = self.dispatcher.fatal
         return sorted((fatal[key] for key in fatal.keys() & keys), key=repr)
+
+    def devices_used(self) -> tuple[str, ...]:
+        """If the cache served in place of every network, those that they last ran on."""
+        keys = [key_of("devices", method.key) for method in self._heavy]
+        known = {key: tuple(self.workspace.fetch(key) or ()) for key in keys}
+        used = devices.used(self.workspace.scratch)
+        for key in keys:
+            if used and used != known[key]:
+                self.workspace.keep(key, list(used))
+        return used or tuple(sorted(set().union(*known.values())))
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -20,7 +20,10 @@ class PublishedModel:
 
     @property
     def credit(self) -> str:
-        return f"{self.title} ({self.licence}), trained on {self.training_data}. {self.citation}."
+        return (
+            f"{self.title} ({self.licence}), trained on {self.training_data}. {self.citation}. "
+            f'Front end "{self.front_end}".'
+        )
 
 
 # The exports of sherpa-onnx's maker.

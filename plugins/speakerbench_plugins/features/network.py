@@ -116,10 +116,6 @@ class NetworkExtractor(Bounded):
         """Loaded once in each process."""
         raise NotImplementedError
 
-    def warm_up(self) -> None:
-        network = self.network()
-        network.embed([network._noise(2, 0.1)])
-
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         return self.extract_batch([audio], [speech])[0]
 

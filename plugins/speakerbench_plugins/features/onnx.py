@@ -26,7 +26,12 @@ from speakerbench_plugins.dsp.network_inputs import (
     RawSamples,
     Stretch,
 )
-from speakerbench_plugins.extras import external_data, onnx_session, optional_library
+from speakerbench_plugins.extras import (
+    external_data,
+    onnx_session,
+    optional_library,
+    require_installed,
+)
 from speakerbench_plugins.features.network import ChunkSeconds, Network, NetworkExtractor, agree
 from speakerbench_plugins.limits import Within
 
@@ -66,14 +71,14 @@ class Onnx(NetworkExtractor):
         return external_data(self.model)
 
     def check(self) -> None:
-        self._network_on("cpu", "float32").require_embedding(f"onnx: {self.model}")
+        require_installed("onnxruntime", self.name)
+
+    def warm_up(self) -> None:
+        self.network().require_embedding(f"onnx: {self.model}")
 
     def network(self) -> Network:
         device = sb.device("onnxruntime" if self.precision == "float32" else None)
-        return self._network_on(device, self.precision)
-
-    def _network_on(self, device: str, precision: str) -> Network:
-        return _loaded(self, onnx_session(self.model, self.name, device), device, precision)
+        return _loaded(self, onnx_session(self.model, self.name, device), device)
 
     def _front_end_of(self, session: Any, output: str) -> NetworkInput:
         metadata, inputs = session.get_modelmeta().custom_metadata_map, session.get_inputs()
@@ -107,14 +112,14 @@ class Onnx(NetworkExtractor):
 
 
 @lru_cache(maxsize=8)
-def _loaded(method: Onnx, session: Any, device: str, precision: str) -> Network:
+def _loaded(method: Onnx, session: Any, device: str) -> Network:
     outputs = [output.name for output in session.get_outputs()]
     output = next((name for name in outputs if name in ("embs", "embedding")), outputs[-1])
     try:
         front_end = method._front_end_of(session, output)
     except ValueError as error:
         raise sb.InputError(f"onnx: {method.model}: {error}.") from error
-    if precision == "bfloat16":
+    if method.precision == "bfloat16":
         return _OpenVinoNetwork(front_end, device, session, output, method.model)
     return _OnnxNetwork(front_end, device, session, output)
 

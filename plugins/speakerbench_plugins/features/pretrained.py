@@ -15,9 +15,7 @@ from speakerbench_plugins.features.network import ChunkSeconds, Network, Network
 from speakerbench_plugins.features.onnx import Onnx, OnnxPrecision
 
 _ENTRIES = (
-    textwrap.fill(
-        f'{name}: {entry.credit} Front end "{entry.front_end}".', 88, subsequent_indent="  "
-    )
+    textwrap.fill(f"{name}: {entry.credit}", 88, subsequent_indent="  ")
     for name, entry in CATALOGUE.items()
 )
 _HELP = f"""A published network, by name: {", ".join(CATALOGUE)}. Needs the `onnx` extra.
@@ -60,7 +58,9 @@ class Pretrained(NetworkExtractor):
                 f"pretrained: {file} does not have the checksum {self._checksum}. Remove it, to "
                 "download it again. To run another export, name it with onnx(...)."
             )
-        self._onnx().check()
+
+    def warm_up(self) -> None:
+        self._onnx().warm_up()
 
     def network(self) -> Network:
         return self._onnx().network()
@@ -88,7 +88,8 @@ class Pretrained(NetworkExtractor):
         entry, hub = self._entry, optional_library("huggingface_hub", self.name)
         url = f"https://huggingface.co/{entry.repository}/resolve/{entry.revision}/{entry.file}"
         by_hand = f"Fetch {url} another way, save it as {file}, and run again."
-        print(f"{self.model}: {entry.credit}\nDownloading {url}", file=sys.stderr)
+        mirrored = hub.hf_hub_url(entry.repository, entry.file, revision=entry.revision)
+        print(f"{self.model}: {entry.credit}\nDownloading {mirrored}", file=sys.stderr)
         if not self._checksum:
             print(f"{self.model} has no known checksum, and is not checked.", file=sys.stderr)
         file.parent.mkdir(parents=True, exist_ok=True)
