@@ -1,6 +1,8 @@
 """On a machine with a GPU, these run there."""
 
 import os
+from argparse import Namespace
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -125,7 +127,13 @@ def test_exported_models_and_checkpoints_as_trainers_save_them(network):
     torch.save({"epoch": 3, "state_dict": nested | {"module.head": torch.ones(2)}}, "nested.pt")
     torch.save({"ema": weights, "model": {k: 2 * v for k, v in weights.items()}}, "twice.pt")
     torch.save(weights | {"head": torch.ones(2)}, "headed.pt")
+    settings = Namespace(data=Path("corpus"), counts=defaultdict(int, a=1), best=np.float64(0.1))
+    inside = {f"model.{name}": value for name, value in weights.items()}
+    torch.save({"state_dict": inside, "hyper_parameters": settings}, "lightning.ckpt")
+    torch.save(weights, "old.pt", _use_new_zipfile_serialization=False)
     for extractor in (
+        Torch("net:Net", Path("lightning.ckpt")),
+        Torch("net:Net", Path("old.pt")),
         Torch("traced.pt"),
         Torch("net.pt2"),
         Torch("net.py:Net", Path("weights.safetensors")),
@@ -146,12 +154,14 @@ class Command:
 def test_what_would_give_wrong_scores_or_run_code_is_refused(network):
     weights = network.state_dict()
     torch.save(weights | {"extra": Command()}, "pickled.pt")
+    torch.save(torch.nn.Conv1d(1, 8, 64), "whole.pt")
     torch.save({"ema": weights, "model": weights}, "twice.pt")
     torch.save(weights | {"head": torch.ones(2)}, "headed.pt")
     torch.save({"filters.weight": weights["filters.weight"]}, "part.pt")
     torch.jit.trace(network.train(), torch.rand(2, 8000), check_trace=False).save("training.pt")
     for extractor, message in (
         (Torch("net:Net", Path("pickled.pt")), "pickled.pt .* would run code"),
+        (Torch("net:Net", Path("whole.pt")), "whole.pt .* keep the weights alone"),
         (Torch("net:Net", Path("twice.pt")), "more than once.*'ema.', 'model.'"),
         (Torch("net:Net", Path("headed.pt")), "also holds head.*strict=false"),
         (Torch("net:Net", Path("part.pt"), strict=False), "lacks filters.bias"),

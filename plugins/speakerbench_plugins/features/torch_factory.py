@@ -1,6 +1,7 @@
 """A torch module from the user's own code, with the weights of a checkpoint."""
 
 import sys
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -9,6 +10,7 @@ from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from speakerbench_plugins.extras import optional_library
 
@@ -85,11 +87,35 @@ def load_checkpoint(module: Any, path: Path, prefix: str | None, strict: bool) -
         )
 
 
+class _Unread:
+    """Stands in for a pickled class or function, which is neither imported nor called."""
+
+    def __init__(self, *arguments: object) -> None:
+        pass
+
+    def __setstate__(self, state: object) -> None:
+        pass
+
+
+class _UnreadDict:
+    """The loader puts items into plain dictionaries alone."""
+
+    def __new__(cls, *arguments: object) -> Any:
+        return OrderedDict()
+
+
 def _read(path: Path) -> Any:
     if path.suffix == ".safetensors":
         return optional_library("safetensors.torch", "torch").load_file(path)
+    torch = optional_library("torch", "torch")
     try:
-        return optional_library("torch", "torch").load(path, "cpu", weights_only=True)
+        # Trainers save their settings and best scores beside the weights, as objects of any class.
+        serialization = torch.serialization
+        names = serialization.get_unsafe_globals_in_checkpoint(path) if is_zipfile(path) else []
+        stand_ins = [(_UnreadDict if x.lower().endswith("dict") else _Unread, x) for x in names]
+        with serialization.safe_globals(stand_ins):
+            saved = torch.load(path, "cpu", weights_only=True)
+        return dict(saved)  # a whole network that was pickled is no mapping
     except Exception as error:  # a damaged file raises errors of many kinds
         raise ValueError(
             f"{path} is damaged, or holds Python objects besides tensors, which would run code as "
