@@ -39,7 +39,12 @@ def given_embeddings(
         for cells, parts in zip(results, zip(*by_set, strict=True), strict=True):
             cells[place] = _end_to_end(parts)
     count, width = table.vectors.shape
-    notes = f"Read {count:,} embeddings of {width} values from {table.origin}.", *lookup.notes
+    # Runs are passed around, so a note names a file without its folder.
+    origin = " + ".join(x.absolute().name if isinstance(x, Path) else x.origin for x in sources)
+    notes = (
+        f"Read {count:,} embeddings of {width} values from {origin}.",
+        *(f"{origin} has no embeddings of the {role} utterances." for role in lookup.lacking_roles),
+    )
     for classifier, cells in zip(classifiers, results, strict=True):
         yield SystemScores(name, classifier, cells, notes)
 
@@ -49,7 +54,7 @@ class _Lookup:
 
     def __init__(self, table: EmbeddingTable, evaluation: Evaluation, failed: Mask) -> None:
         self.table, self.evaluation, self.failed = table, evaluation, failed
-        self.notes: list[str] = []
+        self.lacking_roles: list[str] = []
         # A NaN or an infinity in a row shows in its length.
         lengths = np.einsum("ij,ij->i", table.vectors, table.vectors)
         self.is_unusable = ~np.isfinite(lengths) | (lengths == 0)
@@ -103,7 +108,7 @@ class _Lookup:
             others = positions_among(ids, [own.aliases.get(name, name) for name in names])
             rows = np.where(rows < 0, others, rows)
         if optional and names and (rows < 0).all():
-            self.notes.append(f"{origin} has no embeddings of the {optional} utterances.")
+            self.lacking_roles.append(optional)
             return rows[:0]
 
         def named(chosen: Mask) -> str:
