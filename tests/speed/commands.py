@@ -96,6 +96,8 @@ def arguments_of(corpus: Input, experiment: Path, finished: Path, out: Path) -> 
         "study": ("study-c", "--dataset", corpus.spec, "--out", out, "--runs", out / "runs"),
         "report": (finished, "--out", out),
         "compare": (finished, finished),
+        "versus": (finished, "none / mfcc / gmm", "energy / mfcc / gmm", "--difference", 0.02),
+        "listen": (finished, "--cache", folder / "cache", "--out", out / "listen.html"),
         "new-plugin": ("timed", "--kind", "vad", "--out", out),
         "check-plugin": ("gmm",),
         "cache": ("--cache", folder / "cache"),
