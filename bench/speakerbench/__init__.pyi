@@ -1,10 +1,10 @@
 # The public names. Type checkers read this file, and so does `lazy_loader`.
 
 from . import plot as plot
-from .api import Results as Results
-from .api import load_results as load_results
-from .api import run as run
-from .api import score as score
+from .api.results import Results as Results
+from .api.results import load_results as load_results
+from .api.running import run as run
+from .api.running import score as score
 from .commands.check_plugin import check_plugin as check_plugin
 from .commands.compare import assert_no_regression as assert_no_regression
 from .commands.vad.benchmark import score_detectors as score_detectors

@@ -19,7 +19,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from speakerbench.api import Results
+from speakerbench.api.results import Results
 from speakerbench.errors import InputError, suggestion
 from speakerbench.report import document
 from speakerbench.report.charts import plots

@@ -7,7 +7,7 @@ import soundfile
 from scipy import signal
 
 import speakerbench as sb
-from speakerbench_plugins.corruptors.bandwidth import Bandwidth
+from speakerbench_plugins.corruptors.bandwidth import BandLimit
 from speakerbench_plugins.corruptors.clip import Clipping
 from speakerbench_plugins.corruptors.codec import Codec, Format
 from speakerbench_plugins.corruptors.dropout import Dropout
@@ -16,7 +16,7 @@ from speakerbench_plugins.corruptors.reverb import Reverb
 from speakerbench_plugins.corruptors.telephone import Telephone
 
 CODECS = [Codec(name) for name in get_args(Format)]
-CHANNELS = [Telephone(), Reverb(rt60=0.3), Clipping(), Dropout(), Bandwidth(3000), *CODECS]
+CHANNELS = [Telephone(), Reverb(rt60=0.3), Clipping(), Dropout(), BandLimit(3000), *CODECS]
 
 
 def through(corruptor, samples, rate, seed=0):
@@ -185,10 +185,10 @@ def test_g726_is_as_faithful_as_libsndfiles_own_adpcm(read_speech, tmp_path):
 
 @pytest.mark.parametrize(("rate", "hz"), [(16000, 4000), (16000, 2500), (44100, 7000)])
 def test_bandwidth_is_flat_below_its_edge_and_passes_nothing_above(rate, hz):
-    response = np.fft.rfft(np.roll(through(Bandwidth(hz), impulse(rate, 3001), rate), -3001))
+    response = np.fft.rfft(np.roll(through(BandLimit(hz), impulse(rate, 3001), rate), -3001))
     np.testing.assert_allclose(response[: int(0.9 * hz)], 1, atol=0.005)
     assert np.abs(response[hz:]).max() < 1e-4
-    assert np.array_equal(through(Bandwidth(hz), impulse(99, 9), 2 * hz), impulse(99, 9))
+    assert np.array_equal(through(BandLimit(hz), impulse(99, 9), 2 * hz), impulse(99, 9))
 
 
 @pytest.mark.parametrize("share", [0.01, 0.1, 0.5])
@@ -221,7 +221,7 @@ def test_the_share_lost_in_whole_packets():
         (partial(Codec, "g722", 48), "one bit rate"),
         (partial(Codec, "g726", 20), "kbps"),
         (partial(Codec, "aac", 6), "kbps"),
-        (partial(Bandwidth, 4), "hz"),
+        (partial(BandLimit, 4), "hz"),
         (partial(Codec, "gsm", 8), "one bit rate"),
         (partial(Codec, "mp3", 17), "kbps"),
         (partial(Codec, "opus", 2), "kbps"),

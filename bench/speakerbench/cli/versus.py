@@ -32,9 +32,9 @@ def command(
     from speakerbench.report.versus_text import versus_text
     from speakerbench.results.folder import read_run
     from speakerbench.stats import analyse
-    from speakerbench.stats.versus import matches
+    from speakerbench.stats.versus import system_pairs
 
     *folders, a, b = arguments
     runs = [analyse(read_run(Path(folder))) for folder in folders]
-    found = matches(runs[0], a, runs[-1], b, protocol, metric)
-    print("\n\n".join(versus_text(match, difference) for match in found))
+    found = system_pairs(runs[0], a, runs[-1], b, protocol, metric)
+    print("\n\n".join(versus_text(pair, difference) for pair in found))

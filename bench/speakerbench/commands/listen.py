@@ -61,7 +61,7 @@ class ListeningRequest:
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _PlannedClip:
     """A clip for the page, and the steps that make it."""
 
     title: str
@@ -151,10 +151,12 @@ def _heard(
     taught = (t.clip for each in protocol.rounds for t in (*each.enrolment, *each.background))
     training_set = cache(partial(TrainingSet.of, batches=batches(taught, rate)))
 
-    def wanted(title: str, take: Take, condition: Choice, each: Round, enrolment: bool) -> _Wanted:
+    def wanted(
+        title: str, take: Take, condition: Choice, each: Round, enrolment: bool
+    ) -> _PlannedClip:
         chain = session.chains.chain([condition], training_set(each), enrolment=enrolment)
         chain = session.chains.chain(stages, training_set(each), chain)
-        return _Wanted(title, take, condition.label, chain["audio"], chain["speech"])
+        return _PlannedClip(title, take, condition.label, chain["audio"], chain["speech"])
 
     rows, wishes = errors.to_dict("records"), []
     for pair, row in zip(errors.index, rows, strict=True):
@@ -173,7 +175,7 @@ def _heard(
     work = {(w.take.clip.key, w.speech.key): w for own in wishes for w in own}.values()
     found = session.compute((([w.take.clip], [w.audio, w.speech]) for w in work), "Making audio")
 
-    def heard(wish: _Wanted) -> Heard:
+    def heard(wish: _PlannedClip) -> Heard:
         take = wish.take
         audio, speech = (found(step, take.clip.key) for step in (wish.audio, wish.speech))
         made = (None if isinstance(each, Setback) else each for each in (audio, speech))

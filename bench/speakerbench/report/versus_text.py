@@ -7,16 +7,16 @@ from speakerbench.report.escape import printable
 from speakerbench.report.plain_text import wrapped
 from speakerbench.report.wording import BLANK, counted, metric_text, p_entry, points
 from speakerbench.stats.planning import POWER
-from speakerbench.stats.versus import NOT_COMPARABLE, Match, versus_table
+from speakerbench.stats.versus import NOT_COMPARABLE, SystemPair, versus_table
 
 _WIDTH = 80
 _VERDICTS = {"better": "A is better", "worse": "B is better", "tied": "not significant"}
 
 
-def versus_text(match: Match, difference: float | None = None) -> str:
+def versus_text(pair: SystemPair, difference: float | None = None) -> str:
     """With `difference`, it also says how many speakers would find that."""
-    protocol, metric = match.first.protocol, match.first.analysis.metrics[match.metric]
-    table = versus_table([match]).to_dict("records")
+    protocol, metric = pair.first.protocol, pair.first.analysis.metrics[pair.metric]
+    table = versus_table([pair]).to_dict("records")
     rows = [
         [
             printable(row["condition"]),
@@ -24,26 +24,26 @@ def versus_text(match: Match, difference: float | None = None) -> str:
             metric_text(row["reference_value"], metric),
             points(row["difference"], metric),
             f"{points(row['difference_low'], metric)} to {points(row['difference_high'], metric)}",
-            p_entry(row["p_adjusted"]).text if match.is_comparable else BLANK,
+            p_entry(row["p_adjusted"]).text if pair.is_comparable else BLANK,
             _VERDICTS.get(row["verdict"], NOT_COMPARABLE),
         ]
-        for row in (table if len(match.conditions) > 1 else table[1:])
+        for row in (table if len(pair.conditions) > 1 else table[1:])
     ]
     headings = "Condition", "A", "B", "A minus B", "95% interval", "p", "Verdict"
     sides = "left", *["right"] * 5, "left"
     notes = ["The tests are paired, with speakers as the unit."]
-    if not match.is_comparable:
+    if not pair.is_comparable:
         notes = [
             "One learnt from the evaluated speakers as the other did not, so there is no test."
         ]
-    elif len(match.conditions) > 1:
+    elif len(pair.conditions) > 1:
         notes.append("The conditions' p-values have Holm's correction. The intervals have none.")
-    if difference is not None and match.is_comparable:
+    if difference is not None and pair.is_comparable:
         notes.append(
             f"To find a true difference of {difference:g} with {POWER:.0%} power would take about "
-            f"{counted(match.speakers_needed(difference, POWER), 'speaker')} like these."
+            f"{counted(pair.speakers_needed(difference, POWER), 'speaker')} like these."
         )
-    title = f"{protocol.label}: " * (len(match.first.analysis.grids) > 1)
+    title = f"{protocol.label}: " * (len(pair.first.analysis.grids) > 1)
     title += f"{metric_header(metric).heading}, {counted(protocol.speakers, 'speaker')}"
     names = title, f"A: {table[0]['system']}", f"B: {table[0]['reference']}"
     body = tabulate(rows, headings, colalign=sides, disable_numparse=True)

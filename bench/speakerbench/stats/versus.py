@@ -20,7 +20,7 @@ NOT_COMPARABLE = "not comparable"
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class SystemPair:
     """Two systems on one protocol's trials, under the conditions that both were tried under."""
 
     first: RowSelection
@@ -63,9 +63,9 @@ class Match:
         return planning.speakers_needed(*self.estimates(condition), gap, speakers, power)
 
 
-def matches(
+def system_pairs(
     first: Analysis, a: str, second: Analysis, b: str, protocol: str | None, metric: str | None
-) -> list[Match]:
+) -> list[SystemPair]:
     """One for each protocol that has both. Raises `InputError` if two runs cannot be paired."""
     a, b = system_named(first, a), system_named(second, b)
     if metric not in (None, *first.metrics):
@@ -84,7 +84,7 @@ def matches(
             one = RowSelection(first, own, [(a, label) for label in shared])
             other = RowSelection(second, twin, [(b, label) for label in shared])
             require_comparable(one, other)
-            found.append(Match(one, other, metric or grid.metric))
+            found.append(SystemPair(one, other, metric or grid.metric))
     if not found:
         raise InputError(
             f"'{a}' and '{b}' do not both have scores under any one protocol and condition."
@@ -92,28 +92,28 @@ def matches(
     return found
 
 
-def versus_table(found: Sequence[Match]) -> pd.DataFrame:
+def versus_table(found: Sequence[SystemPair]) -> pd.DataFrame:
     """A minus B: for each protocol, in the mean over the conditions and then under each."""
-    return pd.DataFrame([row for match in found for row in _rows(match)])
+    return pd.DataFrame([row for pair in found for row in _rows(pair)])
 
 
-def _rows(match: Match) -> list[Row]:
-    labels = [POOLED, *match.conditions]
-    estimates = [match.estimates(label) for label in labels]
-    tests = [difference(*pair) for pair in estimates]
+def _rows(pair: SystemPair) -> list[Row]:
+    labels = [POOLED, *pair.conditions]
+    estimates = [pair.estimates(label) for label in labels]
+    tests = [difference(*both) for both in estimates]
     adjusted = [tests[0].p_value, *holm([test.p_value for test in tests[1:]])]
-    direction = match.first.analysis.metrics[match.metric].direction
+    direction = pair.first.analysis.metrics[pair.metric].direction
     rows: list[Row] = []
     for label, (one, other), test, p_value in zip(labels, estimates, tests, adjusted, strict=True):
         verdict = (
             "tied" if p_value >= ALPHA else "better" if test.value * direction > 0 else "worse"
         )
         row: Row = {
-            "protocol": match.first.protocol.label,
+            "protocol": pair.first.protocol.label,
             "condition": label,
-            "metric": match.metric,
-            "system": match.first.cells[0][0],
-            "reference": match.second.cells[0][0],
+            "metric": pair.metric,
+            "system": pair.first.cells[0][0],
+            "reference": pair.second.cells[0][0],
             "value": one.value,
             "reference_value": other.value,
             "difference": test.value,
@@ -123,7 +123,7 @@ def _rows(match: Match) -> list[Row]:
             "p_adjusted": p_value,
             "verdict": verdict,
         }
-        if not match.is_comparable:
+        if not pair.is_comparable:
             row |= {"p_value": math.nan, "p_adjusted": math.nan, "verdict": NOT_COMPARABLE}
         rows.append(row)
     return rows

@@ -14,7 +14,7 @@ _PADDING_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Bandwidth(Bounded):
+class BandLimit(Bounded):
     """Remove all above `hz` (4000 if left out), by resampling to twice that and back."""
 
     name: ClassVar[str] = "bandwidth"
@@ -32,4 +32,4 @@ class Bandwidth(Bounded):
 
 @sb.hookimpl
 def speakerbench_corruptors() -> list[type[sb.Corruptor]]:
-    return [Bandwidth]
+    return [BandLimit]
