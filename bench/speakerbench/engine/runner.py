@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from speakerbench.cache.keys import Key
 from speakerbench.contracts.arrays import Float32
@@ -29,6 +32,7 @@ from speakerbench.protocol.clips import Batch
 from speakerbench.protocol.protocol import Protocol
 
 _MOST_PAIRS_A_TASK = 10**7
+_MOST_SCORES_HELD = 2**25
 _TASKS_A_WORKER = 4
 
 
@@ -77,12 +81,14 @@ class Runner:
         )
         list(session.dispatcher.run(Phase.ENROL, analyses))
         session.learn(Phase.TRAIN, [(Train(workspace, r), r.training_set) for r in untrained])
-        probings = [ScoreImpostors(workspace, recipe) for recipe in unprobed.values()]
+        probings = [ScoreImpostors(workspace, r, _MOST_SCORES_HELD) for r in unprobed.values()]
         for key, scores in session.dispatcher.run(
             Phase.SCORE, probings, title="Scoring the cohort"
         ):
             if isinstance(scores, Setback):
                 session.dispatcher.fatal[key] = scores
+            elif isinstance(scores, Path):
+                self.impostor_scores[key] = np.asarray(np.load(scores, mmap_mode="r")).T
             else:
                 self.impostor_scores[key] = scores
         scorings = self._scorings([(batch, lacking) for batch, lacking in wanted if lacking])

@@ -1,12 +1,15 @@
 """One batch of probes, under some conditions, against trained models."""
 
+import math
 import time
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.format import open_memmap
 
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.cache.workspace import Workspace
@@ -166,13 +169,17 @@ def impostors_key(recipe: Recipe) -> Key:
 
 
 @dataclass(frozen=True)
-class ScoreImpostors(Task[tuple[Key, Float32 | Setback]]):
-    """Every model, in rows, against each background speaker who has speech."""
+class ScoreImpostors(Task[tuple[Key, Float32 | Path | Setback]]):
+    """Every model, in rows, against each background speaker who has speech.
+
+    More scores than `most_held` go, transposed, to a scratch file, and are not cached.
+    """
 
     workspace: Workspace
     recipe: Recipe
+    most_held: int
 
-    def __call__(self) -> tuple[Key, Float32 | Setback]:
+    def __call__(self) -> tuple[Key, Float32 | Path | Setback]:
         workspace, classifier = self.workspace, self.recipe.classifier
         key, cohort = impostors_key(self.recipe), workspace.receive(self.recipe.training_set).cohort
         examples = Train(workspace, self.recipe).examples(cohort)
@@ -182,13 +189,17 @@ class ScoreImpostors(Task[tuple[Key, Float32 | Setback]]):
             scorer: Scorer = workspace.receive(self.recipe.key)
             probes = Impostors.of(examples.background).probes
 
-            def score(_: Any) -> Float32:
-                columns = [scorer.score(probe, None) for probe in probes]
-                return np.array(columns, np.float32).reshape(-1, len(scorer.positions)).T
+            def score(_: Any) -> Float32 | Path:
+                shape, file = (len(probes), len(scorer.positions)), workspace.scratch / f"{key}.npy"
+                is_held = math.prod(shape) <= self.most_held
+                rows = np.empty(shape, "f4") if is_held else open_memmap(file, "w+", "f4", shape)
+                for row, probe in zip(rows, probes, strict=True):
+                    row[:] = scorer.score(probe, None)
+                return rows.T if is_held else file
 
             call = partial(classifier.call, workspace, score, "impostors")
             scores = guard.attempt(classifier.label, call, max(1, len(probes)))
-        if scorer.is_whole and not examples.faults and not isinstance(scores, Setback):
+        if scorer.is_whole and not examples.faults and isinstance(scores, np.ndarray):
             workspace.keep(key, scores)
         return key, scores
 

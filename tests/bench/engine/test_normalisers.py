@@ -208,6 +208,18 @@ def test_silence_fails_its_own_trials_and_is_no_member_of_the_cohort(folder, who
         )
 
 
+def test_cohort_scores_that_are_too_many_to_hold_give_the_same_result(folder, monkeypatch):
+    chains, mapped, load = ["+asnorm(top=3)", "+znorm+tnorm"], [], np.load
+    monkeypatch.setattr("speakerbench.engine.runner._MOST_SCORES_HELD", 0)
+    monkeypatch.setattr(np, "load", lambda *a, **k: mapped.append(k) or load(*a, **k))
+    # Another seed, so that the cache does not answer.
+    results = run(folder, classifiers=[f"nearest{chain}" for chain in chains], seed=7)
+    assert {"mmap_mode": "r"} in mapped
+    for chain in chains:
+        scores = in_list_order(results.run, system(f"nearest{chain}"))
+        np.testing.assert_allclose(scores, by_formula(folder, "test")[0][chain], 1e-3, 1e-3)
+
+
 def test_a_dry_run_counts_the_scores_against_the_cohort(folder):
     def working_bytes(chain):
         keys = {"dataset": f"{folder}/roles.csv", "protocol": {"trials": f"{folder}/test.txt"}}
