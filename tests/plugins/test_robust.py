@@ -93,6 +93,19 @@ def test_features_do_not_depend_on_gain(gain):
     np.testing.assert_allclose(louder.vectors, robust(audio).vectors, atol=1e-4)
 
 
+@pytest.mark.parametrize("rate", [11025, 16000, 44100])
+def test_the_features_hear_above_4_khz_and_the_vad_does_not(rate):
+    audio = hum(120).resampled(rate)
+    times = np.arange(len(audio.samples)) / rate
+    whistle = 0.05 * np.sin(2 * np.pi * 5000 * times) * np.sin(np.pi * times / 1.5) ** 20
+    plain, other = robust(audio), robust(audio.with_samples(audio.samples + whistle))
+    np.testing.assert_array_equal(plain.times, other.times)
+    assert plain.vectors.shape[1] == robust(hum(120)).vectors.shape[1]
+    changes = np.abs(plain.vectors - other.vectors).mean(axis=0)
+    assert min(changes[:CEPSTRAL_COLUMNS].max(), changes[-MFCC_COLUMNS:].max()) > 0.5
+    assert changes[CEPSTRAL_COLUMNS:-MFCC_COLUMNS].max() < 0.01
+
+
 def test_the_ripple_peaks_at_the_harmonics():
     ripple = robust(hum(200)).vectors[:, CEPSTRAL_COLUMNS:-MFCC_COLUMNS].mean(axis=0)
     hertz = 50 + 25 * np.sort(np.argsort(ripple)[-6:])

@@ -14,7 +14,12 @@ import speakerbench as sb
 from speakerbench_plugins.dsp.cepstra import cosine_basis, triangular_filters, with_deltas
 from speakerbench_plugins.features.mfcc import Mfcc
 from speakerbench_plugins.limits import Bounded, Within
-from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
+from speakerbench_plugins.robust.voice_band import (
+    FRAMING,
+    NARROW_RATE,
+    at_analysis_rate,
+    voice_power,
+)
 
 COEFFICIENTS = 18
 CEPSTRAL_COLUMNS = 2 * (COEFFICIENTS + 1)
@@ -22,8 +27,9 @@ CEPSTRAL_COLUMNS = 2 * (COEFFICIENTS + 1)
 MFCC_COLUMNS = 2 * Mfcc.coefficients
 """Plain `mfcc`, which comes last."""
 
-_FILTERS = 32
-_LOW_HZ, _HIGH_HZ = 60.0, 3900.0
+# The first of each pair is for 8 kHz, and the second for 16 kHz.
+_NYQUIST_HZ, _FILTERS, _HIGH_HZ = (4000, 8000), (32, 48), (3900, 7600)
+_LOW_HZ = 60.0
 # The mel scale turns logarithmic at 700 Hz. Speakers differ more higher up than words do.
 _MEL_KNEE_HZ, _KNEE_HZ = 700.0, 2000.0
 _LEAST_SHARE_LEFT = 0.2
@@ -35,7 +41,7 @@ _VALLEY_FLOOR = 0.1
 
 @dataclass(frozen=True)
 class RobustFeatures(Bounded):
-    """Denoised cepstra with their deltas, and the low harmonics. Part of `robust`.
+    """Denoised cepstra of the whole band, their deltas, and the low harmonics. Part of `robust`.
 
     Each band loses `subtraction` times its 10th percentile, and is floored `floor_db` below the
     speech. The cepstra keep their mean. `harmonics` adds the spectrum's ripple up to 1.2 kHz,
@@ -43,7 +49,6 @@ class RobustFeatures(Bounded):
     """
 
     name: ClassVar[str] = "robust"
-    sample_rate: ClassVar[int] = 8000
     subtraction: Annotated[float, Within(0, 100)] = 3.0
     floor_db: Annotated[float, Within(0, 100)] = 35.0
     harmonics: bool = True
@@ -52,6 +57,7 @@ class RobustFeatures(Bounded):
     def extract(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
         from speakerbench_plugins.vad.digital_silence import sounding
 
+        audio = at_analysis_rate(audio)
         spectrum = audio.spectrum(FRAMING)
         keep = speech.contains(spectrum.times)
         heard = sounding(audio).contains(spectrum.times)
@@ -60,7 +66,8 @@ class RobustFeatures(Bounded):
         level = voice_power(audio)[keep].mean()
         if not level > 0:
             return sb.Features.empty()
-        power = spectrum.power / level
+        # Pre-emphasis weakens a low frequency by the square of the rate, and the floor must follow.
+        power = spectrum.power / (level * (NARROW_RATE / audio.sample_rate) ** 2)
         columns = [self._cepstra(power, heard, float(spectrum.frequencies[1]))[keep]]
         if self.harmonics:
             columns.append(_ripple(power[keep, _HARMONIC_BINS]))
@@ -75,7 +82,7 @@ class RobustFeatures(Bounded):
             noise = np.sort(bands[heard], axis=0)[heard.sum() // 10]
             bands = np.maximum(bands - self.subtraction * noise, _LEAST_SHARE_LEFT * bands)
         bands += 10 ** (-self.floor_db / 10)
-        return with_deltas(np.log(bands, out=bands) @ cosine_basis(_FILTERS, 0, COEFFICIENTS))
+        return with_deltas(np.log(bands, out=bands) @ cosine_basis(bands.shape[1], 0, COEFFICIENTS))
 
 
 def _ripple(power: sb.Float32) -> sb.Float32:
@@ -86,12 +93,12 @@ def _ripple(power: sb.Float32) -> sb.Float32:
 
 @cache
 def _filters(bins: int, bin_hz: float) -> sb.Float32:
-
+    count, high_hz = (
+        round(np.interp((bins - 1) * bin_hz, _NYQUIST_HZ, ends)) for ends in (_FILTERS, _HIGH_HZ)
+    )
     # Mel filters on a shrunk frequency axis have their knee further up the real one.
     shrink = _MEL_KNEE_HZ / _KNEE_HZ
-    weights = triangular_filters(
-        bins, bin_hz * shrink, _FILTERS, _LOW_HZ * shrink, _HIGH_HZ * shrink
-    )
+    weights = triangular_filters(bins, bin_hz * shrink, count, _LOW_HZ * shrink, high_hz * shrink)
     return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 

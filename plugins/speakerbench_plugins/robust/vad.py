@@ -7,7 +7,7 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.limits import Bounded, Within
-from speakerbench_plugins.robust.voice_band import FRAMING, voice_power
+from speakerbench_plugins.robust.voice_band import FRAMING, at_analysis_rate, voice_power
 
 # Even in noise as loud as the speech, the frames this near the loud level are kept.
 _ALWAYS_KEPT_DB = 3.0
@@ -22,14 +22,13 @@ class RobustVad(Bounded):
     """
 
     name: ClassVar[str] = "robust"
-    sample_rate: ClassVar[int] = 8000
     margin_db: Annotated[float, Within(0, 100)] = 3.0
     range_db: Annotated[float, Within(0, 100)] = 25.0
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
         from speakerbench_plugins.vad.digital_silence import around_silence
 
-        return around_silence(audio, self._detect)
+        return around_silence(at_analysis_rate(audio), self._detect)
 
     def _detect(self, audio: sb.Audio) -> sb.Segments:
         power = voice_power(audio)
