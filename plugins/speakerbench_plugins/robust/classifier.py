@@ -16,7 +16,7 @@ from speakerbench_plugins.robust.features import CEPSTRAL_COLUMNS, MFCC_COLUMNS
 if TYPE_CHECKING:
     from speakerbench_plugins.robust.augmented_features import AugmentedFeatures, Scaling
     from speakerbench_plugins.robust.clean_mixtures import CleanMixtures
-    from speakerbench_plugins.robust.network import Network
+    from speakerbench_plugins.robust.network import FrameNetwork
     from speakerbench_plugins.robust.supervectors import Supervectors
 
 _CALIBRATION_VERSIONS = 200
@@ -26,12 +26,15 @@ _CALIBRATION_VERSIONS = 200
 class Matcher:
     """Cosines between a probe and the `speakers`, whose common length sets the scores' scale."""
 
-    space: "Supervectors | Network"
+    space: "Supervectors | FrameNetwork"
     speakers: sb.Float32
 
     @classmethod
     def calibrated(
-        cls, space: "Supervectors | Network", speakers: sb.Float32, augmented: "AugmentedFeatures"
+        cls,
+        space: "Supervectors | FrameNetwork",
+        speakers: sb.Float32,
+        augmented: "AugmentedFeatures",
     ) -> "Matcher":
         """A matcher whose scores deviate by 1 in training, so that two weigh alike in a sum."""
         speakers = _unit(speakers)

@@ -34,7 +34,7 @@ class Layer:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class FrameNetwork:
     """Hidden layers, and the map that whitens their pooled activity within speakers."""
 
     layers: tuple[Layer, ...]
@@ -47,7 +47,7 @@ class Network:
 
 def learn_network(
     augmented: AugmentedFeatures, width: int, steps: int, whiten: bool, rng: np.random.Generator
-) -> tuple[Network, sb.Float32]:
+) -> tuple[FrameNetwork, sb.Float32]:
     """The embedding, and each enrolled speaker in it."""
     layers = _trained(augmented, width, steps, rng)[:-1]
     means, scatter = [], np.zeros((2 * width, 2 * width))
@@ -61,7 +61,9 @@ def learn_network(
     if whiten and (variance := np.trace(scatter) / len(scatter)):
         lower = np.linalg.cholesky(scatter / variance + _SHRINKAGE * whitening)
         whitening = np.linalg.inv(lower).T
-    network = Network(layers, np.mean(means, axis=0), np.ascontiguousarray(whitening, np.float32))
+    network = FrameNetwork(
+        layers, np.mean(means, axis=0), np.ascontiguousarray(whitening, np.float32)
+    )
     return network, (np.array(means) - network.centre) @ network.whitening
 
 
