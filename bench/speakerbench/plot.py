@@ -65,8 +65,7 @@ def det(
         raise InputError("A DET curve needs both target and non-target trials.")
     label = _one_of({one.label: one.label for one in view.conditions}, condition, "condition")
     chart = det_chart(view, dict.fromkeys(names, 0), [label], prior)
-    plot = Plot(chart.plots[0].title * (len(view.conditions) > 1), chart.plots[0].series)
-    return _drawn(_only(chart, plot, names, systems is not None), ax)
+    return _drawn(_only(chart, _condition_plot(view, chart), names, systems is not None), ax)
 
 
 def snr(
@@ -80,7 +79,8 @@ def snr(
     """The ranking metric against SNR in one `noise`, such as "awgn", by default the first."""
     view, names = _chosen(results, systems, protocol)
     chart = _chart_in(conditions.snr_curves(view), "no noise at two or more SNRs")
-    return _drawn(_only(chart, _plot_titled(chart, noise, "noise"), names, systems is not None), ax)
+    plot = _one_of({p.title.removesuffix(NARROW_BAND): p for p in chart.plots}, noise, "noise")
+    return _drawn(_only(chart, plot, names, systems is not None), ax)
 
 
 def bayes_error(
@@ -93,9 +93,11 @@ def bayes_error(
 ) -> Axes:
     """The normalised Bayes error of log-likelihood ratios, by default under the first condition."""
     view, names = _chosen(results, systems, protocol)
-    chart = _chart_in(calibration.bayes_errors(view), "no log-likelihood ratios")
-    plot = _plot_titled(chart, condition, "condition")
-    return _drawn(_only(chart, plot, names, systems is not None), ax)
+    if not (calibrated := calibration.calibrated_systems(view)):
+        raise InputError("There is nothing to draw: the run has no log-likelihood ratios.")
+    label = _one_of({label: label for label in calibrated}, condition, "condition")
+    chart = calibration.bayes_chart(view, {label: calibrated[label]})
+    return _drawn(_only(chart, _condition_plot(view, chart), names, systems is not None), ax)
 
 
 def cost(
@@ -187,8 +189,10 @@ def _one_of(panels: Mapping[str, _Panel], name: str | None, noun: str) -> _Panel
     return next(iter(panels.values())) if name is None else panels[name]
 
 
-def _plot_titled(chart: LineChart, name: str | None, noun: str) -> Plot:
-    return _one_of({p.title.removesuffix(NARROW_BAND): p for p in chart.plots}, name, noun)
+def _condition_plot(view: ProtocolView, chart: LineChart) -> Plot:
+    """A run's only condition needs no title."""
+    (plot,) = chart.plots
+    return Plot(plot.title * (len(view.conditions) > 1), plot.series)
 
 
 def _only(chart: LineChart, plot: Plot, names: Mapping[str, str], need_all: bool) -> LineChart:

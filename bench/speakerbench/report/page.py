@@ -88,7 +88,9 @@ def _entry(column: Header, entry: TableEntry) -> str:
         attributes += f' data-order="{entry.order:.8g}"'
     if entry.colours:
         attributes += ' style="background:{};color:{}"'.format(*entry.colours)
-    text = f"<strong>{_text(entry.text)}</strong>" if entry.strong else _text(entry.text)
+    # A narrow screen then breaks a chain between its methods, and not within one.
+    text = _text(entry.text) if column.numeric else _text(entry.text).replace("+", "<wbr>+")
+    text = f"<strong>{text}</strong>" if entry.strong else text
     detail = f" <small>{_text(entry.detail)}</small>" if entry.detail else ""
     return f"<td{attributes}>{text}{detail}</td>"
 

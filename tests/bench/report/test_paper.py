@@ -1,6 +1,7 @@
 """Tables and figures for a paper."""
 
 import re
+from dataclasses import replace
 
 import matplotlib
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.metrics import det_curve
 
 import speakerbench as sb
 from speakerbench.report.publish import publish
-from tests.bench.fake_runs import fake_run
+from speakerbench.stats import analyse
+from tests.bench.fake_runs import fake_run, with_record
 from tests.bench.report.test_escape import run_program
 
 FEATURES = ["mfcc", "mfcc(coefficients=19,filters=40)+sc+re", 'pretrained("campplus_voxceleb")']
@@ -114,6 +116,29 @@ def test_a_plot_takes_systems_and_obeys_the_users_settings(results, name):
     assert not any("mfcc" in text for text in texts)
     assert (texts["Ours"].get_fontsize(), texts["Theirs"].get_family()) == (7, ["serif"])
     assert 25.4 * ax.figure.get_figwidth() <= 80
+
+
+def test_a_bayes_error_plot_draws_any_condition(tmp_path):
+    run = fake_run(["none"], ["mfcc"], identification=False)
+    cells = tuple(cell.model_copy(update={"llr": True}) for cell in run.record.cells)
+    results = sb.Results(tmp_path, analyse(with_record(run, cells=cells)))
+    last = cells[-1]
+    ax = sb.plot.bayes_error(results, {last.system: "VQ"}, condition=last.condition)
+    log_odds, drawn = ax.lines[0].get_xydata().T
+    target, accepted = run.trials["default"].target, run.scores(last) >= -log_odds[:, None]
+    prior = 1 / (1 + np.exp(-log_odds))
+    risk = prior * (~accepted[:, target]).mean(1) + (1 - prior) * accepted[:, ~target].mean(1)
+    assert drawn == pytest.approx(risk / np.minimum(prior, 1 - prior))
+    assert last.condition in {ax.get_title(side) for side in ("left", "center")}
+
+
+def test_an_axis_of_close_costs_has_a_scale(tmp_path):
+    run = fake_run(["none"], ["mfcc"])
+    costs = zip(run.costs, (0.7, 1.3), strict=True)
+    close = tuple(cost.model_copy(update={"seconds_per_hour": s}) for cost, s in costs)
+    ax = sb.plot.cost(sb.Results(tmp_path, analyse(replace(run, costs=close))))
+    low, high = ax.get_xlim()
+    assert sum(low <= tick <= high for tick in ax.get_xticks()) >= 2
 
 
 def test_a_stage_is_chosen_by_its_name(results):

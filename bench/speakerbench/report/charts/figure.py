@@ -90,13 +90,15 @@ class Sheet:
         panels = self._panels(
             width, [height] * len(chart.plots), (left, top, 1.2 * em(), _axis_room()), below
         )
+        # The crowd has its names alone, as its values would swell a large run's page.
+        named = chart.legend
         for ax, plot in zip(panels, chart.plots, strict=True):
             for mark, name in plots.draw_lines(ax, chart, plot).items():
                 points = np.asarray(mark.get_xydata() if isinstance(mark, Line2D) else ())
                 tips = [
                     f"{name}: {chart.y.label} {chart.y.text(y)}, {chart.x.label} {chart.x.text(x)}"
                     for x, y in points
-                    if chart.markers and np.isfinite(x + y)
+                    if chart.markers and name in named and np.isfinite(x + y)
                 ]
                 self._note(mark, Annotation(series=name, tips=tips))
         if chart.legend:

@@ -192,13 +192,13 @@ def _scale(ax: Axes, side: str, axis: Axis, data: Sequence[ArrayLike | None]) ->
         getattr(ax, f"set_{side}scale")("function", functions=_PROBIT)
     elif axis.scale == "log":
         ax.set(**{f"{side}scale": "log"})
+        ruler.set_minor_locator(ticker.NullLocator())
     low, high = axis.limits or _limits(axis, data)
     ax.set(**{f"{side}lim": (low, high)})
     if axis.scale == "probit":
         ruler.set_major_locator(ticker.FixedLocator([t for t in _PROBIT_TICKS if low <= t <= high]))
-    elif axis.scale == "log":
+    elif axis.scale == "log" and high >= 5 * low:  # A narrower one may have only one such tick.
         ruler.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 150 * low else (1,)))
-        ruler.set_minor_locator(ticker.NullLocator())
     else:
         ruler.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
     ruler.set_major_formatter(lambda value, _: axis.text(value))

@@ -14,7 +14,9 @@ from speakerbench.stats.metrics import EER
 
 USUAL_PRIOR = 0.01
 _TOPS = 0.5, 0.8, 0.95
-_POINTS, _POINTS_IN_A_CROWD = 120, 40
+_POINTS = 120
+# A curve beyond the best eight has a share of these, so that a large run's page stays small.
+_POINTS_OF_THE_CROWD, _FEWEST_POINTS, _MOST_POINTS = 20_000, 12, 40
 
 
 def det_curves(view: ProtocolView) -> list[Block]:
@@ -50,10 +52,12 @@ def det_chart(
     )
     prior = prior or next(priors, USUAL_PRIOR)
     marks = "EER point", f"minDCF point (prior {prior:.3g})"
+    share = _POINTS_OF_THE_CROWD // (len(styles) * len(conditions))
+    crowd_points = min(max(share, _FEWEST_POINTS), _MOST_POINTS)
 
     def curve(system: str, condition: str) -> Series:
         roc = Roc.of(run.scores(grid.cells[system, condition]), run.trials[grid.protocol].target)
-        thinned = roc.det_curve(_POINTS_IN_A_CROWD if styles[system] is None else _POINTS)
+        thinned = roc.det_curve(crowd_points if styles[system] is None else _POINTS)
         eer, (alarms, misses) = roc.eer(), _least_cost(roc, prior)
         # Where most trials failed, false alarms never rise as far as the EER.
         x = np.append([min(eer, thinned.false_alarm[0]), alarms], thinned.false_alarm)
