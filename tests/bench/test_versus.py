@@ -1,8 +1,10 @@
 """Any two systems, and how many speakers they would need."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -83,6 +85,41 @@ def test_failures_count_and_biased_scores_are_not_tested(results_of):
     with pytest.raises(sb.InputError, match="is in several systems"):
         results.versus("mfcc", VQ)
     assert speakerbench("versus", results.folder, GMM, VQ, "--metric", "err") == 2
+
+
+def test_a_trial_list_has_two_decimals(results_of, capsys):
+    results = results_of("run", identification=False)
+    assert speakerbench("versus", results.folder, GMM, VQ) == 0
+    pooled = results.versus(GMM, VQ).iloc[0]
+    assert f"{100 * pooled['value']:.2f}" in capsys.readouterr().out
+    leader = results.leaderboard.iloc[0]
+    assert f"{100 * leader['eer_low']:.2f}-{100 * leader['eer_high']:.2f}" in repr(results)
+
+
+def test_unknown_speakers_give_no_interval_and_no_verdict(tmp_path, capsys):
+    rng, labels = np.random.default_rng(0), np.arange(200) % 2
+    trials = {side: [f"{side}{n}" for n in range(200)] for side in ("enrol", "test")}
+    np.savez(tmp_path / "ours.npz", **{n: rng.normal(size=4) for x in trials.values() for n in x})
+    results = sb.score(
+        pd.DataFrame(trials | {"label": labels}),
+        embeddings={"ours": tmp_path / "ours.npz"},
+        scores={"theirs": 3 * labels + rng.normal(size=200)},
+        out=tmp_path / "run",
+    )
+    assert "Read 400 embeddings of 4 values from ours.npz." in (
+        results.folder / "report.md"
+    ).read_text("utf-8")
+    assert speakerbench("versus", results.folder, "ours", "theirs") == 0
+    printed = capsys.readouterr().out
+    assert "speakers unknown" in printed
+    assert printed.splitlines()[6].split()[-4:] == ["–", "–", "not", "tested"]
+    report = (results.folder / "report.md").read_text("utf-8").partition("## Failures")[0]
+    for text in (report, repr(results), results.latex()):
+        assert not re.search(r"100\.0|95\W+(interval|CI)|significant", text), text
+    test = results.versus("ours", "theirs").iloc[0]
+    assert (test["verdict"], np.isnan(test["p_value"])) == ("not tested", True)
+    with pytest.raises(sb.InputError, match="speakers are unknown"):
+        results.speakers_needed("ours", "theirs")
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "eer"])

@@ -80,10 +80,12 @@ def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:
     means = [_figure(view, row) for row in rows]
     intervals = [_interval(view, low, high) for _, low, high in map(view.estimate, rows)]
     heading = "mean" if len(view.conditions) > 1 else printable(view.metric.title)
-    return [[f"\n{heading}", *means], ["\n95% CI", *intervals]]
+    return [[f"\n{heading}", *means], *[["\n95% CI", *intervals]] * view.knows_speakers]
 
 
 def _interval(view: ProtocolView, low: float, high: float) -> str:
+    if view.metric.percent and view.is_trial_list and low >= 0:
+        return f"{view.text(low, '')}-{view.text(high, '')}"
     if view.metric.percent and 0 <= low <= high <= 0.099:
         # Whole percentages would say nothing of a network's EER.
         return f"{math.floor(1000 * low) / 10}-{math.ceil(1000 * high) / 10}"

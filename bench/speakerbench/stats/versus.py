@@ -16,7 +16,7 @@ from speakerbench.stats.findings import Analysis
 from speakerbench.stats.naming import grids_named, system_named
 from speakerbench.stats.selection import RowSelection, require_comparable
 
-NOT_COMPARABLE = "not comparable"
+NOT_COMPARABLE, NOT_TESTED = "not comparable", "not tested"
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,11 @@ class SystemPair:
             raise InputError(
                 f"These two are ranked apart in {self.metric}: there is no test to plan."
             )
-        speakers = self.first.protocol.speakers
+        if not (speakers := self.first.protocol.speakers):
+            raise InputError(
+                "The run's speakers are unknown, so it does not show how speakers vary. Score it "
+                "again with --utterances or --speakers."
+            )
         return planning.speakers_needed(*self.estimates(condition), gap, speakers, power)
 
 
@@ -123,6 +127,9 @@ def _rows(pair: SystemPair) -> list[Row]:
             "p_adjusted": p_value,
             "verdict": verdict,
         }
+        if not pair.first.protocol.speakers:
+            unknown = "difference_low", "difference_high", "p_value", "p_adjusted"
+            row |= {**dict.fromkeys(unknown, math.nan), "verdict": NOT_TESTED}
         if not pair.is_comparable:
             row |= {"p_value": math.nan, "p_adjusted": math.nan, "verdict": NOT_COMPARABLE}
         rows.append(row)

@@ -28,7 +28,10 @@ def overall_answer(views: Sequence[ProtocolView]) -> str:
     ranked = [view for view in views if view.ranked]
     if not ranked:
         return f"No system could be ranked in any of the {len(views)} protocols."
-    tops = [[row["system"] for row in view.rivals if row["tied"]] for view in ranked]
+    tops = [
+        [row["system"] for row in view.rivals if row["tied"] or not view.knows_speakers]
+        for view in ranked
+    ]
     always = [name for name in tops[0] if all(name in top for top in tops)]
     where = f"all {len(views)} protocols" if ranked == views else "every protocol with a ranking"
     standing = "first, or not significantly different from the first"
@@ -58,7 +61,7 @@ def _first_ranking(view: ProtocolView) -> str:
     leader, *others = view.rivals
     mean, *bounds = view.estimate(leader)
     value, (low, high) = view.text(mean), (view.text(bound, "") for bound in bounds)
-    figure = f"{value} {view.scope} (95% interval {low} to {high})"
+    figure = f"{value} {view.scope}" + f" (95% interval {low} to {high})" * view.knows_speakers
     name, metric = leader["system"], view.metric.title
     article = "an" if metric[:1].lower() in "aeiou" or metric.startswith("FN") else "a"
     if not others:
@@ -66,18 +69,18 @@ def _first_ranking(view: ProtocolView) -> str:
     best = f"the {'highest' if view.higher_is_better else 'lowest'} {metric}"
     if len(view.rivals) < len(view.ranked):
         best += " in its ranking"
+    equal = [row["system"] for row in view.rivals if row["rank"] == 1]
+    has_best = f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}"
+    if not view.knows_speakers:
+        return f"{has_best}. The speakers are unknown, so no difference is tested."
     tied = [row["system"] for row in others if row["tied"]]
     if not tied:
         kind = "systems" if len(view.rivals) == len(view.board) else "that are ranked with it"
         rest = others[0]["system"] if len(others) == 1 else f"the other {len(others):,} {kind}"
         return f"{name} has {best}, {figure}, and is significantly better than {rest}."
-    equal = [row["system"] for row in view.rivals if row["rank"] == 1]
     if len(equal) > len(tied):
         return f"{listed(equal)} are equal, each with {article} {metric} of {value} {view.scope}."
-    return (
-        f"{name} {'shares' if len(equal) > 1 else 'has'} {best}, {figure}, but is not "
-        f"significantly different from {listed(tied)}."
-    )
+    return f"{has_best}, but is not significantly different from {listed(tied)}."
 
 
 def _runner_up(view: ProtocolView) -> str:

@@ -20,7 +20,7 @@ from speakerbench.report.wording import (
 from speakerbench.stats import POOLED
 from speakerbench.stats.estimates import ALPHA
 from speakerbench.stats.groups import FEWEST_SPEAKERS, FEWEST_TRIALS
-from speakerbench.stats.metrics import RunMetric
+from speakerbench.stats.metrics import EER, RunMetric
 
 _TOO_SMALL = "too small to judge"
 _MOST_COLUMNS = 6
@@ -62,7 +62,8 @@ def _finding(view: ProtocolView, rows: Sequence[Row]) -> str:
     if math.isnan(first["gap"]):
         return f"{opening} fewer than two groups are large enough to compare."
     metric = view.analysis.metrics[first["gap_metric"]]
-    values = {row["group"]: metric_text(row[metric.name], metric, "%") for row in rows}
+    decimals = decimals_of(metric, view.is_trial_list)
+    values = {row["group"]: metric_text(row[metric.name], metric, "%", decimals) for row in rows}
     higher, lower, gap = first["gap_higher"], first["gap_lower"], _gap(view, first)
     verdict = "significant" if first["gap_p_value"] < ALPHA else "not significant"
     if (judged := sum(not row["too_small"] for row in rows)) > 2:
@@ -104,6 +105,7 @@ def _groups_table(view: ProtocolView, rows: Sequence[Row]) -> ReportTable:
         rows = sorted(rows, key=lambda row: -row["trials"])[:MOST_ROWS]
     metrics = [m for m in view.analysis.metrics.values() if any(pd.notna(r[m.name]) for r in rows)]
     is_probes = view.analysis.run.trials[view.protocol.label].identification
+    decimals = decimals_of(EER, view.is_trial_list)
     any_small = any(row["too_small"] for row in rows)
     columns: list[str | Header] = [
         "Group",
@@ -119,8 +121,8 @@ def _groups_table(view: ProtocolView, rows: Sequence[Row]) -> ReportTable:
             row["group"],
             *(TableEntry(f"{row[name]:,}", row[name]) for name in ("speakers", "trials")),
             *(_figure(view, row, metric) for metric in metrics),
-            rate_entry(row["false_match_rate"]),
-            rate_entry(row["miss_rate"]),
+            rate_entry(row["false_match_rate"], decimals=decimals),
+            rate_entry(row["miss_rate"], decimals=decimals),
             *[_TOO_SMALL * row["too_small"]] * any_small,
         ]
         for row in rows
@@ -160,4 +162,6 @@ def _figure(view: ProtocolView, row: Row, metric: RunMetric) -> TableEntry:
 
 def _gap(view: ProtocolView, row: Row) -> TableEntry:
     metric, is_significant = view.analysis.metrics[row["gap_metric"]], row["gap_p_value"] < ALPHA
-    return difference_entry(row["gap"], row["gap_low"], row["gap_high"], is_significant, metric)
+    gap, low, high = row["gap"], row["gap_low"], row["gap_high"]
+    decimals = decimals_of(metric, view.is_trial_list)
+    return difference_entry(gap, low, high, is_significant, metric, decimals)

@@ -52,7 +52,8 @@ def leaderboard(view: ProtocolView) -> list[Block]:
 
 
 def ranking_caption(view: ProtocolView) -> str:
-    caption = f"Ranked by {view.metric.title} {view.scope}, with 95% intervals. The best is bold."
+    intervals = ", with 95% intervals" * view.knows_speakers
+    caption = f"Ranked by {view.metric.title} {view.scope}{intervals}. The best is bold."
     if lacks_min_dcf(view):
         caption += f" minDCF is at a target prior of {USUAL_PRIOR}."
     if left_out := [one.label for one in view.conditions if one.label not in view.pooled]:
@@ -207,6 +208,6 @@ def _remarks(view: ProtocolView, row: Row) -> str:
     remarks = []
     if row["tied"] and row["rank"] > 1:
         remarks.append("not significantly different from rank 1")
-    if row["origin"] in ("fusion", "external"):
+    if row["origin"] == "fusion" or (row["origin"] == "external" and view.has_own_systems):
         remarks.append(row["origin"])
     return "; ".join([*remarks, *reservations(row)])

@@ -21,7 +21,7 @@ _BYTES_AN_ESTIMATE, _BYTES_A_DEVIATION = 70, 16 / 3
 def pair_picker(view: ProtocolView) -> list[Block]:
     grid = view.analysis.grids[view.protocol.label]
     systems = [row["system"] for row in view.board if row["system"] in grid.score_norms]
-    if len(systems) < 2 or not view.ranked:
+    if len(systems) < 2 or not (view.ranked and view.knows_speakers):
         return []
     tried = {
         name: {

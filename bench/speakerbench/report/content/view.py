@@ -56,6 +56,16 @@ class ProtocolView:
     def is_trial_list(self) -> bool:
         return not self.analysis.run.trials[self.protocol.label].identification
 
+    @property
+    def knows_speakers(self) -> bool:
+        """Without them there is no interval and no test."""
+        return self.protocol.speakers > 0
+
+    @cached_property
+    def has_own_systems(self) -> bool:
+        """Whether any system ran here, and did not come as scores or embeddings."""
+        return any(row["origin"] not in ("external", "fusion") for row in self.board)
+
     @cached_property
     def decimals(self) -> int | None:
         """Of the ranking metric."""
@@ -76,11 +86,9 @@ class ProtocolView:
 
     @property
     def size(self) -> str:
-        protocol = self.protocol
-        speakers = (
-            counted(protocol.speakers, "speaker") if protocol.speakers else "speakers unknown"
-        )
-        return f"{speakers}, {counted(protocol.probes, 'probe')}"
+        speakers = counted(self.protocol.speakers, "speaker")
+        probes = counted(self.protocol.probes, "probe")
+        return f"{speakers if self.knows_speakers else 'speakers unknown'}, {probes}"
 
     @property
     def pooled(self) -> tuple[str, ...]:
@@ -96,7 +104,7 @@ class ProtocolView:
     @cached_property
     def board(self) -> Sequence[Row]:
         """The leaderboard, best first."""
-        return self.rows(self.analysis.leaderboard)
+        return self._figures(self.analysis.leaderboard)
 
     @cached_property
     def ranked(self) -> Sequence[Row]:
@@ -110,7 +118,8 @@ class ProtocolView:
     @cached_property
     def cells(self) -> Mapping[tuple[str, str], Row]:
         """By system and condition."""
-        return {(row["system"], row["condition"]): row for row in self.rows(self.analysis.table)}
+        rows = self._figures(self.analysis.table)
+        return {(row["system"], row["condition"]): row for row in rows}
 
     @cached_property
     def conditions(self) -> Sequence[ConditionRecord]:
@@ -135,6 +144,13 @@ class ProtocolView:
 
     def rows(self, frame: pd.DataFrame) -> Sequence[Row]:
         return frame[frame["protocol"] == self.protocol.label].to_dict("records")
+
+    def _figures(self, frame: pd.DataFrame) -> Sequence[Row]:
+        if not self.knows_speakers:
+            # The analysis has the metric's whole range there, and a tie, which read as findings.
+            ends = [end for metric in self.analysis.metrics.values() for end in metric.columns[1:]]
+            frame = frame.assign(**dict.fromkeys(ends, math.nan), tied=False)
+        return self.rows(frame)
 
     def bias(self, row: Row) -> str:
         """Why a row's ranking metric is optimistically biased, or "" if it is not."""
