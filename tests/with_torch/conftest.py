@@ -1,9 +1,13 @@
 import os
 
 import pytest
+import torch
 
 import speakerbench as sb
 from tests.bench.corpora import write_corpus
+
+# As in a worker. On shared cores, torch's threads spend their time waiting for one another.
+torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)
