@@ -87,6 +87,9 @@ def test_a_network_is_loaded_only_for_embeddings_that_the_cache_lacks(hub, monke
         ({}, 1),
         ({"classifiers": "cosine(lda=true)"}, 1),
         ({"conditions": "awgn(snr=10)"}, 2),
+        # These embeddings are found by the audio that was heard, as a probe's that also enrols.
+        ({"seed": 1}, 3),
+        ({"seed": 1, "classifiers": "cosine(lda=true)"}, 3),
     ):
         results = sb.run(**usual, **more, jobs=1, device="cpu", progress=False)
         assert (len(loads), results.run.record.devices) == (count, ("cpu",))

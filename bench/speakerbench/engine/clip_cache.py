@@ -52,12 +52,12 @@ class ClipCache:
 
     def by_content(
         self, step: Step, method: SentMethod, clip: Key, inputs: list[Any]
-    ) -> tuple[Any, float] | None:
-        """The value, and the seconds that it took."""
+    ) -> tuple[Any, float, bool] | None:
+        """The value, the seconds that it took, and whether it drew random numbers."""
         index = self._index(method, clip)
-        for content in self._contents(step, inputs) if index.by_content else ():
+        for drew, content in enumerate(self._contents(step, inputs) if index.by_content else ()):
             if (value := self._value(index, content)) is not None:
-                return value, index.by_content[content][1]
+                return value, index.by_content[content][1], bool(drew)
         return None
 
     def keep(

@@ -116,7 +116,10 @@ class Walk:
         elif not step.method:
             self._hold(step, position, step.call(clip, *inputs), {})
         elif known := self._cache.by_content(step, step.method, clip.key, inputs):
-            self._hold(step, position, known[0], {step.key: known[1]})
+            value, seconds, is_random = known
+            result = self._hold(step, position, value, {step.key: seconds})
+            if step.is_small:  # so that a later run needs neither the audio nor the network
+                self._cache.keep(step, step.method, clip.key, inputs, result, is_random)
         return position in self._held[step.key]
 
     def _call(self, method: SentMethod, wanted: list[_Wanted]) -> None:
