@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import speakerbench as sb
-from speakerbench_plugins.classifiers.compensated import Compensated
 from speakerbench_plugins.classifiers.cosine import Cosine
+from speakerbench_plugins.compensated import Compensated
 from speakerbench_plugins.corruptors.coloured import Awgn
 from tests.plugins.test_robust import hum, training_on
 
