@@ -2,10 +2,12 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from speakerbench.commands.attributes import described_trials, require_columns
 from speakerbench.commands.inputs import inputs_of
@@ -37,6 +39,10 @@ from speakerbench.results.run import Run
 
 if TYPE_CHECKING:
     from speakerbench.stats import Analysis
+
+T = TypeVar("T")
+
+_MOST_DRAWING_WORKERS = 5
 
 
 @dataclass(frozen=True)
@@ -75,25 +81,35 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
             graph = Graph.of(grid, plan.protocols, session.chains)
             mark_begun(record, output)
             runner = Runner(session, graph, ScoreStore(spill))
-            renderer = _renderer(session, runner.run())
-            return Finished(
-                folder, save_run(_assembled(record, plan, runner), output, renderer, grid.metrics)
-            )
+            with _renderer(session, runner.run()) as renderer:
+                run = _assembled(record, plan, runner)
+                return Finished(folder, save_run(run, output, renderer, grid.metrics))
 
 
-def _renderer(session: Session, are_workers_started: bool) -> Renderer:
+@contextmanager
+def _renderer(session: Session, are_workers_started: bool) -> Iterator[Renderer]:
     """Idle workers load matplotlib and draw, while this process measures and writes the rest."""
     workers, cache = session.dispatcher.workers, session.workspace.cache
     if not are_workers_started or session.options.scheduler:
-        return Renderer(store=cache)
-    for _ in range(workers.count()):
-        workers.submit(warm_up)
+        yield Renderer(store=cache)
+        return
+    # Each pays to load matplotlib, and one core is this process's.
+    count = min(max(1, workers.count() - 1), _MOST_DRAWING_WORKERS)
+    threads = ThreadPoolExecutor(count)
+
+    def start(job: Callable[[], T]) -> Future[T | Crash]:
+        return threads.submit(lambda: workers.submit(job).result())
 
     def draw(jobs: Sequence[FigureJob]) -> Iterator[Rendered]:
-        started = [(job, workers.submit(job)) for job in jobs]
+        started = [(job, start(job)) for job in jobs]
         return (job() if isinstance(drawn := x.result(), Crash) else drawn for job, x in started)
 
-    return Renderer(draw, cache)
+    for _ in range(count):
+        start(warm_up)
+    try:
+        yield Renderer(draw, cache)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def with_plan(record: RunRecord, plan: Plan, grid: Grid) -> RunRecord:

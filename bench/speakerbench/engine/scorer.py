@@ -28,8 +28,10 @@ class _TNorm:
 
     @staticmethod
     def summarise(cohort: Float64) -> dict[str, Float64]:
-        deviation = cohort.std(axis=1)
-        return {"mean": cohort.mean(axis=1), "deviation": deviation + (deviation == 0)}
+        # Spelt out: this runs for every probe, and `std` is slow on a few scores.
+        mean = cohort.sum(axis=1) / cohort.shape[1]
+        deviation = np.sqrt(np.square(cohort - mean[:, None]).sum(axis=1) / cohort.shape[1])
+        return {"mean": mean, "deviation": deviation + (deviation == 0)}
 
     @staticmethod
     def normalise(scores: Scores) -> Float64:
