@@ -17,6 +17,22 @@ def _private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPEAKERBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SPEAKERBENCH_DATA", str(tmp_path_factory.mktemp("data")))
+        # The tests already fill the cores, so a second worker would only start up twice.
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _blank_figures(request):
+    """Drawing is half the time of a small run. Reports, studies and all subprocesses still draw."""
+
+    def start(_renderer, charts):
+        return ((name, (b'<svg width="1pt"/>', b"%PDF")) for name in charts)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name not in ("report", "studies"):
+            patch.setattr("speakerbench.report.charts.rendering.Renderer.start", start)
+            patch.setattr("speakerbench.commands.run.warm_up", tuple)
         yield
 
 
