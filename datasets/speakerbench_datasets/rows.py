@@ -65,6 +65,9 @@ def _without_collecting_garbage() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # They join the oldest generation without being searched.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 
@@ -104,7 +107,7 @@ def corpus_of(table: "sb.Table", folder: Path, faults: list[str]) -> "sb.Corpus"
             if start or end is not None:
                 name += f"@{start:.10g}-{'' if end is None else format(end, '.10g')}"
         placed = (files[row], speaker, session, text, start, end, roles[row], name, origin)
-        utterances.append(sb.Utterance(*placed, channel=channel, attributes=attributes))
+        utterances.append(sb.Utterance(*placed, None, channel, attributes))
     if "id" in table.columns:  # Otherwise the ids are the same, which is refused below.
         faults += under_two_speakers(utterances, "write A and B in a `channel` column")
     if len({path.rpartition(".")[2] for path in spelt}) > 1:
