@@ -45,9 +45,10 @@ def standings(part: StudyRun, showing: Showing) -> Topic:
         f"{'; '.join(map(_plain, unseen)) or 'none'}. Cost is processor seconds for an hour of "
         "test audio. It and the training time vary with the machine and its load."
     )
+    used = [stage for stage in STAGE_NAMES if any(row[stage] != "none" for row in view.board)]
     methods = ReportTable.of(
-        ["System", *map(capitalised, STAGE_NAMES.values())],
-        [[row[key] for key in ("system", *STAGE_NAMES)] for row in view.board],
+        ["System", *(capitalised(STAGE_NAMES[stage]) for stage in used)],
+        [[row[key] for key in ("system", *used)] for row in view.board],
     )
     blocks = (
         Figure(chart, "standings", "Each system under each condition."),
