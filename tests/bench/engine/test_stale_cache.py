@@ -25,7 +25,7 @@ def weight(way):
         "f-string": lambda: float(Path(f"{HERE}/weights-{1 + 1}.txt").read_text()),
         "config": lambda: float((HERE / json.loads((HERE / "a.json").read_text())).read_text()),
         "glob": lambda: float(max(HERE.glob("weights-*")).read_text()),
-        "native": lambda: by_c(HERE / "weights-2.txt"),
+        "native": lambda: by_c(HERE / f"weights-{1 + 1}.txt"),
         "environment": lambda: float(os.environ["WEIGHT"]),
         "import": lambda: ON_IMPORT,
     }[way]()
