@@ -179,7 +179,7 @@ def test_runs_merge_whichever_has_attributes():
 
 
 def test_a_format_1_run_is_grouped_by_a_table_of_speakers(tmp_path):
-    stored = next(Path(__file__).parents[1].glob("stored/**/scores")).parent
+    stored = Path(__file__).parents[1] / "stored/format-1"
     old = sb.load_results(shutil.copytree(stored, tmp_path / "old"))
     speakers = next(iter(old.run.trials.values())).speakers
     rows = [{"Speaker ID": name, "half": str(at % 2)} for at, name in enumerate(speakers)]
@@ -187,6 +187,8 @@ def test_a_format_1_run_is_grouped_by_a_table_of_speakers(tmp_path):
     assert set(table["group"]) == {"0", "1"}
     with pytest.raises(sb.InputError, match="has not stored its probes' durations"):
         old.by("duration")
+    by_duration = sb.load_results(stored.with_name("format-2"))
+    assert set(by_duration.by("Half", utterances=tmp_path / "speakers.csv")["group"]) == {"0", "1"}
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -77,7 +77,9 @@ class Results:
         """
         run, by = self.run, [*columns]
         if utterances is not None:
-            run, by = with_groups(run, by, Path(utterances).expanduser()), []
+            ungrouped = {label: replace(trials, by=()) for label, trials in run.trials.items()}
+            run = with_groups(replace(run, trials=ungrouped), by, Path(utterances).expanduser())
+            by = []  # as the table spells them
         elif not (by or any(trials.by for trials in run.trials.values())):
             raise InputError('This run was given no `by`. Name a grouping, as in by("duration").')
         return groups_table(run, self._analysis.grids, by or None)
