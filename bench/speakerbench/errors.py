@@ -27,7 +27,7 @@ class ContractError(Exception):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the valid name nearest to a misspelt one."""
+    """Return a sentence that lists the `known` names, and offers the one nearest to `name`."""
     choices = sorted(known)
     if not choices:
         return "There are none."

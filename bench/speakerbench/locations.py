@@ -13,7 +13,7 @@ def cache_folder() -> Path:
 
 
 def data_folder() -> Path:
-    """For downloads and generated corpora: `SPEAKERBENCH_DATA`, else the user's cache."""
+    """Return the folder for downloads: `SPEAKERBENCH_DATA`, or else one in the user's cache."""
     chosen = os.environ.get("SPEAKERBENCH_DATA")
     return Path(chosen) if chosen else platformdirs.user_cache_path("speakerbench") / "data"
 

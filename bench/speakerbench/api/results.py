@@ -31,14 +31,19 @@ from speakerbench.stats.versus import system_pairs, versus_table
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """A finished run."""
+    """A finished run, as `run`, `score` and `load_results` return it. It prints as its ranking.
+
+    Its methods take a system by its name, or by enough of its methods to tell it apart, such as
+    `"mfcc / gmm"`. They take a condition or a protocol by its label.
+    """
 
     folder: Path
+    """The run's folder, which holds `report.html`."""
     _analysis: Analysis
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """One row a cell, as in `results.csv`."""
+        """One row for each cell, as in `results.csv`."""
         return traceable_table(self._analysis)
 
     @property
@@ -48,32 +53,43 @@ class Results:
 
     @property
     def leaderboard(self) -> pd.DataFrame:
-        """One row a system and protocol, best first."""
+        """One row for each system and protocol, best first."""
         return self._analysis.leaderboard
 
     @property
     def run(self) -> Run:
-        """The record, the trials and every score."""
+        """The stored run: its `record`, its `trials` by protocol, and `scores(cell)`."""
         return self._analysis.run
 
     def paired_test(
         self, first: pd.DataFrame, second: pd.DataFrame, metric: str | None = None
     ) -> Difference:
-        """Test the mean of the rows `first` against that of the rows `second`.
+        """Test whether the mean of some cells differs from the mean of others.
 
-        Each is selected from the `table` of one run, this one or another. Two runs must have the
-        same trials, audio and noise, or `InputError` says how they differ. `metric` is by default
-        the one that ranks. Returns first minus second: `value`, `low`, `high` and an uncorrected
-        `p_value`.
+        Args:
+            first: Rows selected from the `table` of this run or another.
+            second: The rows to compare them with, also from the `table` of one run.
+            metric: By default, the one that ranks.
+
+        Returns:
+            First minus second as `value`, its 95% interval as `low` and `high`, and an uncorrected
+            `p_value`.
+
+        Raises:
+            InputError: The two runs differ in their trials, audio or noise.
         """
         return paired_test(self._analysis, first, second, metric)
 
     def by(self, *columns: str, utterances: str | PathLike[str] | None = None) -> pd.DataFrame:
-        """Each metric for each group, and the test of the gap between groups, as in `groups.csv`.
+        """Break the results down by group, and test the gap between groups.
 
-        `columns` are attributes that the run stored, `"duration"` or `"duration(2, 4)"`: by default
-        those that it was given. With `utterances`, they are columns of that table, and the run's
-        folder stays as it is.
+        Args:
+            *columns: Attributes that the run stored, `"duration"` or `"duration(2, 4)"`. By
+                default, those that the run was given as `by`.
+            utterances: A table to read the columns from. The run's folder stays as it is.
+
+        Returns:
+            The rows of `groups.csv`.
         """
         run, by = self.run, [*columns]
         if utterances is not None:
@@ -87,10 +103,16 @@ class Results:
     def scores(
         self, system: str | None = None, condition: str | None = None, protocol: str | None = None
     ) -> pd.DataFrame:
-        """One row for each trial of each cell, with its ids, speakers and stored attributes.
+        """List the trials with their scores.
 
-        `system`, `condition` and `protocol` choose among the cells. A failed trial has minus
-        infinity.
+        Args:
+            system: Only this system. By default, all.
+            condition: Only this condition. By default, all.
+            protocol: Only this protocol. By default, all.
+
+        Returns:
+            One row for each trial of each cell, with its ids, speakers and stored attributes. A
+            failed trial's score is minus infinity.
         """
         return scores_table(self.run, cells_named(self._analysis, protocol, system, condition))
 
@@ -103,10 +125,17 @@ class Results:
         by: Literal["trial", "speaker"] = "trial",
         most: int = 20,
     ) -> pd.DataFrame:
-        """A system's worst trials or, with `by="speaker"`, each speaker's share of its errors.
+        """List a system's worst trials, or the speakers who cause its errors.
 
-        The system is by default the leader, under all its conditions. There are up to `most`
-        trials for each kind of `error`, the widest `margin` first.
+        Args:
+            system: By default, the leader.
+            condition: Only this condition. By default, all.
+            protocol: Chooses one, in a run that has several.
+            by: "trial" lists trials. "speaker" gives each speaker's share of the errors.
+            most: How many trials to list for each kind of `error`.
+
+        Returns:
+            One row for each trial, the widest `margin` first, or one row for each speaker.
         """
         cells = own_cells(self._analysis, protocol, system, condition)
         if by not in ("trial", "speaker"):
@@ -124,11 +153,19 @@ class Results:
         metric: str | None = None,
         protocol: str | None = None,
     ) -> pd.DataFrame:
-        """Paired tests of system `a` against `b`: over all conditions, and then under each.
+        """Compare two systems by a paired test.
 
-        `b` is of the run `other`, if that is given, which must have the same trials, audio and
-        noise. `metric` is by default the one that ranks. Each `difference` is `a` minus `b`, and
-        each `verdict` is on `a`.
+        Args:
+            a: A system of this run.
+            b: The system to compare it with.
+            other: The run that holds `b`, if not this one. It must have the same trials, audio and
+                noise.
+            metric: By default, the one that ranks.
+            protocol: Only this protocol.
+
+        Returns:
+            One row for all conditions together, and one for each. `difference` is `a` minus `b`,
+            and `verdict` is about `a`.
         """
         second = (other or self)._analysis
         return versus_table(system_pairs(self._analysis, a, second, b, protocol, metric))
@@ -145,10 +182,20 @@ class Results:
         condition: str | None = None,
         protocol: str | None = None,
     ) -> int:
-        """How many speakers `versus` would need to find a true `difference` between two systems.
+        """Estimate how many speakers `versus` would need to find a true difference.
 
-        They are speakers like this run's, with as many trials each. `power` is the chance of
-        finding it, under `condition` or else over all conditions. The rest is as in `versus`.
+        Args:
+            a: A system of this run.
+            b: The system to compare it with.
+            difference: The true difference in the metric. 0.02 is two percentage points.
+            other: The run that holds `b`, if not this one.
+            power: The wanted probability of finding the difference.
+            metric: By default, the one that ranks.
+            condition: By default, the test is over all conditions.
+            protocol: Chooses one, in a run that has several.
+
+        Returns:
+            The number of speakers, if they are like this run's and have as many trials each.
         """
         label = grid_named(self._analysis, protocol).protocol
         (pair,) = system_pairs(self._analysis, a, (other or self)._analysis, b, label, metric)
@@ -163,11 +210,22 @@ class Results:
         intervals: bool | None = None,
         protocol: str | None = None,
     ) -> str:
-        """Return a booktabs table for a paper. It fits an 80 mm column, or warns that it does not.
+        """Make a table for a paper. A warning is given if it does not fit an 80 mm column.
 
-        `rows` are systems, by default all, best first. `columns` are metrics or conditions, by
-        default the run's metrics. Each may be a mapping to the names to print. `decimals` is one
-        number, or one by column. By default only the ranking metric has its interval.
+        Args:
+            rows: The systems, or a mapping from each to the name to print. By default, all, best
+                first.
+            columns: Metrics; conditions, for the ranking metric under each; or `min_dcf_0.01`,
+                `min_dcf_0.05`, `min_cllr` and `cllr`. A mapping also gives the names to print. By
+                default, the run's metrics, with minDCF for a trial list.
+            decimals: One number, or a mapping by column. By default 1 for a percentage, 2 for a
+                percentage on a trial list, and 3 for a cost.
+            intervals: Whether the columns show their 95% intervals. By default only the ranking
+                metric does.
+            protocol: Chooses one, in a run that has several.
+
+        Returns:
+            The LaTeX source of a booktabs `tabular`.
         """
         view = view_named(self._analysis, protocol)
         headings = None if columns is None else printed_names(columns)
@@ -185,6 +243,6 @@ class Results:
 
 
 def load_results(folder: str | PathLike[str]) -> Results:
-    """Open a run's folder, and compute its metrics from its scores."""
+    """Return the run that is stored in `folder`. Its metrics are computed from its scores."""
     found = Path(folder).expanduser()
     return Results(found.absolute(), analyse(read_run(found)))

@@ -35,13 +35,29 @@ def run(
     progress: bool = True,
     **keys: Any,
 ) -> Results:
-    """Score an experiment: a file, a study's name, or a mapping of its keys.
+    """Score every combination of methods in an experiment, as `speakerbench run` does.
 
-    `keys` are those of an experiment file, and override it. A method is a spec, an object or a
-    class, and a tuple of those is a chain. The other arguments are the flags of `speakerbench run`;
-    `scheduler` may also be a Dask client. Without `out`, the folder is removed when Python ends.
+    Args:
+        experiment: An experiment file, a study's name, or a mapping of an experiment's keys.
+        out: The run's folder. Without it, a temporary one is used and removed when Python ends.
+        overwrite: Replace another experiment, or other files, in `out`.
+        jobs: The number of worker processes. By default there is one for each core.
+        device: Where networks run: "auto", "cpu", "cuda", "cuda:N" or "mps".
+        cache: The cache's folder, True for the usual one, or False for none.
+        plugins: Python files to load methods from.
+        timeout: The seconds allowed for one call to a plugin.
+        scheduler: A Dask scheduler's address, or a Dask client.
+        skip_bad_files: Go on without the audio that cannot be read.
+        progress: Show the progress in the terminal.
+        **keys: Keys of an experiment file, such as `dataset`, `features`, `classifiers` and
+            `conditions`. They override `experiment`. A method is a spec, an object or a class, and
+            a tuple of those is a chain.
 
-    Raises `InputError` for bad input. A plugin that fails raises nothing: see `table.status`.
+    Returns:
+        The finished run. A plugin that fails raises nothing: see the `status` column of `table`.
+
+    Raises:
+        InputError: The input is bad.
     """
     if isinstance(experiment, Mapping):
         source, keys = None, {**experiment, **keys}
@@ -69,18 +85,26 @@ def score(
     overwrite: bool = False,
     **flags: Any,
 ) -> Results:
-    """Make a run of other toolkits' embeddings or scores. No audio is needed.
+    """Make a run from another toolkit's embeddings or scores, as `speakerbench score` does.
 
-    `trials` is a trial list, an export's folder, or a DataFrame of `enrol`, `test` and `label`.
-    `embeddings` and `scores` map each system's name to a path, or to the data. Embeddings may be
-    `(ids, matrix)`, a mapping from id to vector, or a DataFrame indexed by id. Scores may be a
-    DataFrame of `enrol`, `test` and `score`, or an array in the order of the trials.
+    Args:
+        trials: The path of a trial list or of an export. Or a DataFrame with the columns `enrol`,
+            `test` and `label`, or rows such as `(1, "a", "b")`.
+        embeddings: Maps each system's name to a path, to `(ids, matrix)`, to a mapping from id to
+            vector, or to a DataFrame with the ids as its index or in a column `id`.
+        scores: Maps each system's name to a path, to a DataFrame with the columns `enrol`, `test`
+            and `score`, to a mapping from `(enrol, test)`, or to an array in the trials' order.
+        out: The run's folder. Without it, a temporary one is used and removed when Python ends.
+        overwrite: Replace another run, or other files, in `out`.
+        **flags: The command's other flags, such as `classifiers`, `metrics` and `by`. `utterances`
+            and `dev_trials` may be DataFrames with the file's columns, `enrolment` a mapping from
+            model to ids, and `failed` a list of ids.
 
-    `flags` are the others of `speakerbench score`: `classifiers`, `metrics`, `by`, `utterances`,
-    `dev_trials`, `enrolment` and so on. A table may be a DataFrame. Without `out`, the folder is
-    removed when Python ends.
+    Returns:
+        The finished run. A back end that fails raises nothing: see the `status` column of `table`.
 
-    Raises `InputError` for bad input. A back end that fails raises nothing: see `table.status`.
+    Raises:
+        InputError: The input is bad.
     """
     from speakerbench.commands.score.in_memory import submission_of
     from speakerbench.commands.score.scoring import score_submission

@@ -17,10 +17,17 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, init=False)
 class Audio:
-    """Read-only float32 samples, with full scale at 1, and their rate in hertz."""
+    """One channel of audio. It cannot be changed: `with_samples` makes a new one.
+
+    Args:
+        samples: A one-dimensional array, with full scale at 1.
+        sample_rate: In hertz.
+    """
 
     samples: Float32
+    """A read-only, one-dimensional float32 array, with full scale at 1."""
     sample_rate: int
+    """The number of samples in a second."""
     _memo: dict[Hashable, tuple[Any, Charges]] = field(repr=False)
 
     def __init__(self, samples: ArrayLike, sample_rate: int) -> None:
@@ -35,17 +42,22 @@ class Audio:
 
     @property
     def seconds(self) -> Seconds:
+        """The duration."""
         return len(self.samples) / self.sample_rate
 
     def with_samples(self, samples: ArrayLike) -> "Audio":
-        """Other samples at the same rate."""
+        """Return new audio with these `samples`, at the same sample rate."""
         return Audio(samples, self.sample_rate)
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something about this audio once, however many VADs and features ask for it.
+        """Compute a value from this audio once, however many VADs and features ask for it.
 
-        The key must cover every parameter that the value depends on. An array comes back
-        read-only; treat any other value so too.
+        Args:
+            key: Names the value. It must cover every parameter that the value depends on.
+            compute: Is called without arguments, the first time that `key` is asked for.
+
+        Returns:
+            The value. An array is made read-only. Do not change any other value either.
         """
         if key not in self._memo:
             self._memo[key] = metered(key, compute)
@@ -54,17 +66,17 @@ class Audio:
         return cast(T, read_only(value, value.dtype) if isinstance(value, np.ndarray) else value)
 
     def spectrum(self, framing: Framing) -> Spectrum:
-        """The short-time power spectrum, computed once for each framing."""
+        """Return the short-time power spectrum. It is computed once for each `framing`."""
         return self.memo(
             framing, lambda: short_time_spectrum(self.samples, self.sample_rate, framing)
         )
 
     def active_power(self) -> float:
-        """The mean square while speech is active, by ITU-T P.56."""
+        """Return the mean square of the samples while speech is active, by ITU-T P.56."""
         return self.memo("active power", lambda: active_power(self.samples, self.sample_rate))
 
     def resampled(self, sample_rate: int) -> "Audio":
-        """This audio at another rate."""
+        """Return this audio at `sample_rate` hertz."""
         if sample_rate == self.sample_rate:
             return self
         import soxr

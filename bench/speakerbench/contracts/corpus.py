@@ -17,12 +17,19 @@ class Utterance:
     """One speaker's audio file, or the part of it from `start` to `end`."""
 
     path: Path
+    """The audio file."""
     speaker: str
+    """The speaker's name."""
     session: str = ""
+    """A name that the speaker's recordings of one day or channel share. Empty if unknown."""
     text: str = ""
+    """What is said, for text-dependent trials."""
     start: Seconds = 0.0
+    """Where it starts in the file, in seconds."""
     end: Seconds | None = None
+    """Where it ends in the file, in seconds. None is the end of the file."""
     role: Role | None = None
+    """What it is used for. Give every utterance a role, or none: the protocol then splits them."""
     id: str = ""
     """The corpus's own name for it, as trial lists spell it. By default, its relative path."""
     origin: str = ""
@@ -37,14 +44,18 @@ class Utterance:
 
 @dataclass(frozen=True, eq=False)
 class TrialList:
-    """Pairs to score. `enrol` and `test` index `names`, which spell utterances or speakers."""
+    """The pairs to score in a verification test."""
 
     names: Sequence[str]
+    """The names of the utterances or speakers that the list mentions."""
     enrol: Indices
+    """For each pair, the position in `names` of its enrolment side."""
     test: Indices
+    """For each pair, the position in `names` of its test side."""
     target: Mask | None
-    """Whether each pair is one speaker, or None where the list does not say."""
+    """Whether each pair is a target trial, or None where the list has no labels."""
     origin: str = ""
+    """The name of the list's file, for error messages."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +63,9 @@ class Corpus:
     """A table of utterances, and a trial list if the corpus has one."""
 
     utterances: Sequence[Utterance]
+    """Every utterance. Their order has no effect."""
     trials: TrialList | None = None
+    """The corpus's own trial list. Without one, the run tests identification too."""
     credit: str = ""
     """Makers, licence and citation, for the report."""
     caveats: tuple[str, ...] = ()

@@ -12,13 +12,20 @@ from speakerbench.contracts.segments import Segments
 
 @dataclass(frozen=True, eq=False, init=False)
 class Features:
-    """Read-only float32 `vectors`, one a row, and the rising `times` of their centres in seconds.
+    """The feature vectors of one utterance, with their times.
 
-    One row may stand for a whole utterance. No rows means that there was nothing to measure.
+    An embedding is one row for the whole utterance. No rows means that there was nothing to
+    measure. `len(features)` is the number of rows.
+
+    Args:
+        vectors: A matrix with one row for each frame.
+        times: The centre of each frame in seconds, in rising order.
     """
 
     vectors: Float32
+    """A read-only float32 matrix of shape (frames, dimensions)."""
     times: Float64
+    """The centre of each frame, in seconds."""
 
     def __init__(self, vectors: ArrayLike, times: ArrayLike) -> None:
         object.__setattr__(self, "vectors", read_only(vectors, np.float32))
@@ -31,11 +38,12 @@ class Features:
 
     @classmethod
     def empty(cls) -> "Features":
+        """Return features with no rows, as for audio that is shorter than one frame."""
         return cls(np.empty((0, 0)), ())
 
     @classmethod
     def each_row(cls, vectors: Float32, rows: Iterable[int]) -> list["Features"]:
-        """These rows of a matrix of embeddings, each as an utterance, and none of them copied."""
+        """Return one `Features` for each of these `rows` of the embeddings `vectors`, uncopied."""
         shared, time = read_only(vectors, np.float32), read_only([0], np.float64)
         # Checking each of a million rows would take longer than scoring them.
         made = []
@@ -46,7 +54,7 @@ class Features:
         return made
 
     def within(self, speech: Segments) -> "Features":
-        """The rows whose times lie in the speech."""
+        """Return the rows whose times lie in `speech`."""
         keep = speech.contains(self.times)
         if keep.all():
             return self

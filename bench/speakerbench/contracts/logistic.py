@@ -15,11 +15,18 @@ _RUNAWAY_WEIGHT = 100
 
 
 def fit_logistic(inputs: Float64, target: Mask, prior: float = 0.5) -> tuple[Float64, float]:
-    """The `weights` and `offset` that make `inputs @ weights + offset` a log-likelihood ratio.
+    """Fit the logistic regression that turns scores into log-likelihood ratios.
 
-    `inputs` has a row for each trial. Target trials together weigh `prior`, and the others the
-    rest. There is no penalty. Where the inputs separate the classes the weights would be infinite,
-    so the labels are then softened as by Platt (1999), as if one more trial were wrong.
+    There is no penalty. Where the inputs separate the classes the weights would be infinite, so the
+    labels are then softened as by Platt (1999), as if one more trial were wrong.
+
+    Args:
+        inputs: A row for each trial, and a column for each score or quality measure.
+        target: Whether each trial is a target trial.
+        prior: The weight of all target trials together. Non-target trials have the rest.
+
+    Returns:
+        `weights` and `offset`, such that `inputs @ weights + offset` is a log-likelihood ratio.
     """
     mean, scale = inputs.mean(axis=0), inputs.std(axis=0)
     scale[np.ptp(inputs, axis=0) == 0] = np.inf

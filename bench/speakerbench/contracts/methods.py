@@ -85,54 +85,98 @@ ScoreKind: TypeAlias = Literal["raw", "independent", "comparable", "llr"]
 
 class Method(Protocol):
     name: ClassVar[str]
+    """The name that users type, as in `--features NAME`."""
 
 
 class Corruptor(Method, Protocol):
+    """A noise or a channel. It makes a condition."""
+
     def corrupt(self, audio: Audio, rng: np.random.Generator) -> Audio:
-        """Audio of the same rate and length, with all its randomness drawn from `rng`."""
+        """Return `audio` degraded, at the same rate and length. All randomness comes from `rng`."""
 
 
 class Enhancer(Method, Protocol):
+    """A speech enhancer, such as a denoiser. It is the first stage of a system."""
+
     def enhance(self, audio: Audio) -> Audio:
-        """Audio of the same rate and length, with no delay."""
+        """Return `audio` enhanced, at the same rate and length, and with no delay."""
 
 
 class Vad(Method, Protocol):
+    """A voice activity detector."""
+
     def detect(self, audio: Audio) -> Segments:
-        """The speech, in seconds."""
+        """Return the stretches of `audio` that are speech."""
 
 
 class FeatureExtractor(Method, Protocol):
+    """A front end that gives frame features or an embedding."""
+
     def extract(self, audio: Audio, speech: Segments) -> Features:
-        """Vectors for the speech, which is never empty. No rows where it is too short."""
+        """Compute the features of one utterance.
+
+        Args:
+            audio: The whole utterance, with its pauses.
+            speech: What the VAD kept. It is never empty.
+
+        Returns:
+            The vectors for the speech, or `Features.empty()` if it is too short.
+        """
 
 
 class Model(Protocol):
-    def score(self, probe: Features, models: Indices) -> ArrayLike:
-        """One finite score for each of `models`, higher meaning more alike.
+    """What a classifier's `train` returns. It scores probes against the enrolled speakers."""
 
-        `models` are rising, distinct positions in `Training.models`. `probe` has at least one row.
+    def score(self, probe: Features, models: Indices) -> ArrayLike:
+        """Score one probe.
+
+        Args:
+            probe: Its features, with at least one row.
+            models: Distinct positions in `Training.models`, in rising order.
+
+        Returns:
+            One finite score for each of `models`. Higher means more alike.
         """
 
 
 class Classifier(Method, Protocol):
+    """A back end. It learns the enrolled speakers from their features."""
+
     def train(self, training: Training) -> Model:
-        """Learn the enrolled speakers. A model made of arrays and plain values can be cached."""
+        """Return a model of the speakers in `training`.
+
+        A model that is a dataclass of arrays and plain values can be cached.
+        """
 
 
 class Metric(Method, Protocol):
-    """It may declare `higher_is_better`, `limits`, `percent`, `title`, `needs_llr` (log-likelihood
-    ratios) and `identification` (it gets a row for each probe, and a column for each model)."""
+    """A figure that is computed from scores.
+
+    It may declare `higher_is_better`, `limits`, `percent`, `title`, `needs_llr` (log-likelihood
+    ratios) and `identification` (it gets a row for each probe, and a column for each model).
+    """
 
     def measure(self, scores: Float32, targets: Mask) -> float:
-        """One finite number for these trials. A failed trial's score is minus infinity."""
+        """Compute the metric.
+
+        Args:
+            scores: One for each trial. A failed trial's score is minus infinity.
+            targets: Whether each trial is a target trial.
+
+        Returns:
+            One finite number.
+        """
 
 
 class Normaliser(Method, Protocol):
+    """Score normalisation or calibration. It follows a classifier."""
+
     def normalise(self, scores: Scores) -> ArrayLike:
-        """One finite score for each trial, which owes nothing to the other trials."""
+        """Return a finite score for each trial of `scores`. No trial may affect another."""
 
 
 class Dataset(Method, Protocol):
+    """A corpus reader."""
+
     def load(self) -> Corpus:
-        """List the utterances without decoding them. Raises `InputError` with every fault."""
+        """Return the utterances, without decoding them. Raise `InputError` with every fault."""

@@ -11,9 +11,17 @@ from speakerbench.contracts.arrays import Float64, Mask, Seconds, read_only
 
 @dataclass(frozen=True, eq=False, init=False)
 class Segments:
-    """Half-open `(start, end)` pairs in seconds, kept sorted, with overlaps merged."""
+    """Stretches of time, such as the speech that a VAD finds.
+
+    Iterating gives `(start, end)` pairs, and `len(segments)` is their number. A segment includes
+    its start and excludes its end.
+
+    Args:
+        bounds: `(start, end)` pairs in seconds, in any order. Those that overlap are merged.
+    """
 
     bounds: Float64
+    """A read-only array of shape (segments, 2), in seconds and sorted."""
 
     def __init__(self, bounds: ArrayLike = ()) -> None:
         pairs = np.asarray(bounds, np.float64)
@@ -30,17 +38,27 @@ class Segments:
 
     @classmethod
     def from_frames(cls, keep: ArrayLike, hop: Seconds, start: Seconds = 0.0) -> "Segments":
-        """The runs of true frames, where frame `i` lasts `hop` seconds from `start + i·hop`."""
+        """Make segments from a decision for each frame.
+
+        Args:
+            keep: Whether each frame is speech.
+            hop: The time from one frame to the next. Frame `i` lasts that long.
+            start: The time at which frame 0 starts.
+
+        Returns:
+            One segment for each run of kept frames.
+        """
         padded = np.concatenate(([False], np.asarray(keep, np.bool_), [False]))
         edges = np.flatnonzero(padded[1:] != padded[:-1])
         return cls((start + edges * hop).reshape(-1, 2))
 
     @property
     def seconds(self) -> Seconds:
+        """The total duration of the segments."""
         return float((self.bounds[:, 1] - self.bounds[:, 0]).sum())
 
     def contains(self, times: ArrayLike) -> Mask:
-        """Which of these instants lie in a segment."""
+        """Return whether each of `times`, in seconds, lies in a segment."""
         edges_passed = self.bounds.ravel().searchsorted(np.asarray(times, np.float64), "right")
         return np.asarray(edges_passed & 1, np.bool_)
 

@@ -18,21 +18,29 @@ _REMEMBERED_FRAMES = 4096
 
 @dataclass(frozen=True)
 class Framing:
-    """How audio is cut into frames. Frames are not padded; `fft_size` defaults to one frame."""
+    """How audio is cut into frames. A last frame that would be incomplete is dropped."""
 
     frame_ms: float = 30.0
+    """The length of a frame, in milliseconds."""
     hop_ms: float = 15.0
+    """The time from one frame to the next, in milliseconds."""
     preemphasis: float = 0.97
+    """The pre-emphasis coefficient. 0 turns it off."""
     window: Window = "hamming"
+    """"hamming", "hann" or "rectangular"."""
     fft_size: int | None = None
+    """The FFT's length in samples. By default, and at least, it is one frame."""
 
     def frame_samples(self, sample_rate: int) -> int:
+        """Return the length of a frame in samples, at `sample_rate`."""
         return max(2, round(self.frame_ms * sample_rate / 1000))
 
     def hop_samples(self, sample_rate: int) -> int:
+        """Return the hop in samples, at `sample_rate`."""
         return max(1, round(self.hop_ms * sample_rate / 1000))
 
     def fft_samples(self, sample_rate: int) -> int:
+        """Return the FFT's length in samples, at `sample_rate`."""
         return max(self.fft_size or 0, self.frame_samples(sample_rate))
 
     def count(self, length: int, sample_rate: int) -> int:
@@ -64,11 +72,14 @@ class Framing:
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """`power[frame, bin]` is |FFT|². `times` are frame centres; `frequencies` are in hertz."""
+    """A short-time power spectrum, as `Audio.spectrum` returns it. Its arrays are read-only."""
 
     power: Float32
+    """The squared magnitude of the FFT, of shape (frames, bins)."""
     times: Float64
+    """The centre of each frame, in seconds."""
     frequencies: Float64
+    """The frequency of each bin, in hertz."""
 
     def __post_init__(self) -> None:
         for shared in (self.power, self.times, self.frequencies):

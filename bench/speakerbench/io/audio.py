@@ -52,10 +52,21 @@ def read_audio(
     sample_rate: int | None = None,
     channel: int | None = None,
 ) -> Audio:
-    """The file, or its part from `start` to `end` in seconds, at `sample_rate` if given.
+    """Decode an audio file, or a part of it.
 
-    `channel` counts from 0. Without it the channels are averaged, with any of inverted polarity
-    turned over first. Every fault is an `InputError` that names the file.
+    Args:
+        path: The file, in any format that a corpus may have.
+        start: Where the part starts, in seconds.
+        end: Where it ends. None is the end of the file.
+        sample_rate: The rate to resample to. None keeps the file's own.
+        channel: Counted from 0. None averages the channels, after turning over any of inverted
+            polarity.
+
+    Returns:
+        One channel of audio.
+
+    Raises:
+        InputError: The file cannot be read. The message names it.
     """
     frames, rate = _frames(path, start, end, channel)
     return Audio(mixed_down(frames), rate).resampled(sample_rate or rate)
@@ -81,7 +92,10 @@ def _frames(
 
 
 def audio_header(path: Path) -> AudioHeader:
-    """The file's `sample_rate`, `channels` and `seconds`, without decoding it where possible."""
+    """Return the `sample_rate`, `channels` and `seconds` of the file at `path`.
+
+    The file is not decoded if its header gives them.
+    """
     with _opened(Path(path)) as file:
         return AudioHeader(file.sample_rate, file.channels, file.frames / file.sample_rate)
 
@@ -89,13 +103,16 @@ def audio_header(path: Path) -> AudioHeader:
 def audio_seconds(
     path: Path, start: Seconds = 0.0, end: Seconds | None = None, channel: int | None = None
 ) -> Seconds:
-    """How long `read_audio` would find it, with those of its faults that the header shows."""
+    """Return the duration of what `read_audio` would return for the same arguments.
+
+    It raises `InputError` for those faults that the file's header shows.
+    """
     with _opened(Path(path), channel) as file:
         return _part(path, file, start, end)[1] / file.sample_rate
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """The audio files at any depth, by extension, in sorted order. Hidden files are passed over."""
+    """Return the audio files at any depth in `folder`, sorted. Hidden files are left out."""
     try:
         return list(_walk(Path(folder), frozenset()))
     except OSError as error:

@@ -18,15 +18,21 @@ class Download:
     """A tar or zip archive, which unpacks into the folder `name` in `data_folder()`."""
 
     name: str
+    """The name of the folder to unpack into."""
     url: str
+    """The archive's address."""
     checksum: str | None
     """As "sha256:..." or "md5:...". None only where the makers publish no fixed archive."""
     credit: str
     """Makers, licence and citation. It is shown before the download starts."""
     size_bytes: int | None = None
+    """The archive's size, which is shown before the download starts."""
 
     def fetch(self) -> Path:
-        """The unpacked folder. An archive that the user has put beside it saves the download."""
+        """Return the unpacked folder, and download the archive first if it is needed.
+
+        An archive that the user has saved in `data_folder()` is used in place of a download.
+        """
         folder = data_folder().absolute() / self.name
         if folder.is_dir():
             return folder

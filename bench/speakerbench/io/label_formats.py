@@ -289,7 +289,7 @@ def _timed_rows(
 
 
 def read_phones(path: Path) -> Segments:
-    """The speech in a TIMIT `.PHN` file: all but its pauses and the silence at either end."""
+    """Return the speech in the TIMIT `.PHN` file at `path`: every phone but pauses and silence."""
     bounds, faults = [], []
     for number, line in read_lines(path):
         fields = line.split()

@@ -71,13 +71,13 @@ def decoded(path: Path, data: bytes, lines_above: int = 0) -> str:
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file without its byte-order mark, with every line ended by a line feed alone."""
+    """Return the text of the UTF-8 file at `path`, with plain line feeds and no byte-order mark."""
     with opened(path) as file:
         return decoded(path, file.read())
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line's number and stripped text, but for blank lines and `#` comments."""
+    """Yield the number and stripped text of each line at `path`, except blanks and `#` comments."""
     return content_lines(read_text(path))
 
 
@@ -88,7 +88,7 @@ def content_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def parse_number(text: str) -> float:
-    """A number with a decimal point or comma. NaN for anything else."""
+    """Return the number in `text`, which may have a decimal comma. NaN if it is no number."""
     try:
         return math.nan if "_" in text else float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -130,17 +130,20 @@ class FileHeader:
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a table's columns, as stripped text."""
+    """A table as `read_table` returns it. Every cell is text, without surrounding spaces."""
 
     path: Path
+    """The table's file."""
     lines: Sequence[int]
+    """The line number of each row in the file."""
     columns: Mapping[str, Sequence[str]]
-    """Those that were asked for and found."""
+    """The cells of the columns that were asked for and found, by name."""
     headings: Mapping[str, str]
     """How the file spells the heading of each of `columns`."""
     others: Mapping[str, Sequence[str]]
     """The remaining columns, by their headings as the file spells them."""
     separator: str
+    """The character between the cells of a line."""
 
     @property
     def other_headings(self) -> tuple[str, ...]:
@@ -148,14 +151,23 @@ class Table:
         return tuple(filter(None, map(plain_heading, self.others)))
 
     def cells(self, column: str) -> Sequence[str]:
-        """A column, which is blank if the table lacks it."""
+        """Return the cells of `column`. They are all blank if the table lacks it."""
         return self.columns.get(column) or [""] * len(self.lines)
 
     def origin(self, row: int) -> str:
+        """Return the place of `row` for an error message, such as "split.csv, line 7"."""
         return f"{self.path.name}, line {self.lines[row]}"
 
     def seconds(self, column: str, faults: list[str]) -> list[Seconds | None]:
-        """A column of times, with None for a blank cell and for one that is added to `faults`."""
+        """Read a column of times.
+
+        Args:
+            column: The column's name.
+            faults: A sentence is appended to this list for each cell that is not a time.
+
+        Returns:
+            The seconds in each row, or None where the cell is blank or faulty.
+        """
         times: list[Seconds | None] = [None] * len(self.lines)
         for row, cell in enumerate(self.columns.get(column, ())):
             if not cell:
@@ -177,9 +189,20 @@ class Table:
 
 
 def read_table(path: Path, required: Headings, optional: Headings | None = None) -> Table:
-    """The table under the first line that has every `required` heading.
+    """Read a CSV or TSV file, from the first line that has every required heading.
 
-    Headings match whatever their case, spaces and punctuation, and that line sets the separator.
+    Headings match whatever their case, spaces and punctuation. That line also sets the separator.
+
+    Args:
+        path: The file.
+        required: Maps the name of each column that must be there to its other spellings.
+        optional: The same, for columns that may be missing.
+
+    Returns:
+        The rows under that line.
+
+    Raises:
+        InputError: No line has the required headings, or the table is malformed.
     """
     path, text = Path(path), read_text(path)
     header = find_header(path, text, required, optional or {})

@@ -33,10 +33,16 @@ class TrialFile(TrialList):
 
 
 def read_trial_list(path: Path) -> TrialFile:
-    """Lines of `enrol test target|nontarget`, `1|0 enrol test` or just `enrol test`.
+    """Read a trial list.
 
-    Names and pairs come back sorted, so the order of lines has no effect. A pair that is listed
-    twice is one trial. A column of sides, as in NIST's keys, gives names such as `segment:b`.
+    A pair that is listed twice is one trial. A column of sides, as in NIST's keys, gives names such
+    as `segment:b`.
+
+    Args:
+        path: A file with lines of `enrol test target|nontarget`, `1|0 enrol test` or `enrol test`.
+
+    Returns:
+        A `TrialList`. Its names and pairs are sorted, so the order of the lines has no effect.
     """
     path = Path(path)
     pairs = read_pairs(path, _FORMAT)

@@ -21,11 +21,16 @@ OF_ROC: Mapping[str, Callable[..., float]] = {
 
 
 def standard_metric(scores: ArrayLike, targets: ArrayLike, name: str, *arguments: float) -> float:
-    """One of the harness's own formulas, for a metric that builds on it.
+    """Compute a built-in metric, for a metric of your own that builds on it.
 
-    `scores` and `targets` are as a metric's `measure` gets them. `name` is "accuracy", "eer",
-    "cllr" or "min_cllr"; "min_dcf" or "act_dcf", with the priors to average over as `arguments`;
-    or "fnmr", with the false match rate. Returns its value.
+    Args:
+        scores: As `Metric.measure` gets them.
+        targets: As `Metric.measure` gets them.
+        name: "accuracy", "eer", "cllr", "min_cllr", "min_dcf", "act_dcf" or "fnmr".
+        *arguments: For a DCF, the priors to average over. For "fnmr", the false match rate.
+
+    Returns:
+        The metric's value. A rate is a fraction.
     """
     given = np.asarray(scores, np.float32), np.asarray(targets, np.bool_)
     return _accuracy(*given) if name == "accuracy" else OF_ROC[name](Roc.of(*given), *arguments)

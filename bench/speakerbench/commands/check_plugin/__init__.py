@@ -13,11 +13,20 @@ def check_plugin(
     plugins: Sequence[str | Path] = (),
     timeout: float = 60.0,
 ) -> list[Verdict]:
-    """Run the conformance checks, and raise `AssertionError` saying what to change if any fails.
+    """Check that methods keep the plugin contract, as `speakerbench check-plugin` does.
 
-    A target is a method, its class, its name or spec, a `.py` file, or an installed package.
-    `kind` narrows a name that several kinds share, `plugins` are files to load first, and
-    `timeout` is the seconds allowed for one check.
+    Args:
+        *targets: Each is a method, its class, its name or spec, a `.py` file, or an installed
+            package.
+        kind: Says which is meant, where methods of several kinds share a name.
+        plugins: Python files to load first.
+        timeout: The seconds allowed for one check.
+
+    Returns:
+        A verdict for each method, which prints as the command's output.
+
+    Raises:
+        AssertionError: A check failed. The message says what to change.
     """
     __tracebackhide__ = True  # pytest then shows the caller's line, not this one
     verdicts = list(examine(targets, kind, [Path(file) for file in plugins], timeout))

@@ -49,11 +49,21 @@ def assert_no_regression(
     tolerance: float = TOLERANCE,
     match: Mapping[str, str] | Iterable[str] = (),
 ) -> None:
-    """Raise `AssertionError`, naming the cells, where `speakerbench compare` would exit with 1.
+    """Check that a new run is no worse than a base, as `speakerbench compare` does.
 
-    `base` and `new` are each a run's folder, its `baseline.json`, or results. `metric` limits the
-    checks, a drop up to `tolerance` passes, and `match` pairs old names with new ones. A pass
-    prints the gate's notes, and warns of a method whose parameters or version changed.
+    If it passes, it prints the gate's notes, and warns of a method whose parameters or version
+    changed.
+
+    Args:
+        base: A run's folder, its `baseline.json`, or its `Results`.
+        new: The run to check, in any of those forms.
+        metric: Check only these metrics. By default, all that the base has.
+        tolerance: A drop of up to this much passes. 0.005 is half a percentage point.
+        match: Maps a name in the base to the name that replaces it in the new run.
+
+    Raises:
+        AssertionError: There is a regression. The message names the cells.
+        InputError: The runs cannot be read, or cannot be compared.
     """
     __tracebackhide__ = True
     verdict = compare(base, new, metric=metric, tolerance=tolerance, match=match)

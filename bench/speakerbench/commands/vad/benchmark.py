@@ -58,9 +58,31 @@ def score_detectors(
     skip_bad_files: bool = False,
     progress: bool = True,
 ) -> DetectorScores:
-    """Score voice detectors against speech labels. The arguments are `speakerbench vad`'s flags.
+    """Score voice activity detectors against speech labels, as `speakerbench vad` does.
 
-    Raises `InputError` for bad input. A plugin that fails raises nothing: see `table.status`.
+    Args:
+        dataset: A folder, a manifest or a dataset's spec.
+        vads: The detectors. Each is tested against the first. By default, four built-in ones.
+        conditions: By default, clean audio, white noise and babble.
+        labels: A label file, or a folder of them. By default they are found with the corpus.
+        enhancers: Each is put before each detector.
+        uem: A UEM file of the regions to score.
+        seed: Seeds the noise.
+        sample_rate: By default the corpus's commonest, up to 16000.
+        out: The folder for the report and the tables.
+        overwrite: Replace another scoring, or other files, in `out`.
+        jobs: The number of worker processes. By default there is one for each core.
+        plugins: Python files to load methods from.
+        timeout: The seconds allowed for one call to a plugin.
+        skip_bad_files: Go on without the audio that cannot be read.
+        progress: Show the progress in the terminal.
+
+    Returns:
+        An object with `table` (as `vad.csv`), `comparisons` (as `vad-comparisons.csv`) and
+        `folder`. A plugin that fails raises nothing: see the `status` column of `table`.
+
+    Raises:
+        InputError: The input is bad.
     """
     files = tuple(map(Path, [plugins] if isinstance(plugins, str | PathLike) else plugins))
     options = Options(
