@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, JsonValue
@@ -37,6 +37,18 @@ class RoundedEstimate(Record):
     trials: Annotated[FiniteFloat, Field(ge=1)]
     unit: Annotated[FiniteFloat, Field(gt=0)]
     deviations: tuple[Annotated[int, Field(ge=-(10**_DIGITS), le=10**_DIGITS)], ...]
+
+    @classmethod
+    def of(cls, estimate: Estimate, order: Indices | slice = slice(None)) -> Self:
+        largest = max(float(np.abs(estimate.deviations).max()), 1e-9)
+        unit = float(f"1e{math.ceil(math.log10(largest)) - _DIGITS}")
+        return cls(
+            value=estimate.value,
+            degrees=round(estimate.degrees, 3),
+            trials=round(estimate.trials, 3),
+            unit=unit,
+            deviations=np.rint(estimate.deviations[order] / unit).astype(int).tolist(),
+        )
 
     def estimate(self) -> Estimate:
         return Estimate(
@@ -90,7 +102,7 @@ def summarise(run: Run) -> GateBaseline:
             status=cell.status,
             reason=fault if measures else cell.reason,
             score_norm=cell.score_norm,
-            metrics={m: _rounded(e, orders[cell.protocol]) for m, e in estimates.items()},
+            metrics={m: RoundedEstimate.of(e, orders[cell.protocol]) for m, e in estimates.items()},
             lacking=dict(measures.lacking) if measures else {},
         )
         cells.append(summary)
@@ -130,15 +142,3 @@ def read_summary(path: Path) -> GateBaseline:
     if faults:
         raise InputError(*(f"{path} is damaged: {fault}. Copy it again." for fault in faults))
     return summary
-
-
-def _rounded(estimate: Estimate, order: Indices) -> RoundedEstimate:
-    largest = max(float(np.abs(estimate.deviations).max()), 1e-9)
-    unit = float(f"1e{math.ceil(math.log10(largest)) - _DIGITS}")
-    return RoundedEstimate(
-        value=estimate.value,
-        degrees=round(estimate.degrees, 3),
-        trials=round(estimate.trials, 3),
-        unit=unit,
-        deviations=np.rint(estimate.deviations[order] / unit).astype(int).tolist(),
-    )
