@@ -32,7 +32,7 @@ def _blank_figures(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.path.parent.name not in ("report", "studies"):
             patch.setattr("speakerbench.report.charts.rendering.Renderer.start", start)
-            patch.setattr("speakerbench.commands.run.warm_up", tuple)
+            patch.setattr("speakerbench.report.charts.rendering.warm_up", tuple)
         yield
 
 

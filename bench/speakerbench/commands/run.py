@@ -2,15 +2,13 @@
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from speakerbench.commands.attributes import described_trials, require_columns
 from speakerbench.commands.inputs import inputs_of
+from speakerbench.commands.report_workers import loading_the_report, shared_renderer
 from speakerbench.commands.run_record import describe
 from speakerbench.commands.saving import (
     RUN,
@@ -26,11 +24,9 @@ from speakerbench.engine.outcome import Outcome
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.runner import Runner
 from speakerbench.engine.score_store import ScoreStore
-from speakerbench.engine.session import Options, Session, open_session
-from speakerbench.engine.workers import Crash
+from speakerbench.engine.session import Options, open_session
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.fingerprint import Fingerprints
-from speakerbench.report.charts.rendering import FigureJob, Rendered, Renderer, warm_up
 from speakerbench.report.escape import printable
 from speakerbench.results.folder import RECORD_FILE
 from speakerbench.results.output_folder import output_folder
@@ -39,10 +35,6 @@ from speakerbench.results.run import Run
 
 if TYPE_CHECKING:
     from speakerbench.stats import Analysis
-
-T = TypeVar("T")
-
-_MOST_DRAWING_WORKERS = 5
 
 
 @dataclass(frozen=True)
@@ -81,35 +73,11 @@ def benchmark(grid: Grid, options: Options, replace_run: bool = False) -> Finish
             graph = Graph.of(grid, plan.protocols, session.chains)
             mark_begun(record, output)
             runner = Runner(session, graph, ScoreStore(spill))
-            with _renderer(session, runner.run()) as renderer:
+            with loading_the_report():
+                has_scored = runner.run()
+            with shared_renderer(session, has_scored) as renderer:
                 run = _assembled(record, plan, runner)
                 return Finished(folder, save_run(run, output, renderer, grid.metrics))
-
-
-@contextmanager
-def _renderer(session: Session, are_workers_started: bool) -> Iterator[Renderer]:
-    """Idle workers load matplotlib and draw, while this process measures and writes the rest."""
-    workers, cache = session.dispatcher.workers, session.workspace.cache
-    if not are_workers_started or session.options.scheduler:
-        yield Renderer(store=cache)
-        return
-    # Each pays to load matplotlib, and one core is this process's.
-    count = min(max(1, workers.count() - 1), _MOST_DRAWING_WORKERS)
-    threads = ThreadPoolExecutor(count)
-
-    def start(job: Callable[[], T]) -> Future[T | Crash]:
-        return threads.submit(lambda: workers.submit(job).result())
-
-    def draw(jobs: Sequence[FigureJob]) -> Iterator[Rendered]:
-        started = [(job, start(job)) for job in jobs]
-        return (job() if isinstance(drawn := x.result(), Crash) else drawn for job, x in started)
-
-    for _ in range(count):
-        start(warm_up)
-    try:
-        yield Renderer(draw, cache)
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def with_plan(record: RunRecord, plan: Plan, grid: Grid) -> RunRecord:

@@ -15,12 +15,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from speakerbench.report.charts import plots
 from speakerbench.report.charts.kinds import Chart, HeatChart, IntervalChart, LineChart
 from speakerbench.report.charts.style import styled
 from speakerbench.report.charts.svg import Annotation, annotated
-from speakerbench.report.charts.text import em, folded, prepare_for_pdf, text_width
+from speakerbench.report.charts.text import em, folded, spelt, text_width, use_quickest_font
 from speakerbench.report.escape import printable
 
 # At 8 points, a panel fills an 80 mm column.
@@ -33,11 +34,15 @@ def render(name: str, chart: Chart, settings: Mapping[str, Any]) -> tuple[bytes,
     # Each figure of a page needs ids of its own.
     with styled({**settings, "svg.hashsalt": name}):
         sheet = Sheet(chart, settings.get("figure.figsize"))
+        labels = [label for label in sheet.figure.findobj(Text) if label.get_visible()]
+        for label in labels:
+            use_quickest_font(label.get_fontproperties(), label.get_text())
         svg, pdf = io.BytesIO(), io.BytesIO()
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         sheet.figure.savefig(svg, format="svg", metadata=no_metadata)
         marked = annotated(svg.getvalue(), sheet.annotations())
-        prepare_for_pdf(sheet.figure)
+        for label in labels:
+            label.set_text(spelt(label.get_text()))
         sheet.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return marked, pdf.getvalue()
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
+from scipy import special
 
 from speakerbench.report.charts.kinds import (
     Axis,
@@ -32,11 +32,7 @@ from speakerbench.report.escape import printable
 LONGEST_NAME_EMS = 32
 
 _PROBIT_TICKS = 0.0001, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99
-_normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[float])
-_PROBIT = (
-    lambda rate: _normal_quantile(np.clip(rate, 1e-9, 1 - 1e-9)),
-    np.vectorize(NormalDist().cdf, otypes=[float]),
-)
+_PROBIT = lambda rate: special.ndtri(np.clip(rate, 1e-9, 1 - 1e-9)), special.ndtr
 
 
 def draw_lines(ax: Axes, chart: LineChart, plot: Plot) -> dict[Artist, str]:

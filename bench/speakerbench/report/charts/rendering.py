@@ -73,10 +73,9 @@ def warm_up() -> None:
     _import_matplotlib()
     from matplotlib.backends import backend_pdf, backend_svg  # noqa: F401
 
-    from speakerbench.report.charts import figure, style, text  # noqa: F401
+    from speakerbench.report.charts import figure, text  # noqa: F401
 
-    with style.styled({}):
-        text.text_width("0")
+    text.text_width("0", 8)
 
 
 def _import_matplotlib() -> None:

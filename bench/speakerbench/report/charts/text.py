@@ -8,9 +8,7 @@ from typing import Any
 import matplotlib
 from fontTools import subset
 from matplotlib import get_cachedir, get_data_path, rcParams
-from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
-from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from speakerbench.cache.atomic import replacing
@@ -19,7 +17,7 @@ from speakerbench.report.escape import printable
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Properties that keep a name from being read as mathematics or as TeX."""
 
-_LATIN = {*map(chr, range(32, 127)), *"−–…"}
+_LATIN = {*map(chr, range(32, 127)), *"−–…\n"}
 
 
 def em(size: float | str = "medium") -> float:
@@ -70,30 +68,26 @@ def spelt(text: str) -> str:
     )
 
 
-def prepare_for_pdf(figure: Figure) -> None:
-    """Spell out missing letters, and set what it can in a font that is quick to embed."""
-    whole = Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf")
-    is_whole = cache(whole.samefile)
-    latin = cache(lambda: str(_latin_part(whole)))
-    for label in figure.findobj(Text):
-        # Most are the hidden labels of ticks.
-        if label.get_visible() and (text := spelt(label.get_text())):
-            label.set_text(text)
-            font = label.get_fontproperties()
-            # A copy, since changing a key of matplotlib's cache makes it search again.
-            if set(text) <= _LATIN and is_whole(findfont(font.copy())):
-                font.set_file(latin())
+def use_quickest_font(font: FontProperties, text: str) -> None:
+    """Point `font` at the Latin part of its file, if that is matplotlib's own and has `text`."""
+    # One size for all, since matplotlib searches its fonts again for each.
+    (usual := font.copy()).set_size(10)
+    if set(text) <= _LATIN and (file := _latin_part(findfont(usual))):
+        font.set_file(file)
 
 
-def _latin_part(font_file: Path) -> Path:
+@cache
+def _latin_part(font_file: str) -> str | None:
     """matplotlib subsets a font for each PDF. From all 6,000 glyphs, that is half its time."""
-    path = Path(get_cachedir(), f"speakerbench-latin-{matplotlib.__version__}.ttf")
+    if not Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf").samefile(font_file):
+        return None
+    path = Path(get_cachedir(), f"speakerbench-latin-unhinted-{matplotlib.__version__}.ttf")
     if not path.exists():
-        options = subset.Options(legacy_kern=True, name_IDs=["*"])
+        options = subset.Options(hinting=False, legacy_kern=True, name_IDs=["*"])
         options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
         with subset.load_font(font_file, options) as font, replacing(path) as temporary:
             subsetter = subset.Subsetter(options)
             subsetter.populate(text="".join(_LATIN))
             subsetter.subset(font)
             font.save(temporary)
-    return path
+    return str(path)
