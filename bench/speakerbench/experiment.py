@@ -155,16 +155,21 @@ class Experiment(_Table):
 
 
 def load_experiment(
-    source: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+    source: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    content: tuple[dict[str, Any], Path] | None = None,
 ) -> Experiment:
-    """Read a file or a study by name, and lay other keys over it. With no grid at all, the demo."""
+    """Read a file or a study by name, and lay other keys over it. With no grid at all, the demo.
+
+    `content` stands for the file's keys, and the folder that their paths start from.
+    """
     given = {key: value for key, value in (overrides or {}).items() if value is not None}
     if "dev_trials" in given:
         given["protocol"] = {**given.get("protocol", {}), "dev_trials": given.pop("dev_trials")}
     settings = {"name", "by", "seed", "sample_rate", "allow_leaks", "metrics", "protocol"}
     if source is None and given.keys() <= settings:
         source = "demo"
-    keys, folder = _read(Path(source)) if source is not None else ({}, Path.cwd())
+    keys, folder = content or (({}, Path.cwd()) if source is None else read_keys(Path(source)))
     overridden = [key for key in given if key != "protocol"]
     if isinstance(given.get("protocol"), Mapping) and isinstance(keys.get("protocol", {}), dict):
         overridden += [f"protocol.{key}" for key in given["protocol"]]
@@ -183,7 +188,7 @@ def load_experiment(
     return experiment
 
 
-def _read(path: Path) -> tuple[dict[str, Any], Path]:
+def read_keys(path: Path) -> tuple[dict[str, Any], Path]:
     from speakerbench.io.tables import read_text
 
     folder = path.absolute().parent

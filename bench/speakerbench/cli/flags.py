@@ -75,6 +75,50 @@ AllowLeaks: TypeAlias = Annotated[
     bool | None,
     typer.Option("--allow-leaks", help="Go on though speech is shared, and mark the run."),
 ]
+Failed: TypeAlias = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The probes and models that have no scores.")
+]
+Llr: TypeAlias = Annotated[
+    bool, typer.Option("--llr", help="The scores are natural-log likelihood ratios.")
+]
+Norm: TypeAlias = Annotated[
+    str,
+    typer.Option(
+        help="What the scores were normalised against: none, background (other speakers), "
+        "pooled (all enrolment as one) or cohort (the enrolled models)."
+    ),
+]
+Met: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NOISE", help="A kind of noise seen in training. Repeatable."),
+]
+SuiteCorpora: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option("--corpus", metavar="NAME=FOLDER", help="Your copy of a suite's corpus."),
+]
+SuiteEmbeddings: TypeAlias = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help="Of the suite's export. Repeatable.")
+]
+SuiteScores: TypeAlias = Annotated[
+    list[str] | None, typer.Option(metavar="[TASK=]FILE", help="Of its trials. Repeatable.")
+]
+SuiteExport: TypeAlias = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="That export. By default exports/SUITE.")
+]
+
+
+def corpus_copies(assignments: list[str] | None) -> dict[str, str]:
+    """By the name that a suite gives a corpus, where the user's copy is."""
+    parts = [assignment.partition("=") for assignment in assignments or ()]
+    if faulty := ["".join(part) for part in parts if not all(part)]:
+        raise InputError(f"--corpus {faulty[0]}: write NAME=FOLDER, as in fsdd=corpora/fsdd")
+    return {name: folder for name, _, folder in parts}
+
+
+def suite_inputs(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a command's `arguments` that say where a suite's and a system's files are."""
+    files = {name: arguments[name] for name in ("embeddings", "scores", "export", "failed")}
+    return files | {"corpora": corpus_copies(arguments["corpora"])}
 
 
 def options_from(arguments: Mapping[str, Any]) -> "Options":

@@ -56,21 +56,10 @@ def command(
         typer.Option(help="The run's folder: runs/NAME. For SCORES on a bare list, or a CSV file."),
     ] = None,
     overwrite: flags.Overwrite = False,
-    llr: Annotated[
-        bool, typer.Option("--llr", help="The scores are natural-log likelihood ratios.")
-    ] = False,
-    norm: Annotated[
-        str,
-        typer.Option(
-            help="What the scores were normalised against: none, background (other speakers), "
-            "pooled (all enrolment as one) or cohort (the enrolled models)."
-        ),
-    ] = "none",
-    failed: Annotated[Path | None, _file("The probes and models that have no scores.")] = None,
-    met: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NOISE", help="A kind of noise seen in training. Repeatable."),
-    ] = None,
+    llr: flags.Llr = False,
+    norm: flags.Norm = "none",
+    failed: flags.Failed = None,
+    met: flags.Met = None,
     seed: flags.Seed = None,
     plugins: flags.Plugins = None,
     allow_leaks: flags.AllowLeaks = None,

@@ -18,6 +18,7 @@ from speakerbench.protocol.protocol import Protocol
 from speakerbench.protocol.roles import dev_identification, dev_verification, speakers_in_two_roles
 from speakerbench.protocol.settings import Setting
 from speakerbench.protocol.verification import listed_utterances, verification
+from speakerbench.registry.spec import Choice
 
 _HOW_TO_ALLOW = " (--allow-leaks goes on, and marks the run)"
 _ALLOWED = "The run went on by --allow-leaks, so its scores are optimistically biased."
@@ -42,14 +43,14 @@ class Plan:
 
 def open_corpus(grid: Grid) -> tuple[Grid, Corpus]:
     """The grid at the rate that it will run at, and its corpus. A command starts here."""
-    corpus = load_corpus(grid)
+    corpus = load_corpus(grid.dataset)
     return at_corpus_rate(grid, corpus.utterances), corpus
 
 
-def load_corpus(grid: Grid) -> Corpus:
-    label = grid.dataset.label
+def load_corpus(dataset: Choice) -> Corpus:
+    label = dataset.label
     try:
-        corpus = grid.dataset.parts[0].load()
+        corpus = dataset.parts[0].load()
     except (InputError, OSError):
         raise
     except (Exception, SystemExit) as error:

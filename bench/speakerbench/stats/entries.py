@@ -33,7 +33,7 @@ class FrozenTask(Record):
     metric: MetricRecord
     conditions: dict[str, str]
     """By label, the kind of degradation, such as "noise"."""
-    groups: dict[str, tuple[str, ...]] = {}
+    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """By attribute, such as gender."""
     speakers: tuple[str, ...]
     """In the order of every estimate's deviations."""
@@ -50,6 +50,11 @@ class FrozenSuite(Record):
     name: str
     description: str = ""
     credit: str = ""
+    source: str = ""
+    """The suite's file, from the board's folder. Empty for one that is built in."""
+    pool_fingerprint: str = ""
+    versions: dict[str, str] = Field(default_factory=dict)
+    """Of the libraries that made its conditions."""
     corpora: dict[str, tuple[str, ...]]
     """By name, the other names by which training data may hold its speakers."""
     tasks: tuple[FrozenTask, ...]
@@ -115,12 +120,12 @@ class Entry(Declaration):
     format: int = FORMAT_VERSION
     suite: str
     source: Literal["plugins", "embeddings", "scores"]
-    system: dict[str, Text] = {}
+    system: dict[str, Text] = Field(default_factory=dict)
     """By stage, the methods that speakerbench ran."""
     plugins: tuple[str, ...] = ()
     """The files in the entry's folder that define them."""
     command: Annotated[str, Field(max_length=20_000)]
-    versions: dict[str, Text] = {}
+    versions: dict[str, Text] = Field(default_factory=dict)
     protocols: tuple[ProtocolRecord, ...]
     """What it met, each with its task's name as its label."""
     cells: tuple[EntryCell, ...]

@@ -29,7 +29,7 @@ def publish_detection(
     tables = [_scored(planned, request) for planned in plan]
     sources: list[Block] = []
     for planned in plan:
-        corpus, place = load_corpus(planned.grid), planned.place
+        corpus, place = load_corpus(planned.grid.dataset), planned.place
         copy_report(planned.run_folder, folder / place)
         manifest = repeating.manifest_csv(corpus.utterances, planned.source)
         write_text(folder / place / "utterances.csv", manifest)

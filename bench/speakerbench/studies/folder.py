@@ -67,7 +67,7 @@ def write_study(study: Study, parts: list[StudyRun], request: StudyRequest, fold
         keys = repeating.experiment_toml(part.analysis.record.experiment)
         write_text(folder / part.place / "experiment.toml", keys)
     for part in parts_of(parts, ""):
-        manifest = repeating.manifest_csv(load_corpus(part.grid).utterances, part.source)
+        manifest = repeating.manifest_csv(load_corpus(part.grid.dataset).utterances, part.source)
         write_text(folder / part.place / "utterances.csv", manifest)
     if noise_list:
         shutil.copyfile(noise_list, folder / "noise.csv")

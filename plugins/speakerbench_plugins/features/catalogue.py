@@ -63,7 +63,7 @@ CATALOGUE = {
         "CAM++",
         "campplus_sv_zh_en_16k-common_advanced",
         _CAMPPLUS,
-        "Chinese and English speech of which we have seen no list",
+        "unknown Chinese and English speech",
         "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
     ),
     "campplus_voxceleb": _3d_speaker(

@@ -48,6 +48,10 @@ class Pretrained(NetworkExtractor):
         return self._entry.credit
 
     @property
+    def training_data(self) -> str:
+        return self._entry.training_data
+
+    @property
     def files_read(self) -> tuple[Path, ...]:
         return (self._fetched(),)
 

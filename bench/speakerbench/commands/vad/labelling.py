@@ -59,7 +59,7 @@ def labelled_corpus(grid: Grid, labels: Path | None, uem: Path | None = None) ->
     if not files:
         return _as_it_stands(grid, unused)
     audio = _without_speakers(reader.name, named[0]) if named else None
-    corpus = load_corpus(grid) if audio is None else _recordings(audio, home or Path())
+    corpus = load_corpus(grid.dataset) if audio is None else _recordings(audio, home or Path())
     labelled = Labelled(corpus, "", "speaker" if audio is None else "recording")
     # A manifest may choose some of a folder's recordings, and the labels cover them all.
     nearby = find_audio(home or files[0].parent)
@@ -107,7 +107,7 @@ def _not_used(files: Sequence[Path]) -> str:
 
 def _as_it_stands(grid: Grid, unused: Sequence[Path]) -> Labelled:
     try:
-        corpus = load_corpus(grid)
+        corpus = load_corpus(grid.dataset)
     except InputError as error:
         hint = (
             "No speech labels were found, so this was read as a corpus of speakers. If it has "
