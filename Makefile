@@ -4,15 +4,19 @@ BIN := .venv/bin
 # Every worker imports numba afresh, which takes seconds without bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 SOURCES := bench plugins datasets tests docs
+SITE := docs/_build
 OLDEST := .venv/oldest
 WITH_TORCH := .venv/torch
 GPU_EXTRA := $(shell command -v nvidia-smi >/dev/null && echo ,speechbrain)
 SLOWEST := real_speech resume docs every_combination
 
-.PHONY: demo test test-torch lint oldest bench reports baseline
+.PHONY: demo test test-torch lint docs oldest bench reports baseline
 
 demo: .venv/installed-base
 	$(BIN)/speakerbench run
+	@echo
+	@echo "Those voices were synthetic. Next, score the same grid on real speech (a 16 MB download):"
+	@echo "    $(BIN)/speakerbench run demo --dataset fsdd"
 
 test: lint
 	$(BIN)/pytest -n auto --dist worksteal
@@ -26,6 +30,10 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check $(SOURCES)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . $(SITE)
+	@echo "Open $(SITE)/docs/index.html"
 
 # The oldest libraries that pyproject.toml allows, with the newest test tools that suit them.
 oldest: | $(BIN)/uv

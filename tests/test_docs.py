@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import speakerbench as sb
+
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 # A `console` block needs the reader's own files, the network, or this very test run.
@@ -53,3 +55,10 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_api_reference_has_every_public_name():
+    page = (ROOT / "docs/reference/api.md").read_text("utf-8")
+    generated = re.findall(r"^\.\. auto\w+:: speakerbench\.(\w+)", page, re.MULTILINE)
+    tabled = re.findall(r"`sb\.(\w+)`", page.partition("## Constants and type names")[2])
+    assert {*generated, *tabled} == set(sb.__all__)

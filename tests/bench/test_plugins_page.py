@@ -9,7 +9,7 @@ import pytest
 import speakerbench as sb
 from speakerbench.registry.plugins import Registry
 
-PAGE = Path(__file__).parents[2] / "docs" / "plugins.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "plugins.md"
 
 
 def flat_corpus(folder):

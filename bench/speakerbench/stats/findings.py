@@ -35,10 +35,10 @@ class Analysis:
     run: Run = field(repr=False)
 
     table: pd.DataFrame
-    """`results.csv`, as in docs/formats.md: a row for each cell, in the record's order."""
+    """`results.csv`, as in docs/reference/formats.md: a row for each cell, in order."""
 
     comparisons: pd.DataFrame
-    """`comparisons.csv`, as in docs/formats.md: paired tests of `system` against `reference`."""
+    """`comparisons.csv`, as in docs/reference/formats.md: `system` against `reference`."""
 
     leaderboard: pd.DataFrame
     """A row for each system in each protocol, best first, pooled over `pooled_conditions`.
@@ -87,7 +87,7 @@ class Analysis:
     """
 
     groups: pd.DataFrame
-    """`groups.csv`, as in docs/groups.md. It has no rows unless the run was given `--by`."""
+    """`groups.csv`, as in docs/reference/groups.md. It has no rows without `--by`."""
 
     grids: dict[str, CellGrid] = field(repr=False)
 
