@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, Literal, TypeAlias
 
 from speakerbench.report.charts.kinds import Chart
+from speakerbench.report.escape import is_web_address
 from speakerbench.report.tables import ReportTable
 
 
@@ -20,6 +21,18 @@ class Paragraph:
 @dataclass(frozen=True)
 class Bullets:
     items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Texts by their labels."""
+
+    texts: Mapping[str, str]
+    linked: Sequence[str] = ()
+    """The labels whose text becomes a link, if it is an http(s) address."""
+
+    def is_link(self, label: str) -> bool:
+        return label in self.linked and is_web_address(self.texts[label])
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,8 @@ class Folded:
 
     summary: str
     blocks: Sequence["Block"]
+    subject: str = ""
+    """The system whose selection shows it on the page."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +109,7 @@ class Either:
 
 
 Block: TypeAlias = (
-    Paragraph | Bullets | Markdown | Code | Listing | Figure | PairPicker | Folded | Either
+    Paragraph | Bullets | Fields | Markdown | Code | Listing | Figure | PairPicker | Folded | Either
 )
 
 

@@ -18,6 +18,7 @@ _MARKDOWN_SYNTAX = re.compile(
 )
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _MENTION = re.compile(r"@(?=\w)")
+_WEB_ADDRESS = re.compile(r"https?://\w[\w\-.~:/?#@!$&'()*+,;=%]*", re.ASCII | re.IGNORECASE)
 
 _LATEX_SYMBOLS = {
     **{character: f"\\{character}" for character in "&%#_{}"},
@@ -59,6 +60,11 @@ def printable(text: str) -> str:
 def printable_lines(text: str) -> str:
     """As `printable`, for a traceback or a message that has several lines."""
     return "\n".join(printable(line) for line in text.expandtabs(4).splitlines())
+
+
+def is_web_address(text: str) -> bool:
+    """It is http(s), and has no character that could end a link in Markdown."""
+    return bool(_WEB_ADDRESS.fullmatch(text))
 
 
 def markdown(text: str) -> str:

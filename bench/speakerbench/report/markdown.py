@@ -9,6 +9,7 @@ from speakerbench.report.document import (
     Bullets,
     Code,
     Document,
+    Fields,
     Figure,
     Folded,
     Listing,
@@ -48,6 +49,12 @@ def markdown_blocks(blocks: Iterable[Block]) -> Iterator[str]:
                 yield _PARAGRAPHS.get(style, "{}").format(escape.markdown(text))
             case Bullets(items):
                 yield "\n".join(f"- {escape.markdown(item)}" for item in items)
+            case Fields(texts):
+                yield "\n".join(
+                    f"- **{escape.markdown(label)}:** "
+                    + (f"<{text}>" if block.is_link(label) else escape.markdown(text))
+                    for label, text in texts.items()
+                )
             case Markdown(text):
                 yield text.strip()
             case Code(text, language):

@@ -200,7 +200,7 @@ def difference(first: Estimate, second: Estimate) -> Difference:
         return Difference(value, -span, span, 1.0, math.inf, degrees)
     apart = first.deviations - second.deviations
     trials = min(first.trials, second.trials) * max(first.cells, second.cells)
-    error = float(_paired_error(value, apart, trials / max(first.unit, second.unit)))
+    error = float(paired_error(value, apart, trials / max(first.unit, second.unit)))
     p_value = 2 * float(special.stdtr(degrees, -abs(value) / error))
     reach = t_quantile(degrees, 1 - ALPHA / 2) * error
     return Difference(
@@ -208,7 +208,7 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     )
 
 
-def _paired_error(value: float | Float64, deviations: Float64, trials: float) -> Float64:
+def paired_error(value: float | Float64, deviations: Float64, trials: float | Float64) -> Float64:
     """The standard error of a difference, or of one for each row of `deviations`."""
     # If each of a few speakers loses one trial they agree perfectly, yet that proves little. So the
     # variance is at least that of the fewest changed trials which could make this difference, and
@@ -246,7 +246,7 @@ def model_confidence_set(leader: Estimate, rivals: Sequence[Estimate]) -> Float6
             (own - own.mean(axis=0))[:-1] * count / (count - 1)
             for own in (gaps[left], deviations[left])
         )
-        error = _paired_error(behind, apart, overall.trials * leader.cells / overall.unit)
+        error = paired_error(behind, apart, overall.trials * leader.cells / overall.unit)
         by_mean = 2 * special.stdtr(overall.degrees, -behind / error) * count
         corrected = np.minimum(p_values[left[:-1]] * math.comb(count, 2), by_mean)
         least = max(least, float(corrected.min()))

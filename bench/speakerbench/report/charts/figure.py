@@ -18,7 +18,13 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from speakerbench.report.charts import plots
-from speakerbench.report.charts.kinds import Chart, HeatChart, IntervalChart, LineChart
+from speakerbench.report.charts.kinds import (
+    Chart,
+    HeatChart,
+    IntervalChart,
+    LineChart,
+    RankingChart,
+)
 from speakerbench.report.charts.style import styled
 from speakerbench.report.charts.svg import Annotation, annotated
 from speakerbench.report.charts.text import em, folded, spelt, text_width, use_quickest_font
@@ -61,6 +67,8 @@ class Sheet:
         match chart:
             case LineChart():
                 self._lines(chart, width, height)
+            case RankingChart():
+                self._ranking(chart, 2 * width)
             case IntervalChart():
                 self._intervals(chart, width)
             case HeatChart():
@@ -120,6 +128,16 @@ class Sheet:
         for ax, group in zip(self._panels(width, heights, margins), chart.groups, strict=True):
             plots.draw_intervals(ax, chart, *group)
 
+    def _ranking(self, chart: IntervalChart, width: float) -> None:
+        rows = [row for _, group in chart.groups for row in group]
+        left = min(max(text_width(printable(row.name)) for row in rows) + 2 * em(), 0.4 * width)
+        right = max(text_width(row.text) for row in rows) + 2.5 * em()
+        margins = left + 1.3 * em(), _title_room() + em(), right, _axis_room()
+        heights = [margins[1] + 1.8 * em() * len(r) + margins[3] for _, r in chart.groups]
+        panels = self._panels(width, heights, margins, across=1)
+        for ax, group in zip(panels, chart.groups, strict=True):
+            plots.draw_ranking(ax, chart, *group, left)
+
     def _heat_map(self, chart: HeatChart) -> None:
         columns, rows = len(chart.columns), len(chart.rows)
         width = em() * min(max(60 / columns, 1.1), 4, _LONGEST_SIDE_EMS / columns)
@@ -137,9 +155,10 @@ class Sheet:
         heights: Sequence[float],
         margins: tuple[float, float, float, float],
         below: float = 0,
+        across: int = 0,
     ) -> list[Axes]:
         """Size the figure, and add axes in rows. `margins` are left, top, right and bottom."""
-        across, (left, top, right, bottom) = _panels_across(len(heights)), margins
+        across, (left, top, right, bottom) = across or _panels_across(len(heights)), margins
         tops = np.cumsum(
             [0, *(max(heights[at:][:across]) for at in range(0, len(heights), across))]
         )

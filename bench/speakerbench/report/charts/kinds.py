@@ -88,6 +88,10 @@ class IntervalChart:
     reference: float | None = None
 
 
+class RankingChart(IntervalChart):
+    """Twice as wide, with one line to a row, and each group under the last."""
+
+
 @dataclass(frozen=True, eq=False)
 class HeatChart:
     """`values[row, column]` as shades. They are fractions, and NaN is a missing one."""

@@ -109,6 +109,28 @@ def draw_intervals(ax: Axes, chart: IntervalChart, title: str, rows: Sequence[In
         ax.text(1, level - 0.27, row.text, transform=across, ha="right", size="small", color=MUTED)
 
 
+def draw_ranking(
+    ax: Axes, chart: IntervalChart, title: str, rows: Sequence[IntervalRow], left: float
+) -> None:
+    """As `draw_intervals`, with names in the `left` points beside the axes, and values opposite."""
+    ends = [(row.value, row.low, row.high) for _, group in chart.groups for row in group]
+    _scale(ax, "x", chart.axis, [*ends, chart.reference])
+    width, across = _size(ax)[0], ax.get_yaxis_transform()
+    title = fitted(title, width + left)
+    ax.set_title(title, x=-left / width, weight="bold", size="medium", **LITERAL)
+    ax.set(ylim=(len(rows) - 0.4, -0.6), yticks=[])
+    ax.spines["left"].set_visible(False)
+    levels = np.arange(len(rows))
+    values, lows, highs = np.transpose([(row.value, row.low, row.high) for row in rows])
+    ax.hlines(levels, 0, 1, rcParams["grid.color"], transform=across, linewidth=0.5, zorder=1)
+    ax.hlines(levels, lows, highs, "C0", linewidth=5.5, alpha=0.35)
+    ax.plot(values, levels, color="C0", marker="o", markersize=4.4, linestyle="none")
+    beside: dict[str, Any] = {"transform": across, "va": "center_baseline", **LITERAL}
+    for level, row in enumerate(rows):
+        ax.text(-left / width, level, fitted(row.name, left - em()), **beside)
+        ax.text(1 + em() / width, level, row.text, color=MUTED, **beside)
+
+
 def draw_heat_map(ax: Axes, chart: HeatChart) -> None:
     """Draw shaded cells, with their values if there is room, and otherwise with a colour bar."""
     values = np.asarray(chart.values, dtype=np.float64)

@@ -82,7 +82,7 @@ def _metric(
         "span": span if math.isfinite(span) else None,
         "groups": [grid.group(name, metric.name) for name in tried],
         "pools": [
-            _packed(
+            packed(
                 [
                     grid.pool(name, pool, metric.name)
                     if name in known and labels.issuperset(pool)
@@ -95,7 +95,7 @@ def _metric(
     }
 
 
-def _packed(estimates: Sequence[Estimate | None]) -> dict[str, Any]:
+def packed(estimates: Sequence[Estimate | None]) -> dict[str, Any]:
     """For each system its figures, and a row of deviations as 32-bit floats."""
     speakers = max((len(e.deviations) for e in estimates if e), default=0)
     deviations = np.array([e.deviations if e else np.zeros(speakers) for e in estimates])

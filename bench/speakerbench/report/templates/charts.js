@@ -109,9 +109,10 @@ function drawLines(figure, chart, selection) {
 // Rows of estimates keep their places, and those outside the selection fade.
 function veilRows(figure, chart, selection) {
   all(".panel", figure).forEach((panel, at) => {
-    const { left, width, y } = axesOf(panel, chart);
+    const { y } = axesOf(panel, chart);
+    const { x, width } = one("svg", panel).viewBox.baseVal;
     for (const row of chart.panels[at].filter(({ subject }) => !selection.shows(subject))) {
-      const box = { x: left - 3, y: y(row.y[0] - 0.65), width: width + 6, height: y(1) - y(0) };
+      const box = { x, y: y(row.y[0] - 0.65), width, height: y(1) - y(0) };
       one("svg", panel).append(svg("rect", { ...box, fill: "#fff", opacity: 0.8, class: "drawn" }));
     }
   });

@@ -12,6 +12,14 @@ function twoSidedP(t, degrees) {
   return areaBeyond(Math.atan(Math.abs(t) / Math.sqrt(degrees))) / areaBeyond(0);
 }
 
+// By bisection on the angle, which is bounded.
+function studentQuantile(alpha, degrees) {
+  let [angle, step] = [Math.PI / 4, Math.PI / 8];
+  const t = () => Math.sqrt(degrees) * Math.tan(angle);
+  for (; step > 1e-7; step /= 2) angle += twoSidedP(t(), degrees) > alpha ? step : -step;
+  return t();
+}
+
 function estimateOf(pool, system) {
   pool.floats ??= new Float32Array(Uint8Array.from(atob(pool.deviations), (c) => c.charCodeAt(0)).buffer);
   const width = pool.floats.length / pool.figures.length;
@@ -28,7 +36,7 @@ function difference(a, b, span) {
   const variance = a.deviations.reduce((sum, own, at) => sum + (own - b.deviations[at]) ** 2, 0);
   const error = Math.sqrt(Math.max(variance, Math.abs(value) / trials, trials ** -2));
   const [low, high] = [Math.max(-span, value - quantile * error), Math.min(span, value + quantile * error)];
-  return { a, b, value, low, high, p: twoSidedP(value / error, degrees) };
+  return { a, b, value, low, high, error, degrees, p: twoSidedP(value / error, degrees) };
 }
 
 function correctByHolm(tests) {
@@ -49,13 +57,33 @@ function pairedTests(estimates, metric, a, b) {
   const tests = single.map((at) => test(at, estimates.pools[at][0]));
   correctByHolm(tests);
   const whole = shared.find((at) => estimates.pools[at].length === single.length);
-  if (single.length > 1) tests.unshift(test(whole, `Mean of ${single.length} conditions`));
-  for (const each of tests) {
-    const side = each.value * metric.direction > 0 ? "A is better" : "B is better";
-    each.verdict = each.p < estimates.alpha ? side : "not significantly different";
-    if (metric.groups[a] !== metric.groups[b]) Object.assign(each, { p: null, verdict: "not comparable" });
-  }
-  return tests;
+  if (single.length > 1) tests.unshift({ ...test(whole, `Mean of ${single.length} conditions`), isPooled: true });
+  return tests.map((each) => judged(each, estimates.alpha, metric.direction, metric.groups[a] === metric.groups[b]));
+}
+
+function judged(test, alpha, direction, isComparable) {
+  if (!isComparable) return { ...test, p: null, verdict: "not comparable" };
+  const side = test.value * direction > 0 ? "A is better" : "B is better";
+  return { ...test, verdict: test.p < alpha ? side : "not significantly different" };
+}
+
+// A board's overall error, and then its parts, as in `paired_p_values` of stats/rank_intervals.py.
+function boardTests({ alpha, scopes }, metric, a, b) {
+  const tests = scopes.map(({ label, weights, corpora, span }, row) => {
+    const parts = corpora.map((pool) => difference(estimateOf(pool, a), estimateOf(pool, b), Infinity));
+    const sum = (term) => parts.reduce((total, part, at) => total + term(part, weights[at]), 0);
+    const [first, second] = ["a", "b"].map((side) => ({ value: sum((part, w) => w * part[side].value) }));
+    const [value, limit] = [first.value - second.value, span ?? Infinity];
+    const test = { label, a: first, b: second, value, isPooled: !row };
+    if (parts.some((part) => !part.degrees)) return { ...test, low: -limit, high: limit, p: 1 };
+    const error = Math.sqrt(sum((part, w) => (w * part.error) ** 2));
+    const degrees = 1 / sum((part, w) => ((w * part.error) / error) ** 4 / part.degrees);
+    const reach = studentQuantile(alpha, degrees) * error;
+    const [low, high] = [Math.max(-limit, value - reach), Math.min(limit, value + reach)];
+    return { ...test, low, high, p: twoSidedP(value / error, degrees) };
+  });
+  correctByHolm(tests.slice(1));
+  return tests.map((test, at) => judged(test, alpha, metric.direction, scopes[at].groups[a] === scopes[at].groups[b]));
 }
 
 function printed(value, metric, signDisplay = "negative") {
@@ -68,12 +96,12 @@ function printed(value, metric, signDisplay = "negative") {
   return format.format(exact).replace("-", "−");
 }
 
-function testRow({ label, a, b, value, low, high, p, verdict }, metric) {
+function testRow({ label, a, b, value, low, high, p, verdict, isPooled }, metric) {
   const signed = (number) => printed(number, metric, "exceptZero");
   const figure = (number, ...shown) => html("td", { class: "n", "data-order": number ?? "" }, ...shown);
   return html(
     "tr",
-    a.cells > 1 ? { class: "pooled" } : {},
+    isPooled ? { class: "pooled" } : {},
     html("td", {}, label),
     figure(value, signed(value), " ", html("small", {}, `${signed(low)} to ${signed(high)}`)),
     html("td", {}, html(verdict.endsWith("better") ? "strong" : "span", {}, verdict)),
@@ -115,9 +143,9 @@ function showVersus(block, view, selection) {
   offer("metric", estimates.metrics.map(({ name, title }) => [name, title]), metric.name);
 
   const [first, second] = [a, b].map((name) => estimates.systems.indexOf(name));
-  const tests = a === b ? [] : pairedTests(estimates, metric, first, second);
+  const tests = a === b ? [] : (estimates.scopes ? boardTests : pairedTests)(estimates, metric, first, second);
   const [points, percent] = metric.percent ? [" (points)", " (%)"] : ["", ""];
-  const headings = ["Condition", `A minus B${points}`, "Verdict", "p", `A${percent}`, `B${percent}`];
+  const headings = [estimates.scopes ? "Error over" : "Condition", `A minus B${points}`, "Verdict", "p", `A${percent}`, `B${percent}`];
   const heading = (text, at) => html("th", { scope: "col", class: [0, 2].includes(at) ? "" : "n" }, text);
   one(".finding", block).replaceChildren(...finding(tests, metric, [a, b]));
   one("thead", block).replaceChildren(html("tr", {}, ...headings.map(heading)));

@@ -26,6 +26,7 @@ function show(view) {
   if (drawing === drawnFor) return;
   drawnFor = drawing;
   for (const listing of visible(".listing")) filterRows(listing, selection);
+  for (const folded of all("main details")) folded.hidden = !selection.shows(folded.dataset.subject);
   for (const figure of visible("figure")) drawSelection(figure, selection);
 }
 

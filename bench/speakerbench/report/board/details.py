@@ -1,0 +1,101 @@
+"""What a board says of its entries, its suite and its method, and how to enter."""
+
+from speakerbench.report.board.view import BoardView
+from speakerbench.report.document import Block, Bullets, Code, Fields, Folded, Listing, Paragraph
+from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.stats.entries import FrozenTask
+
+METHOD = (
+    Bullets(
+        [
+            "An error is the distance from the metric's best value: 1 minus accuracy, or the EER "
+            "itself. It is averaged over a task's conditions, and then over tasks with equal "
+            "weight. It depends on no other entry.",
+            "Intervals treat speakers as the sample. Tasks on one corpus share speakers, corpora "
+            "are independent, and degrees of freedom follow Satterthwaite.",
+            "A rank range comes from a system's paired t tests against every other, with Holm's "
+            "correction. It holds that system's true rank with 95% confidence, though all the "
+            "ranges together may not.",
+            "Verified means that a maintainer ran the entry again and got its figures. Any other "
+            "is self-reported. Nothing checks an entry's description, training data or cost.",
+            "scores.csv has every error and rank, and entries.csv has each entry's details.",
+        ]
+    ),
+)
+
+
+def fields(view: BoardView, name: str) -> dict[str, str]:
+    """By label. What the entry does not give is blank."""
+    entry = view.entries[name]
+    stages = "; ".join(f"{stage}: {method}" for stage, method in entry.system.items())
+    return {
+        "Authors": entry.authors,
+        "Description": entry.description,
+        "Paper": entry.paper,
+        "Code": entry.code,
+        "Licence": entry.licence,
+        "Training data": "; ".join(entry.training_data),
+        "Parameters": "" if entry.parameters is None else str(entry.parameters),
+        "Cost": "" if entry.cost is None else f"{entry.cost:.6g}",
+        "Entered as": entry.source,
+        "System": stages,
+        "Status": view.status(name),
+        "Notes": "; ".join(view.flags(name)),
+        "Incomplete": view.standings.incomplete.get(name, ""),
+        "Command": entry.command,
+    }
+
+
+def systems(view: BoardView) -> list[Block]:
+    blocks: list[Block] = []
+    for name, entry in view.entries.items():
+        texts = fields(view, name)
+        if entry.parameters is not None:
+            texts["Parameters"] = f"{entry.parameters:,}"
+        if entry.cost is not None:
+            texts["Cost"] = f"{entry.cost:,.1f} processor seconds for an hour of audio"
+        command = [Code(texts.pop("Command"), "sh")] if entry.command.strip() else []
+        shown = {
+            label: text.strip() or "not given"
+            for label, text in texts.items()
+            if text or label not in ("Notes", "Incomplete")
+        }
+        blocks.append(Folded(name, [Fields(shown, ("Paper", "Code")), *command], name))
+    return blocks
+
+
+def suite(view: BoardView) -> list[Block]:
+    tasks = view.suite.tasks
+    counts = [Header(heading, True) for heading in ("Speakers", "Probes", "Trials", "Conditions")]
+    table = ReportTable.of(["Task", "Corpus", "Metric", *counts], [*map(_task_row, tasks)])
+    prints = [[t.name, t.protocol.audio_fingerprint, t.protocol.trials_fingerprint] for t in tasks]
+    notes = [f"{task.name}: {note}" for task in tasks for note in task.protocol.notes]
+    return [
+        *[Paragraph(view.suite.description)] * bool(view.suite.description),
+        Listing(table),
+        *(Paragraph(f"{t.name}: {text}", "caveat") for t in tasks for text in t.protocol.caveats),
+        *[Folded("Notes", [Bullets(notes)])] * bool(notes),
+        Folded("Fingerprints", [Listing(ReportTable.of(["Task", "Audio", "Trials"], prints))]),
+        *[Paragraph(view.suite.credit, "caption")] * bool(view.suite.credit),
+    ]
+
+
+def _task_row(task: FrozenTask) -> list[str | TableEntry]:
+    counts = len(task.speakers), task.protocol.probes, task.protocol.pairs, len(task.conditions)
+    return [task.name, task.corpus, task.metric.title, *(TableEntry(f"{n:,}", n) for n in counts)]
+
+
+def how_to_enter() -> list[Block]:
+    return [
+        Paragraph(
+            "Anyone may enter, with plugins, a pretrained model, or embeddings or scores made "
+            "elsewhere. The first command writes an entry into a copy of the board's folder, and "
+            "the second builds this site from it. Then offer the entry's folder to the board's "
+            "maintainers. speakerbench's docs/leaderboard.md has the details."
+        ),
+        Code(
+            "speakerbench submit SUITE --name NAME [system flags] --out BOARD\n"
+            "speakerbench leaderboard BOARD --out SITE",
+            "sh",
+        ),
+    ]

@@ -1,0 +1,106 @@
+"""A board's standings, and the words and digits that every part of its site shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from speakerbench.report.tables import TableEntry
+from speakerbench.report.wording import BLANK, listed, metric_text, rate_entry
+from speakerbench.stats.entries import Entry, FrozenSuite
+from speakerbench.stats.metrics import INDEPENDENT, T_NORMED, TRAINED_ON_EVALUATED, RunMetric
+from speakerbench.stats.rank_intervals import Rank
+from speakerbench.stats.standings import Standing, Standings
+
+MARKS = {INDEPENDENT: "", TRAINED_ON_EVALUATED: "†", T_NORMED: "‡"}
+
+
+@dataclass(frozen=True, eq=False)
+class BoardView:
+    standings: Standings
+
+    @property
+    def suite(self) -> FrozenSuite:
+        return self.standings.board.suite
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """By name, in the overall order, and then the incomplete ones."""
+        named = {entry.name: entry for entry in self.standings.board.entries}
+        return {name: named[name] for name in (*self.standings.overall, *self.standings.incomplete)}
+
+    @cached_property
+    def rankings(self) -> dict[str, list[Standing]]:
+        """The overall rankings, by their titles. That of the unbiased entries has none."""
+        found: dict[str, list[Standing]] = {}
+        for own in self.standings.overall.values():
+            apart = f"Ranked apart: {own.ranked_among}" * (own.ranked_among != INDEPENDENT)
+            found.setdefault(apart, []).append(own)
+        return found
+
+    @cached_property
+    def metric(self) -> RunMetric:
+        """Errors are percentages if every task's metric is one."""
+        percent = all(task.metric.percent for task in self.suite.tasks)
+        return RunMetric(name="error", title="mean error", lowest=0, percent=percent)
+
+    @property
+    def definition(self) -> str:
+        """What an error is, in this suite."""
+        terms: dict[str, None] = {}
+        for metric in (task.run_metric for task in self.suite.tasks):
+            best = f"{100 * metric.best:g}%" if metric.percent else f"{metric.best:g}"
+            pair = (best, metric.title) if metric.higher_is_better else (metric.title, best)
+            is_error = not (metric.higher_is_better or metric.best)
+            terms[metric.title if is_error else " minus ".join(pair)] = None
+        return f"A task's error is {', or '.join(terms)}, averaged over its conditions."
+
+    @property
+    def decimals(self) -> int:
+        return 2 if self.metric.percent else 4
+
+    @property
+    def unit(self) -> str:
+        return " (%)" * self.metric.percent
+
+    def text(self, error: float, sign: str = "") -> str:
+        return metric_text(error, self.metric, sign, self.decimals)
+
+    def error_entry(self, own: Standing) -> TableEntry:
+        found, is_first = own.interval, bool(own.rank and own.rank.value == 1)
+        return rate_entry(found.value, found.low, found.high, is_first, self.metric, self.decimals)
+
+    def status(self, name: str, briefly: bool = False) -> str:
+        mark = self.standings.board.verified.get(name)
+        if mark is None:
+            return "self-reported"
+        return (
+            f"verified to within {mark.tolerance:g}"
+            if mark.tolerance and not briefly
+            else "verified"
+        )
+
+    def flags(self, name: str) -> list[str]:
+        """What may bias an entry's figures optimistically."""
+        entry = self.entries[name]
+        corpora = entry.trained_on(self.suite)
+        norms = {
+            task.run_metric.group(cell.score_norm)
+            for task in self.suite.tasks
+            for cell in entry.cells
+            if cell.task == task.name and cell.score_norm != "none"
+        }
+        return [
+            *(f"{mark} {group}" for group, mark in MARKS.items() if mark and group in norms),
+            *[f"trained on {listed(corpora, 4)}"] * bool(corpora),
+            *["training data unknown"] * entry.has_unknown_training_data,
+            *["noise seen in training"] * any(cell.seen_in_training for cell in entry.cells),
+        ]
+
+
+def rank_range(rank: Rank | None) -> str:
+    if rank is None:
+        return BLANK
+    return str(rank.best) if rank.best == rank.worst else f"{rank.best}–{rank.worst}"
+
+
+def rank_text(own: Standing) -> str:
+    return f"{own.rank.value}{MARKS[own.ranked_among]}" if own.rank else BLANK
