@@ -61,7 +61,7 @@ def det(
     view, names = _chosen(results, systems, protocol)
     if prior is not None and not 0 < prior < 1:
         raise InputError(f"prior is a probability between 0 and 1, not {prior}.")
-    if "eer" not in view.analysis.grids[view.protocol.label].all_wrong:
+    if "eer" not in view.grid.all_wrong:
         raise InputError("A DET curve needs both target and non-target trials.")
     label = _one_of({one.label: one.label for one in view.conditions}, condition, "condition")
     chart = det_chart(view, dict.fromkeys(names, 0), [label], prior)

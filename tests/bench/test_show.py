@@ -9,7 +9,7 @@ import soundfile
 import speakerbench as sb
 from speakerbench.cli.app import main
 from speakerbench.commands.show.columns import Decisions, columns
-from speakerbench.commands.show.show import PictureRequest, show
+from speakerbench.commands.show.show import show
 from speakerbench.commands.show.thinning import MOST_STEPS, thinned
 from speakerbench.engine.session import Options, temporary_session
 from speakerbench.engine.steps import InMemory
@@ -76,8 +76,8 @@ def test_next_to_nothing_is_still_drawn(burst, samples):
 
 def test_a_long_file_makes_a_small_picture(burst):
     soundfile.write(burst, np.tile(soundfile.read(burst)[0], 200), RATE)
-    assert "Showing 60 s" in show(PictureRequest(burst, vads=["energy"])).notes[0]
-    assert show(PictureRequest(burst, vads=["energy"], end=600), Path("all.pdf")).notes == ()
+    assert "Showing 60 s" in show(burst, {"vads": "energy"}, Options()).notes[0]
+    assert show(burst, {"vads": "energy"}, Options(Path("all.pdf")), end=600).notes == ()
     assert Path("all.pdf").stat().st_size < 10**6
 
 
@@ -107,7 +107,7 @@ def test_a_method_that_fails_is_named_and_the_rest_is_drawn(burst):
         def panels(self, audio, speech):
             return [sb.Heatmap("$mine", [0, 1], [0, 1, 2], np.zeros((3, 2)))]
 
-    shown = show(PictureRequest(burst, vads=[Askew(True), Askew()]))
+    shown = show(burst, {"vads": [Askew(True), Askew()]}, Options())
     assert "ZeroDivisionError" in shown.faults[0]
     assert shown.faults[1] == "askew: the panel '$mine' needs values[time, row]"
     assert shown.path.read_bytes().startswith(b"\x89PNG")

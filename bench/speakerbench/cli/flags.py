@@ -142,7 +142,7 @@ def experiment_keys(arguments: Mapping[str, Any]) -> dict[str, Any]:
         for name in (*Experiment.model_fields, "dev_trials")
         if name in arguments
     }
-    return keys | {"protocol": protocol_keys(arguments["protocol"])}
+    return keys | {"protocol": protocol_keys(arguments.get("protocol"))}
 
 
 def load_plugins(files: Sequence[Path]) -> "Registry":

@@ -35,14 +35,11 @@ def command(
     Each condition is a column. Detectors hear the first enhancer's output, and features are those
     of the first detector's speech.
     """
-    from speakerbench.commands.show.show import PictureRequest, show
+    from speakerbench.commands.show.show import show
     from speakerbench.report.escape import printable
 
-    request = PictureRequest(
-        audio, conditions, vads, features, start, end, seed, sample_rate, tuple(plugins or ()),
-        enhancers,
-    )  # fmt: skip
-    shown = show(request, out, overwrite)
+    options, keys = flags.options_from(locals()), flags.experiment_keys(locals())
+    shown = show(audio, keys, options, start, end)
     for line in (*shown.notes, *(f"Failed: {fault}" for fault in shown.faults)):
         print(printable(line), file=sys.stderr)
     print(f"Picture: {printable(str(shown.path))}")

@@ -1,9 +1,9 @@
 """A table, described once, and as Markdown; and a data frame as CSV. Text is escaped here."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from tabulate import tabulate
 
@@ -13,10 +13,12 @@ from speakerbench.report import escape
 if TYPE_CHECKING:
     import pandas as pd
 
+BLANK = "–"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Header:
-    """What heads a column, and how the column is set."""
+    """What heads a column, and how the column is set. Two that read alike are still two."""
 
     heading: str
     numeric: bool = False
@@ -37,6 +39,10 @@ class TableEntry:
     """On the page: the background and the text."""
 
 
+TableRow: TypeAlias = dict[str | Header, str | TableEntry | None]
+"""Entries by their column. None is blank, and a column that has nothing else is left out."""
+
+
 @dataclass(frozen=True)
 class ReportTable:
     columns: Sequence[Header]
@@ -55,6 +61,16 @@ class ReportTable:
                 for row in rows
             ],
         )
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[TableRow]) -> Self:
+        """Every row has the same columns, in the same order."""
+        rows = list(rows)
+        entries = [list(row.values()) for row in rows]
+        columns = [*rows[0]] if rows else []
+        used = [at for at in range(len(columns)) if any(own[at] is not None for own in entries)]
+        filled = [[BLANK if (e := own[at]) is None else e for at in used] for own in entries]
+        return cls.of([columns[at] for at in used], filled)
 
     @property
     def sides(self) -> list[str]:

@@ -7,7 +7,8 @@ from tabulate import tabulate
 from speakerbench.report.content.view import metric_header
 from speakerbench.report.escape import printable
 from speakerbench.report.plain_text import wrapped
-from speakerbench.report.wording import BLANK, counted, decimals_of, metric_text, p_entry, points
+from speakerbench.report.tables import BLANK
+from speakerbench.report.wording import counted, decimals_of, metric_text, p_entry, points
 from speakerbench.stats.planning import POWER
 from speakerbench.stats.versus import SystemPair, versus_table
 

@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from speakerbench.report.tables import TableEntry
+from speakerbench.report.tables import BLANK, TableEntry
 from speakerbench.stats.metrics import ACCURACY, RunMetric
 
-BLANK = "–"
 NO_SCORES = {"failed": "failed", "not_applicable": "n/a"}
 
 

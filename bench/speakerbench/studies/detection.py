@@ -15,7 +15,7 @@ from speakerbench.report.document import Block, Code, Markdown, Section
 from speakerbench.report.wording import counted, listed, percent
 from speakerbench.studies import repeating
 from speakerbench.studies.declaration import Study
-from speakerbench.studies.folder import copy_report, write_page
+from speakerbench.studies.folder import copy_part, write_page
 from speakerbench.studies.parts import PlannedRun, StudyRequest
 
 _KEYS = "name", "dataset", "seed", "sample_rate", "vads", "conditions"
@@ -30,12 +30,11 @@ def publish_detection(
     sources: list[Block] = []
     for planned in plan:
         corpus, place = load_corpus(planned.grid.dataset), planned.place
-        copy_report(planned.run_folder, folder / place)
         manifest = repeating.manifest_csv(corpus.utterances, planned.source)
         write_text(folder / place / "utterances.csv", manifest)
         keys = resolved_keys(planned.grid)
         experiment = repeating.experiment_toml({key: keys[key] for key in _KEYS})
-        write_text(folder / place / "experiment.toml", _SCORED_BY + experiment)
+        copy_part(planned, _SCORED_BY + experiment, folder)
         listing, report = ((place / name).as_posix() for name in ("utterances.csv", "report.md"))
         source = repeating.source_text(planned.source, corpus.credit, listing)
         sources.append(Markdown(f"{source} [Its report]({report})."))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from speakerbench.cache.atomic import write_text
+from speakerbench.cache.atomic import replacing, write_text
 from speakerbench.engine.plan import load_corpus
 from speakerbench.locations import locate
 from speakerbench.report import escape
@@ -30,7 +30,7 @@ from speakerbench.results.record import FORMAT_VERSION, Record
 from speakerbench.studies import repeating
 from speakerbench.studies.claims import judge
 from speakerbench.studies.declaration import Study
-from speakerbench.studies.parts import StudyRequest, StudyRun, parts_of
+from speakerbench.studies.parts import PlannedRun, StudyRequest, StudyRun, parts_of
 from speakerbench.studies.sections import Topic, claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
 
@@ -63,9 +63,7 @@ def write_study(study: Study, parts: list[StudyRun], request: StudyRequest, fold
     sections.append(_repeating(study, parts, request, noise_list is not None))
     write_page(study, folder, findings, sections, [*_cautions(parts)], tally(judged))
     for part in parts:
-        copy_report(part.run_folder, folder / part.place)
-        keys = repeating.experiment_toml(part.analysis.record.experiment)
-        write_text(folder / part.place / "experiment.toml", keys)
+        copy_part(part, repeating.experiment_toml(part.analysis.record.experiment), folder)
     for part in parts_of(parts, ""):
         manifest = repeating.manifest_csv(load_corpus(part.grid.dataset).utterances, part.source)
         write_text(folder / part.place / "utterances.csv", manifest)
@@ -181,9 +179,10 @@ def _noise_list(study: Study, request: StudyRequest) -> Path | None:
     return manifest if manifest.is_file() else None
 
 
-def copy_report(run_folder: Path, folder: Path) -> None:
+def copy_part(planned: PlannedRun, experiment: str, folder: Path) -> None:
+    """Its report without the scores, and the text of its experiment."""
     for pattern in _REPORT_FILES:
-        for path in run_folder.glob(pattern):
-            copy = folder / path.relative_to(run_folder)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
+        for path in planned.run_folder.glob(pattern):
+            with replacing(folder / planned.place / path.relative_to(planned.run_folder)) as copy:
+                shutil.copyfile(path, copy)
+    write_text(folder / planned.place / "experiment.toml", experiment)

@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,7 @@ from speakerbench.errors import InputError
 from speakerbench.experiment import load_experiment
 from speakerbench.protocol.grid import Grid, resolve_grid
 from speakerbench.registry.plugins import Registry
+from speakerbench.report.content.view import ProtocolView
 from speakerbench.results.folder import read_run
 from speakerbench.stats import Analysis, analyse
 from speakerbench.studies.declaration import CorpusSource, Selection, Study, sources_for
@@ -52,6 +54,11 @@ class StudyRun(PlannedRun):
     """A part of a study: one experiment on one corpus, with its results."""
 
     analysis: Analysis
+
+    @cached_property
+    def view(self) -> ProtocolView:
+        """Of the first protocol."""
+        return ProtocolView(self.analysis, self.analysis.record.protocols[0])
 
     def cells(self, *selections: Selection) -> pd.DataFrame:
         """The rows of the results that fit every selection, and can make sense."""
@@ -97,11 +104,9 @@ def carry_out(planned: PlannedRun, request: StudyRequest) -> StudyRun:
         raise InputError(
             f"{folder} holds a run that differs in {', '.join(differing)}: drop --from-runs"
         )
-    if request.from_runs:
-        return StudyRun(
-            **vars(planned), analysis=report_in_place(folder, "", request.options.overwrite)
-        )
-    return StudyRun(**vars(planned), analysis=analyse(run))
+    overwrite = request.options.overwrite
+    analysis = report_in_place(folder, "", overwrite) if request.from_runs else analyse(run)
+    return StudyRun(**vars(planned), analysis=analysis)
 
 
 def parts_of(parts: list[StudyRun], experiment: str) -> list[StudyRun]:

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from speakerbench.report.document import Block, Listing, Paragraph
-from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.report.tables import BLANK, Header, ReportTable, TableEntry, TableRow
 from speakerbench.report.wording import (
-    BLANK,
     counted,
     difference_entry,
     listed,
@@ -97,40 +98,25 @@ def _standing(one: Judged, difference: Interval) -> str:
 
 
 def _claims_table(judged: Sequence[Judged], with_corpus: bool) -> ReportTable:
-    with_paper = bool(judged[0].claim.paper)
-    with_plan = any(one.settled_by for one in judged)
-    columns: list[str | Header] = [
-        "Claim",
-        *["Corpus"] * with_corpus,
-        *[Header("Paper", True)] * with_paper,
-        Header("Ours", True),
-        Header("p (Holm)", True),
-        "Verdict",
-        *[Header("Speakers to settle it", True)] * with_plan,
-    ]
-    rows: list[list[str | TableEntry]] = [
-        [
-            one.claim.text,
-            *[one.part.source.title] * with_corpus,
-            *[_paper_entry(one)] * with_paper,
-            _difference(one.difference) if one.difference else BLANK,
-            p_entry(one.p_holm) if one.difference else BLANK,
-            TableEntry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
-            *[_plan_entry(one)] * with_plan,
-        ]
+    return ReportTable.from_rows(
+        {
+            "Claim": one.claim.text,
+            "Corpus": one.part.source.title if with_corpus else None,
+            Header("Paper", True): _paper_entry(one) if one.claim.paper else None,
+            Header("Ours", True): _difference(one.difference) if one.difference else BLANK,
+            Header("p (Holm)", True): p_entry(one.p_holm) if one.difference else BLANK,
+            "Verdict": TableEntry(one.verdict, strong=one.verdict in ("holds", "does not hold")),
+            Header("Speakers to settle it", True): one.settled_by and _plan_entry(*one.settled_by),
+        }
         for one in judged
-    ]
-    return ReportTable.of(columns, rows)
+    )
 
 
 def _difference(found: Interval) -> TableEntry:
     return difference_entry(found.value, found.low, found.high)
 
 
-def _plan_entry(one: Judged) -> TableEntry:
-    if not one.settled_by:
-        return TableEntry(BLANK)
-    speakers, gap = one.settled_by
+def _plan_entry(speakers: int, gap: float) -> TableEntry:
     return TableEntry(f"{speakers:,}", speakers, f"for {100 * gap:.1f} points")
 
 
@@ -150,23 +136,23 @@ def table_section(table: Tabulation, part: StudyRun) -> Topic:
     keys = {heading: column for heading, column in table.rows.items() if column in every}
     if every.groupby(["dataset", *keys.values()])["protocol"].nunique().max() > 1:
         keys["Protocol"] = "protocol"
-    columns: list[str | Header] = list(keys)
-    for heading in chosen:
-        columns += [Header(f"{heading}, paper", True)] * (heading in table.paper)
-        columns.append(Header(f"{heading}, ours" if heading in table.paper else heading, True))
     rows = []
     for values, group in every.groupby(list(keys.values()), sort=False):
         labels = [value if isinstance(value, str) else f"{value:g}" for value in values]
-        row: list[str | TableEntry] = [*labels]
+        row: TableRow = dict(zip(keys, labels, strict=True))
         for heading, cells in chosen.items():
             if heading in table.paper:
                 figure = table.paper[heading].get(", ".join(labels))
-                row.append(BLANK if figure is None else f"{figure:.{table.paper_decimals}f}")
-            own = cells[cells.index.isin(group.index)]
-            if own.empty:
-                row.append(BLANK)
-                continue
-            mean = part.analysis.mean(own["protocol"].iloc[0], pairs(own))
-            row.append(rate_entry(mean.value, mean.low if table.intervals else math.nan, mean.high))
+                text = BLANK if figure is None else f"{figure:.{table.paper_decimals}f}"
+                row[Header(f"{heading}, paper", True)] = text
+            ours = Header(heading + ", ours" * (heading in table.paper), True)
+            row[ours] = _mean_entry(part, cells[cells.index.isin(group.index)], table.intervals)
         rows.append(row)
-    return Topic(table.title, [Listing(ReportTable.of(columns, rows), caption=table.caption)])
+    return Topic(table.title, [Listing(ReportTable.from_rows(rows), caption=table.caption)])
+
+
+def _mean_entry(part: StudyRun, cells: pd.DataFrame, with_interval: bool) -> TableEntry:
+    if cells.empty:
+        return TableEntry(BLANK)
+    mean = part.analysis.mean(cells["protocol"].iloc[0], pairs(cells))
+    return rate_entry(mean.value, mean.low if with_interval else math.nan, mean.high)

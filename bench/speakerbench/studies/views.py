@@ -12,10 +12,10 @@ from speakerbench.report.content import leaderboard
 from speakerbench.report.content.answer import stage_gaps
 from speakerbench.report.content.conditions import heat_chart
 from speakerbench.report.content.diagnosis import stage_effects
-from speakerbench.report.content.view import NARROW_BAND, STAGE_NAMES, ProtocolView
+from speakerbench.report.content.view import NARROW_BAND, STAGE_NAMES
 from speakerbench.report.document import Figure, Listing, Paragraph
-from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK, capitalised, listed, percent, points, rate_entry
+from speakerbench.report.tables import BLANK, Header, ReportTable, TableEntry, TableRow
+from speakerbench.report.wording import capitalised, listed, percent, points, rate_entry
 from speakerbench.stats.grid import CLEAN, has_met
 from speakerbench.stats.identification import Identifier
 from speakerbench.studies.declaration import Showing
@@ -35,7 +35,7 @@ _PLAIN_NAMES = {
 
 
 def standings(part: StudyRun, showing: Showing) -> Topic:
-    view, systems = _view(part), part.analysis.record.systems
+    view, systems = part.view, part.analysis.record.systems
     chart = heat_chart(view)
     label = f"Probes identified (%), {part.source.title}"
     chart = replace(chart, label=label, columns=[*map(_plain, chart.columns)])
@@ -59,49 +59,41 @@ def standings(part: StudyRun, showing: Showing) -> Topic:
 
 
 def ablation(part: StudyRun, _: Showing) -> Topic:
-    view, whole = _view(part), part.analysis.record.baseline["system"]
+    view, whole = part.view, part.analysis.record.baseline["system"]
     tests = leaderboard.baseline_tests(view)
-    columns: list[str | Header] = [
-        "System",
-        *(Header(_plain(view.heading(one)), True) for one in view.pooled),
-    ]
-    rows: list[list[str | TableEntry]] = [
-        [
-            name,
-            *(percent(_accuracy(part, name, label)) for label in view.pooled),
-            *(leaderboard.paired_test_entries(tests[name]) if name in tests else [""] * 3),
-        ]
-        for name in part.analysis.grids[view.protocol.label].ranked
-    ]
+    headers = {label: Header(_plain(view.heading(label)), True) for label in view.pooled}
+    table = ReportTable.from_rows(
+        {
+            "System": name,
+            **{headers[label]: percent(_accuracy(part, name, label)) for label in headers},
+            **leaderboard.paired_test(view, tests.get(name)),
+        }
+        for name in view.grid.ranked
+    )
     caption = (
         f"Accuracy in percent. Each row changes one thing of {whole}, and its mean is tested "
         "against it. Training is random, and each row is one training."
     )
-    table = ReportTable.of([*columns, *leaderboard.paired_test_columns(view)], rows)
     return Topic(f"What each ingredient of {whole} adds", [Listing(table, caption=caption)])
 
 
 def baseline(part: StudyRun, _: Showing) -> Topic:
     note = Paragraph("These are the full report's tests, corrected apart from the claims.")
-    blocks = note, *leaderboard.against_baseline(_view(part))
+    blocks = note, *leaderboard.against_baseline(part.view)
     return Topic("Every system against the baseline", blocks)
 
 
 def snr_curves(part: StudyRun, showing: Showing) -> Topic:
-    families: dict[str, dict[float, str]] = {}
-    for condition in part.analysis.record.conditions:
-        if condition.snr is not None:
-            families.setdefault(condition.family, {})[condition.snr] = condition.label
     every = part.analysis.record.systems
     systems = {one.features: one.name for one in every if one.name in showing.systems}
     plots = []
-    for family, labels in families.items():
-        snrs = sorted(labels)
+    for family, labels in part.view.snr_sweeps.items():
+        snrs = list(labels)
         series = [
             kinds.Series(label, snrs, [_accuracy(part, name, labels[s]) for s in snrs], style=style)
             for style, (label, name) in enumerate(systems.items())
         ]
-        plots.append(kinds.Plot(_plain(_view(part).heading(family)), series))
+        plots.append(kinds.Plot(_plain(part.view.heading(family)), series))
     chart = kinds.LineChart(kinds.Axis("SNR (dB)"), kinds.Axis("Accuracy (%)", "percent"), plots)
     columns: list[str | Header] = ["Features", *(Header(plot.title, True) for plot in plots)]
     rows = [
@@ -143,45 +135,36 @@ def mixture_curves(part: StudyRun, _: Showing) -> Topic:
 
 
 def training_accuracy(part: StudyRun, showing: Showing) -> Topic:
-    protocol = _protocol(part)
-    rows: list[list[str | TableEntry]] = []
-    for name in part.analysis.grids[protocol].ranked:
+    def entries(name: str) -> TableRow:
         right, samples = _training_counts(part, name)
-        held_out = part.analysis.mean(protocol, [(name, CLEAN)])
-        rows.append(
-            [
-                name,
-                f"{showing.paper[name]:g}" if name in showing.paper else BLANK,
-                TableEntry(percent(right / samples), detail=f"{right} of {samples}")
-                if samples
-                else BLANK,
-                rate_entry(held_out.value, held_out.low, held_out.high),
-            ]
-        )
-    columns: list[str | Header] = [
-        "System", Header("Paper", True), Header("On the training samples, not held out", True),
-        Header("Held out", True),
-    ]  # fmt: skip
+        held_out = part.analysis.mean(part.view.protocol.label, [(name, CLEAN)])
+        counts = TableEntry(percent(right / (samples or 1)), detail=f"{right} of {samples}")
+        return {
+            "System": name,
+            Header("Paper", True): f"{showing.paper[name]:g}" if name in showing.paper else BLANK,
+            Header("On the training samples, not held out", True): counts if samples else BLANK,
+            Header("Held out", True): rate_entry(held_out.value, held_out.low, held_out.high),
+        }
+
     caption = (
         "Accuracy in percent, over all texts, with 95% intervals. The classifier counts how many "
         "of its own training samples it gets right; after pruning, only the survivors are left to "
         "count. No ranking or test uses that figure. The paper's figures may belong with the "
         "pruned rows. The full report's notes give the coefficients that the stepwise choice kept."
     )
-    table = Listing(ReportTable.of(columns, rows), caption=caption)
+    table = Listing(ReportTable.from_rows(map(entries, part.view.grid.ranked)), caption=caption)
     return Topic("Training samples and held-out speech", [table], _pruning(part, *showing.systems))
 
 
 def confusions(part: StudyRun, showing: Showing) -> Topic:
-    protocol, (system,) = _protocol(part), showing.systems
-    trials, grid = part.analysis.run.trials[protocol], part.analysis.grids[protocol]
+    trials, grid, (system,) = part.view.trials, part.view.grid, showing.systems
     speakers = [str(speaker) for speaker in trials.speakers]
     identifier, size = Identifier.of(trials), len(speakers)
     if not identifier or size > _MOST_SPEAKERS_DRAWN or (system, CLEAN) not in grid.measured:
         return Topic("", [])
     outcomes = identifier.outcomes(part.analysis.run.scores(grid.scored_cell(system, CLEAN)))
     counts = np.diag(np.bincount(trials.probe_speaker[outcomes.correct], minlength=size))
-    mistakes = part.analysis.confusions(protocol, system, [CLEAN], most=size**2)
+    mistakes = part.analysis.confusions(grid.protocol, system, [CLEAN], most=size**2)
     for speaker, taken_for, count, _ in mistakes.itertuples(index=False):
         counts[speakers.index(speaker), speakers.index(taken_for)] = count
     if (unanswered := identifier.probes - counts.sum(axis=1)).any():
@@ -192,7 +175,7 @@ def confusions(part: StudyRun, showing: Showing) -> Topic:
 
 
 def effects(part: StudyRun, _: Showing) -> Topic:
-    view = _view(part)
+    view = part.view
     gaps = [
         f"{100 * (best['mean'] - worst['mean']):.1f} points with the {STAGE_NAMES[best['stage']]}"
         for best, worst in stage_gaps(view)
@@ -216,7 +199,7 @@ VIEWS: dict[str, Callable[[StudyRun, Showing], Topic]] = {
 def _in_noise(part: StudyRun, showing: Showing, unseen: Sequence[str]) -> str:
     """The first system beside the best of the rest, in the noises that favour neither."""
     ours, *papers = showing.systems
-    grid = part.analysis.grids[_protocol(part)]
+    grid = part.view.grid
     noises = [c for c in part.analysis.record.conditions if c.snr is not None and c.label in unseen]
     means = {
         name: grid.pool(name, [noise.label for noise in noises]).value
@@ -253,21 +236,13 @@ def _pruning(part: StudyRun, whole: str, pruned: str) -> str:
 
 def _training_counts(part: StudyRun, system: str) -> tuple[int, int]:
     """The samples classified rightly, and all of them, over every text."""
-    found = part.analysis.grids[_protocol(part)].cells[system, CLEAN].diagnostics
+    found = part.view.grid.cells[system, CLEAN].diagnostics
     right, samples = (sum(found.get(key, ())) for key in ("training_correct", "training_samples"))
     return round(right), round(samples)
 
 
-def _view(part: StudyRun) -> ProtocolView:
-    return ProtocolView(part.analysis, part.analysis.record.protocols[0])
-
-
-def _protocol(part: StudyRun) -> str:
-    return part.analysis.record.protocols[0].label
-
-
 def _accuracy(part: StudyRun, system: str, condition: str) -> float:
-    grid = part.analysis.grids[_protocol(part)]
+    grid = part.view.grid
     if grid.cells[system, condition].status == "not_applicable":
         return math.nan
     return grid.pool(system, [condition]).value

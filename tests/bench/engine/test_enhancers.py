@@ -10,7 +10,8 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.cli.app import main
-from speakerbench.commands.show.show import PictureRequest, show
+from speakerbench.commands.show.show import show
+from speakerbench.engine.session import Options
 from speakerbench.results.comparability import other_noise
 from tests.bench.corpora import (
     LIGHT_METHODS,
@@ -149,8 +150,8 @@ def test_detectors_hear_the_enhancer_and_decline_a_crop(light, tmp_path):
 
 def test_show_draws_an_enhancer_and_a_crop(rows, tmp_path):
     def height_and_notes(**keys):
-        request = PictureRequest(tmp_path / "corpus/s0/0.wav", ["crop(0.5)"], ["none"], **keys)
-        shown = show(request, tmp_path / "shown.png")
+        keys |= {"conditions": "crop(0.5)", "vads": "none"}
+        shown = show(tmp_path / "corpus/s0/0.wav", keys, Options(tmp_path / "shown.png"))
         assert not shown.faults
         return int.from_bytes(shown.path.read_bytes()[20:24]), shown.notes
 

@@ -1,9 +1,10 @@
 """One file's picture, from specs to a PNG or PDF."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from speakerbench.cache.atomic import replacing
 from speakerbench.commands.inputs import inputs_of
@@ -16,7 +17,7 @@ from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.session import Options, temporary_session
 from speakerbench.engine.steps import InMemory
 from speakerbench.errors import InputError
-from speakerbench.experiment import Spec, load_experiment
+from speakerbench.experiment import load_experiment
 from speakerbench.io.audio import audio_seconds
 from speakerbench.locations import locate
 from speakerbench.protocol.clips import decode
@@ -26,21 +27,7 @@ from speakerbench.results.output_folder import require_free_file
 
 USUAL_SECONDS = 60.0
 _USUAL_VADS = ("energy", "emd_zffpr")
-_MOST_CONDITIONS, _MOST_ENHANCERS, _MOST_METHODS = 4, 6, 12
-
-
-@dataclass(frozen=True)
-class PictureRequest:
-    audio: Path
-    conditions: Sequence[Spec] | None = None
-    vads: Sequence[Spec] | None = None
-    features: Sequence[Spec] | None = None
-    start: Seconds = 0.0
-    end: Seconds | None = None
-    seed: int | None = None
-    sample_rate: int | None = None
-    plugins: tuple[Path, ...] = ()
-    enhancers: Sequence[Spec] | None = None
+_MOST = {"conditions": 4, "enhancers": 6, "detectors": 12, "feature sets": 12}
 
 
 @dataclass(frozen=True)
@@ -50,16 +37,27 @@ class Shown:
     faults: tuple[str, ...]
 
 
-def show(request: PictureRequest, out: Path | None = None, overwrite: bool = False) -> Shown:
-    """Raises `InputError` for bad input. A method that raises is named in `faults`."""
-    audio, start = locate(request.audio, Path.cwd()), request.start
-    end, notes = _end(audio, start, request.end)
-    out = out or Path(f"{audio.stem}.png")
+def show(
+    audio: Path,
+    keys: Mapping[str, Any],
+    options: Options,
+    start: Seconds = 0.0,
+    end: Seconds | None = None,
+) -> Shown:
+    """`keys` are an experiment's. Raises `InputError` for bad input.
+
+    A method that raises is named in `faults`.
+    """
+    audio = locate(audio, Path.cwd())
+    end, notes = _end(audio, start, end)
+    out = options.out or Path(f"{audio.stem}.png")
     if out.suffix.lower() not in (".png", ".pdf"):
         raise InputError(f"{out}: give --out the name of a .png or .pdf file")
-    grid = at_corpus_rate(_grid(request), [Utterance(audio, "")])
-    inputs = audio, *inputs_of(grid, None, request.plugins)
-    require_free_file(out, inputs, overwrite, SIGNATURE.encode())
+    experiment = load_experiment(None, {**keys, "vads": keys.get("vads") or list(_USUAL_VADS)})
+    grid = resolve_grid(experiment, Registry.load(options.plugins))
+    grid = at_corpus_rate(grid, [Utterance(audio, "")])
+    inputs = audio, *inputs_of(grid, None, options.plugins)
+    require_free_file(out, inputs, options.overwrite, SIGNATURE.encode())
     _require_room(grid)
     rate = grid.experiment.sample_rate
     clip = InMemory(*decode(str(audio), start, end, rate))
@@ -100,26 +98,15 @@ def _end(audio: Path, start: Seconds, end: Seconds | None) -> tuple[Seconds | No
     return start + USUAL_SECONDS, [f"Showing {USUAL_SECONDS:g} s. Choose with --start and --end."]
 
 
-def _grid(request: PictureRequest) -> Grid:
-    keys = {
-        "vads": list(request.vads or _USUAL_VADS), "seed": request.seed,
-        "features": list(request.features or ()) or None, "sample_rate": request.sample_rate,
-        "conditions": list(request.conditions or ()) or None,
-        "enhancers": list(request.enhancers or ()) or None,
-    }  # fmt: skip
-    return resolve_grid(load_experiment(None, keys), Registry.load(request.plugins))
-
-
 def _require_room(grid: Grid) -> None:
-    if (enhancers := len(grid.choices("enhancer"))) > _MOST_ENHANCERS:
-        raise InputError(
-            f"one picture holds {_MOST_ENHANCERS} enhancers, and these are {enhancers}. Draw "
-            "several pictures."
-        )
-    vads, features = grid.choices("vad"), grid.choices("features")
-    if len(grid.conditions) > _MOST_CONDITIONS or max(len(vads), len(features)) > _MOST_METHODS:
-        raise InputError(
-            f"one picture holds {_MOST_CONDITIONS} conditions, {_MOST_METHODS} detectors and "
-            f"{_MOST_METHODS} feature sets, and these are {len(grid.conditions)}, {len(vads)} and "
-            f"{len(features)}. Draw several pictures."
-        )
+    chosen = (
+        grid.conditions,
+        grid.choices("enhancer"),
+        grid.choices("vad"),
+        grid.choices("features"),
+    )
+    for (noun, most), count in zip(_MOST.items(), map(len, chosen), strict=True):
+        if count > most:
+            raise InputError(
+                f"one picture holds {most} {noun}, and these are {count}. Draw several pictures."
+            )

@@ -124,9 +124,9 @@ def score_grid(
             scored = sorted(map(_scene_key, scenes))
             keys["audio_and_labels"] = key_of(*scored)
             output.require_same("" if replace_run else other_scoring(folder, keys))
-            outcomes = run_detectors(session, halves)
+            outcomes, notes = run_detectors(session, halves), session.notes
         skipped = [f"Skipped: {fault}" for fault in seen.bad_files]
-        faults = (each for each in outcomes.cells.values() if isinstance(each, Fault))
+        faults = (each for each in outcomes.values() if isinstance(each, Fault))
         scores = DetectorScores(
             folder=folder,
             facts=_facts(grid, labelled, scenes),
@@ -139,7 +139,7 @@ def score_grid(
                 *_cautions(labelled, scenes, len(skipped)),
                 *grid.notes,
             ),
-            remarks=(*_remarks(grid, labelled), *outcomes.notes, *skipped),
+            remarks=(*_remarks(grid, labelled), *notes, *skipped),
             families={each.label: each.family for each in grid.conditions if each.snr is not None},
             command=_command(keys, options),
         )

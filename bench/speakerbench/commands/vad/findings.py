@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from speakerbench.commands.vad.metrics import Measures, balanced_accuracy, measures
-from speakerbench.commands.vad.vad_tasks import Tallies
+from speakerbench.commands.vad.vad_tasks import DetectorCell, Tallies
 from speakerbench.engine.guard import Inapplicable, Setback
 from speakerbench.protocol.grid import Grid
 from speakerbench.report.content.appendix import fault_title
@@ -61,7 +61,7 @@ class DetectorScores:
 def score_table(grid: Grid, outcomes: Tallies) -> pd.DataFrame:
     snrs = {condition.label: condition.snr for condition in grid.conditions}
     rows = []
-    for (vad, condition), outcome in outcomes.cells.items():
+    for (vad, condition), outcome in outcomes.items():
         row: dict[str, Any] = {"dataset": grid.dataset.label, "vad": vad, "condition": condition}
         row |= {"snr": snrs[condition], "status": "ok", "reason": ""}
         if isinstance(outcome, Fault):
@@ -81,8 +81,7 @@ def score_table(grid: Grid, outcomes: Tallies) -> pd.DataFrame:
 
 def lead_of(outcomes: Tallies) -> Lead | None:
     by_detector: dict[str, list[Estimate | None]] = {}
-    for (vad, _), outcome in outcomes.cells.items():
-        accuracy = None if isinstance(outcome, Setback) else balanced_accuracy(outcome)
+    for (vad, _), accuracy in _accuracies(outcomes).items():
         by_detector.setdefault(vad, []).append(accuracy)
     means = {vad: mean_of([*filter(None, own)]) for vad, own in by_detector.items() if all(own)}
     if len(means) < 2:
@@ -94,11 +93,7 @@ def lead_of(outcomes: Tallies) -> Lead | None:
 
 
 def comparison_table(outcomes: Tallies) -> pd.DataFrame:
-    reference = next(iter(outcomes.cells))[0]
-    accuracies = {
-        cell: None if isinstance(outcome, Setback) else balanced_accuracy(outcome)
-        for cell, outcome in outcomes.cells.items()
-    }
+    reference, accuracies = next(iter(outcomes))[0], _accuracies(outcomes)
     rows = []
     for (vad, condition), accuracy in accuracies.items():
         if vad != reference and accuracy and (other := accuracies[reference, condition]):
@@ -111,3 +106,10 @@ def comparison_table(outcomes: Tallies) -> pd.DataFrame:
     table["p_holm"] = holm(table["p_value"].to_numpy(float))
     table["significant"] = table["p_holm"] < ALPHA
     return table
+
+
+def _accuracies(outcomes: Tallies) -> dict[DetectorCell, Estimate | None]:
+    return {
+        cell: None if isinstance(outcome, Setback) else balanced_accuracy(outcome)
+        for cell, outcome in outcomes.items()
+    }

@@ -6,14 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from speakerbench.commands.vad.findings import METRICS, DetectorScores
-from speakerbench.report.charts.kinds import (
-    Axis,
-    IntervalChart,
-    IntervalRow,
-    LineChart,
-    Plot,
-    Series,
-)
+from speakerbench.report.charts import kinds
 from speakerbench.report.charts.palette import COLOURS
 from speakerbench.report.content.appendix import fault_title
 from speakerbench.report.content.view import Row
@@ -218,52 +211,51 @@ def _every_metric(table: pd.DataFrame, with_intervals: Sequence[str] = METRICS) 
 def _comparisons(tests: pd.DataFrame) -> list[Block]:
     if not len(tests):
         return []
-    rows = [
-        [
-            row["vad"],
-            row["condition"],
-            difference_entry(
+    table = ReportTable.from_rows(
+        {
+            "Detector": row["vad"],
+            "Condition": row["condition"],
+            Header("Difference", True, descending=True): difference_entry(
                 row["difference"], row["difference_low"], row["difference_high"], row["significant"]
             ),
-            p_entry(row["p_holm"]),
-        ]
+            Header("p (Holm)", True): p_entry(row["p_holm"]),
+        }
         for row in tests.to_dict("records")
-    ]
-    columns = [Header("Detector"), Header("Condition")]
-    columns += [Header("Difference", True, descending=True), Header("p (Holm)", True)]
+    )
     caption = (
         f"Balanced accuracy minus that of {tests['reference'].iloc[0]}, in points, on the same "
         "audio and noise. Bold is significant after Holm's correction; intervals are uncorrected."
     )
-    listing = Listing(ReportTable.of(columns, rows), "vad-comparisons", caption)
-    return [*map(Paragraph, _tally(tests)), listing]
+    return [*map(Paragraph, _tally(tests)), Listing(table, "vad-comparisons", caption)]
 
 
 def _figures(scores: DetectorScores) -> Iterator[Figure]:
     table = scores.table.dropna(subset=[_BALANCED])
-    axis = Axis("Balanced accuracy (%)", "percent")
+    axis = kinds.Axis("Balanced accuracy (%)", "percent")
     vads = list(dict.fromkeys(table["vad"]))
     plots = []
     for family, rows in table.groupby(table["condition"].map(scores.families), sort=False):
         if rows["snr"].nunique() > 1 and len(vads) <= len(COLOURS):
             curves = ((vad, rows[rows["vad"] == vad].sort_values("snr")) for vad in vads)
             series = [
-                Series(vad, each["snr"], each[_BALANCED], each[_LOW], each[_HIGH], style)
+                kinds.Series(vad, each["snr"], each[_BALANCED], each[_LOW], each[_HIGH], style)
                 for style, (vad, each) in enumerate(curves)
                 if len(each)
             ]
-            plots.append(Plot(str(family), series))
+            plots.append(kinds.Plot(str(family), series))
     if 0 < len(table) <= _MOST_CHART_ROWS:
         groups = [
             (str(condition), list(map(_estimate, rows.to_dict("records"))))
             for condition, rows in table.groupby("condition", sort=False)
         ]
         caption = "Bars are 95% intervals. The line at 50% is a detector that keeps everything."
-        yield Figure(IntervalChart(axis, groups, 0.5), "vad-balanced-accuracy", caption)
+        yield Figure(kinds.IntervalChart(axis, groups, 0.5), "vad-balanced-accuracy", caption)
     if plots:
         caption = "Balanced accuracy against SNR. Bands are 95% intervals."
-        yield Figure(LineChart(Axis("SNR (dB)"), axis, plots), "vad-snr", caption)
+        yield Figure(kinds.LineChart(kinds.Axis("SNR (dB)"), axis, plots), "vad-snr", caption)
 
 
-def _estimate(row: Row) -> IntervalRow:
-    return IntervalRow(row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED]))
+def _estimate(row: Row) -> kinds.IntervalRow:
+    return kinds.IntervalRow(
+        row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED])
+    )

@@ -1,7 +1,6 @@
 """Runs each detector on each scene under each condition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import TypeAlias
 
@@ -25,11 +24,8 @@ DetectorCell: TypeAlias = tuple[str, str]
 """The labels of a detector, after any enhancer's, and of a condition."""
 
 
-@dataclass(frozen=True)
-class Tallies:
-    cells: dict[DetectorCell, Float64 | Setback]
-    """One `Tally` a row for each speaker or recording, in the order of their names."""
-    notes: tuple[str, ...]
+Tallies: TypeAlias = dict[DetectorCell, Float64 | Setback]
+"""One `Tally` a row for each speaker or recording, in the order of their names."""
 
 
 def run_detectors(session: Session, folds: Sequence[Fold]) -> Tallies:
@@ -57,7 +53,7 @@ def run_detectors(session: Session, folds: Sequence[Fold]) -> Tallies:
             tallies[units[scene.unit]] += tally(scene.speech, speech, seconds, scene.scored)
         return tallies
 
-    return Tallies({cell: outcome(cell) for cell in steps[0]}, session.notes)
+    return {cell: outcome(cell) for cell in steps[0]}
 
 
 def _steps(session: Session, fold: Fold) -> dict[DetectorCell, Step]:

@@ -86,8 +86,7 @@ def _first_ranking(view: ProtocolView) -> str:
 def _runner_up(view: ProtocolView) -> str:
     if len(view.rivals) < 2 or view.rivals[1]["rank"] == 1:
         return ""
-    grid = view.analysis.grids[view.protocol.label]
-    pair = [grid.pool(row["system"], view.pooled) for row in view.rivals[:2]]
+    pair = [view.grid.pool(row["system"], view.pooled) for row in view.rivals[:2]]
     gap = difference(*pair[:: view.metric.direction])
     ends = (gap.value, gap.low, gap.high)
     value, low, high = (points(end, view.metric, view.decimals).lstrip("+") for end in ends)
@@ -139,10 +138,9 @@ def cautions(record: RunRecord, views: Sequence[ProtocolView]) -> list[str]:
 
 
 def _lacking_metrics(view: ProtocolView) -> list[str]:
-    grid, trials = view.analysis.grids[view.protocol.label], view.analysis.run.trials
-    found = []
+    grid, found = view.grid, []
     for name in (metric.name for metric in view.analysis.record.metrics):
-        if grid.metrics[name].identification and not trials[grid.protocol].identification:
+        if grid.metrics[name].identification and view.is_trial_list:
             found.append(f"There is no {name}: a trial list has no identification metric.")
         systems: dict[str, list[str]] = {}
         for system in grid.score_norms:

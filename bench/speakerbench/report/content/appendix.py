@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from speakerbench.report.document import Block, Bullets, Code, Either, Folded, Listing, Paragraph
-from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.report.tables import Header, ReportTable, TableEntry, TableRow
 from speakerbench.report.wording import counted, listed
 from speakerbench.results.record import Cell, Fault, RunRecord
 from speakerbench.stats import Analysis
@@ -17,6 +17,7 @@ _MOST_ITEMS = 200
 _OPEN_ITEMS = 8
 _MOST_FOLDS = 20
 _OPEN_NOTES = 3
+_NO_SCORE = Header("No score", True, descending=True)
 
 
 def cells_by_fault(record: RunRecord) -> dict[Fault, list[Cell]]:
@@ -142,16 +143,13 @@ def _unscored_probes(analysis: Analysis) -> list[Block]:
     )
     if partial.empty:
         return []
-    named = ["system", "condition", *(["protocol"] if len(analysis.record.protocols) > 1 else [])]
-    columns: list[str | Header] = [
-        *map(str.capitalize, named),
-        Header("No score", True, descending=True),
-    ]
-    rows = [
-        [
-            *(row[name] for name in named),
-            TableEntry(f"{round(row['failed'], 2):,.15g}", row["failed"]),
-        ]
+    rows: list[TableRow] = [
+        {
+            "System": row["system"],
+            "Condition": row["condition"],
+            "Protocol": row["protocol"] if len(analysis.grids) > 1 else None,
+            _NO_SCORE: TableEntry(f"{round(row['failed'], 2):,.15g}", row["failed"]),
+        }
         for row in partial.head(_OPEN_ITEMS).to_dict("records")
     ]
     caption = (
@@ -162,7 +160,7 @@ def _unscored_probes(analysis: Analysis) -> list[Block]:
         caption += " These have the most; the rest are in the failed column of results.csv."
     return [
         Paragraph("Trials without a score", "heading"),
-        Listing(ReportTable.of(columns, rows), "", caption),
+        Listing(ReportTable.from_rows(rows), "", caption),
     ]
 
 

@@ -8,7 +8,6 @@ from scipy import special
 from speakerbench.report.charts.kinds import Axis, LineChart, Plot, Series
 from speakerbench.report.content.view import ProtocolView
 from speakerbench.report.document import Block, Figure
-from speakerbench.stats.detection import Roc
 
 _PRIOR_LOG_ODDS = np.linspace(-7, 3, 41)
 _MOST_CONDITIONS = 3
@@ -16,23 +15,19 @@ _MOST_CONDITIONS = 3
 
 def calibrated_systems(view: ProtocolView) -> dict[str, list[str]]:
     """By condition, those that give log-likelihood ratios."""
-    protocol = view.protocol.label
-    grid, target = view.analysis.grids[protocol], view.analysis.run.trials[protocol].target
     by_condition: dict[str, list[str]] = {}
-    for system, condition in grid.measured:
-        if grid.cells[system, condition].llr and not target.all():
+    for system, condition in view.grid.measured:
+        if view.grid.cells[system, condition].llr and not view.trials.target.all():
             by_condition.setdefault(condition, []).append(system)
     return by_condition
 
 
 def bayes_chart(view: ProtocolView, by_condition: Mapping[str, Sequence[str]]) -> LineChart:
-    run, protocol = view.analysis.run, view.protocol.label
-    grid, target = view.analysis.grids[protocol], run.trials[protocol].target
     priors, plots = special.expit(_PRIOR_LOG_ODDS), []
     for condition, systems in by_condition.items():
         series = []
         for system in systems:
-            roc = Roc.of(run.scores(grid.cells[system, condition]), target)
+            roc = view.roc(system, condition)
             actual, least = ([cost(p) for p in priors] for cost in (roc.act_dcf, roc.min_dcf))
             series.append(
                 Series(system, _PRIOR_LOG_ODDS, actual, least, actual, view.styles.get(system))

@@ -14,8 +14,7 @@ from speakerbench.report.content.ranking import COST_HEADERS
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Figure, Folded, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK, NO_SCORES, decimals_of, number_entry, rate_entry
-from speakerbench.results.record import ConditionRecord
+from speakerbench.report.wording import decimals_of, number_entry, rate_entry
 from speakerbench.stats.metrics import ACCURACY, EER
 
 _MOST_CURVES = 12
@@ -91,19 +90,11 @@ def active_snrs(view: ProtocolView) -> list[Block]:
 
 
 def snr_curves(view: ProtocolView) -> list[Block]:
-    families: dict[str, list[ConditionRecord]] = {}
-    for condition in sorted(view.conditions, key=lambda one: one.snr or 0.0):
-        if condition.snr is not None:
-            families.setdefault(condition.family, []).append(condition)
-    in_order = dict.fromkeys(condition.family for condition in view.conditions)
-    curves = [family for family in in_order if len(families.get(family, ())) > 1]
+    curves = list(view.snr_sweeps)
     if not (curves and view.ranked):
         return []
     plots = [
-        Plot(
-            view.heading(family),
-            [_curve(view, row["system"], families[family]) for row in view.ranked],
-        )
+        Plot(view.heading(family), [_curve(view, row["system"], family) for row in view.ranked])
         for family in curves[:_MOST_CURVES]
     ]
     caption = "Bands are 95% intervals. Two systems whose bands overlap may still differ."
@@ -151,53 +142,38 @@ def _by_condition(
     labels: Sequence[str],
     limits: tuple[float, float] | None = None,
 ) -> ReportTable:
-    def entry(cell: Row | None) -> TableEntry:
-        if cell is None or cell["status"] != "ok":
-            return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)
-        value, low, high = view.estimate(cell)
-        if limits is None or math.isnan(value):
-            return view.entry(value, strong=view.is_best(cell))
-        return replace(
-            view.entry(value, low, high, view.is_best(cell)), colours=shade(value, limits)
-        )
+    def entry(system: str, label: str) -> TableEntry:
+        found = view.cell_entry(system, label)
+        if limits is None or found.order is None:
+            return replace(found, detail="")
+        return replace(found, colours=shade(found.order, limits))
 
-    return ReportTable.of(
-        [
-            "System",
-            *(Header(view.heading(label), True, "", view.higher_is_better) for label in labels),
-        ],
-        [
-            [
-                TableEntry(row["system"], detail=view.bias(row)),
-                *(entry(view.cells.get((row["system"], label))) for label in labels),
-            ]
-            for row in rows
-        ],
+    headers = {one: Header(view.heading(one), True, "", view.higher_is_better) for one in labels}
+    return ReportTable.from_rows(
+        {
+            "System": TableEntry(row["system"], detail=view.bias(row)),
+            **{headers[label]: entry(row["system"], label) for label in labels},
+        }
+        for row in rows
     )
 
 
-def _curve(view: ProtocolView, system: str, conditions: Sequence[ConditionRecord]) -> Series:
-    cells = (view.cells.get((system, condition.label)) for condition in conditions)
+def _curve(view: ProtocolView, system: str, family: str) -> Series:
+    labels = view.snr_sweeps[family]
+    cells = (view.cells.get((system, label)) for label in labels.values())
     values, lows, highs = zip(*map(view.estimate, cells), strict=True)
-    snrs = np.array([condition.snr for condition in conditions])
-    return Series(system, snrs, values, lows, highs, view.styles.get(system))
+    return Series(system, list(labels), values, lows, highs, view.styles.get(system))
 
 
 def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:
     found = {(row["system"], row["family"]): row for row in view.rows(view.analysis.robustness)}
-    shown = [
-        f
-        for f in families
-        if any(family == f and r["half_snr_is"] for (_, family), r in found.items())
-    ]
-    rows = [
-        [row["system"], *(_half_snr(found[row["system"], family]) for family in shown)]
-        for row in view.ranked
-        if shown
-    ]
-    table = ReportTable.of(
-        ["System", *(Header(view.heading(family), True) for family in shown)], rows
+    headers = {family: Header(view.heading(family), True) for family in families}
+    table = ReportTable.from_rows(
+        {"System": name, **{headers[f]: _half_snr(found.get((name, f))) for f in families}}
+        for name in (row["system"] for row in view.ranked)
     )
+    if len(table.columns) == 1:
+        return []
     caption = (
         "The SNR in dB at which a system has lost half its clean accuracy: lower is more robust. "
         "A sign shows that it lies beyond the range tested."
@@ -205,9 +181,9 @@ def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:
     return long_table(view, table, "robustness", caption, "tables/robustness.csv")
 
 
-def _half_snr(row: Row) -> TableEntry:
-    if not row["half_snr_is"]:
-        return TableEntry(BLANK)
+def _half_snr(row: Row | None) -> TableEntry | None:
+    if not (row and row["half_snr_is"]):
+        return None
     sign, nudge = {"at": ("", 0), "below": ("< ", -1e-3), "above": ("> ", 1e-3)}[row["half_snr_is"]]
     text = f"{sign}{row['half_snr']:.1f}".replace("-", "−")
     return TableEntry(text, row["half_snr"] + nudge, "seen in training" if row["met"] else "")

@@ -46,17 +46,14 @@ def det_chart(
     prior: float | None = None,
 ) -> LineChart:
     """A plot for each condition. `prior` is by default that of the run's first minDCF metric."""
-    run, grid = view.analysis.run, view.analysis.grids[view.protocol.label]
-    priors = (
-        metric.arguments[0] for metric in grid.metrics.values() if metric.formula == "min_dcf"
-    )
+    priors = (m.arguments[0] for m in view.grid.metrics.values() if m.formula == "min_dcf")
     prior = prior or next(priors, USUAL_PRIOR)
     marks = "EER point", f"minDCF point (prior {prior:.3g})"
     share = _POINTS_OF_THE_CROWD // (len(styles) * len(conditions))
     crowd_points = min(max(share, _FEWEST_POINTS), _MOST_POINTS)
 
     def curve(system: str, condition: str) -> Series:
-        roc = Roc.of(run.scores(grid.cells[system, condition]), run.trials[grid.protocol].target)
+        roc = view.roc(system, condition)
         thinned = roc.det_curve(crowd_points if styles[system] is None else _POINTS)
         eer, (alarms, misses) = roc.eer(), _least_cost(roc, prior)
         # Where most trials failed, false alarms never rise as far as the EER.
@@ -66,8 +63,9 @@ def det_chart(
         marked = dict(zip(marks, along.argsort()[:2].tolist(), strict=True))
         return Series(system, x[along], y[along], style=styles[system], marked=marked)
 
+    measured = view.grid.measured
     plots = [
-        Plot(view.heading(label), [curve(s, label) for s in styles if (s, label) in grid.measured])
+        Plot(view.heading(label), [curve(s, label) for s in styles if (s, label) in measured])
         for label in conditions
     ]
     every = [series for plot in plots for series in plot.series]

@@ -18,7 +18,7 @@ from speakerbench.report.document import (
     Paragraph,
     method_subject,
 )
-from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.report.tables import Header, ReportTable, TableEntry, TableRow
 from speakerbench.report.wording import capitalised, difference_entry, points, rate_entry
 
 _MOST_METHODS = 16
@@ -33,27 +33,20 @@ def stage_effects(view: ProtocolView) -> list[Block]:
         f"Each method's {view.metric.title}, averaged over the rest of the grid, minus the mean of "
         "its stage. Bars are 95% intervals, not corrected for the number of methods."
     )
-    groups, rows = [], []
+    groups, rows = [], list[TableRow]()
     for stage, name in STAGE_NAMES.items():
         methods = [row for row in effects if row["stage"] == stage]
         title = capitalised(name)
-        rows += [[title, *_effect_entries(view, row)] for row in methods[:_MOST_METHODS]]
+        rows += [_effect_entries(view, title, row) for row in methods[:_MOST_METHODS]]
         if len(methods) > _MOST_METHODS:
             title += f": the best {_MOST_METHODS} of {len(methods):,}"
         if methods:
             groups.append((title, [_effect(view, row) for row in methods[:_MOST_METHODS]]))
     chart = IntervalChart(view.axis(f"Effect on {view.metric.title}{view.in_points}"), groups, 0.0)
-    columns: list[str | Header] = [
-        "Stage",
-        "Method",
-        Header(view.metric_heading, True),
-        Header(f"Effect{view.in_points}", True),
-    ]
     subjects = [row.subject for _, group in groups for row in group]
-    table = Listing(
-        ReportTable.of(columns, rows), view.file_name("stage-effects"), subjects=subjects
-    )
-    return [Figure(chart, view.file_name("stage-effects"), caption), Folded("As a table", [table])]
+    name = view.file_name("stage-effects")
+    table = Listing(ReportTable.from_rows(rows), name, subjects=subjects)
+    return [Figure(chart, name, caption), Folded("As a table", [table])]
 
 
 def cost(view: ProtocolView) -> list[Block]:
@@ -74,25 +67,23 @@ def cost(view: ProtocolView) -> list[Block]:
 
 
 def confusions(view: ProtocolView) -> list[Block]:
-    if not (view.ranked and view.analysis.run.trials[view.protocol.label].identification):
+    if view.is_trial_list or not view.ranked:
         return []
     leader = view.ranked[0]["system"]
     pairs = view.analysis.confusions(view.protocol.label, leader, most=_MOST_CONFUSIONS)
     if pairs.empty:
         return [Paragraph(f"No speaker was taken for another by {leader}.")]
-    columns: list[str | Header] = [
-        "Speaker",
-        "Taken for",
-        Header("Times", True, descending=True),
-        Header("Share of their probes (%)", True, descending=True),
-    ]
-    rows = [
-        [speaker, taken_for, TableEntry(f"{count:,}", count), rate_entry(share)]
+    table = ReportTable.from_rows(
+        {
+            "Speaker": speaker,
+            "Taken for": taken_for,
+            Header("Times", True, descending=True): TableEntry(f"{count:,}", count),
+            Header("Share of their probes (%)", True, descending=True): rate_entry(share),
+        }
         for speaker, taken_for, count, share in pairs.itertuples(index=False)
-    ]
+    )
     caption = f"The commonest mistakes of {leader}, over all its conditions."
-    table = ReportTable.of(columns, rows)
-    return [Listing(table, view.file_name("confusions"), caption, subjects=[leader] * len(rows))]
+    return [Listing(table, view.file_name("confusions"), caption, subjects=[leader] * len(pairs))]
 
 
 def _effect(view: ProtocolView, row: Row) -> IntervalRow:
@@ -102,9 +93,11 @@ def _effect(view: ProtocolView, row: Row) -> IntervalRow:
     return IntervalRow(row["method"], row["effect"], *ends, text, subject)
 
 
-def _effect_entries(view: ProtocolView, row: Row) -> list[str | TableEntry]:
-    return [
-        row["method"],
-        view.entry(row["mean"], row["mean_low"], row["mean_high"]),
-        difference_entry(row["effect"], row["effect_low"], row["effect_high"], metric=view.metric),
-    ]
+def _effect_entries(view: ProtocolView, stage: str, row: Row) -> TableRow:
+    effect = row["effect"], row["effect_low"], row["effect_high"]
+    return {
+        "Stage": stage,
+        "Method": row["method"],
+        Header(view.metric_heading, True): view.entry(row, column="mean"),
+        Header(f"Effect{view.in_points}", True): difference_entry(*effect, metric=view.metric),
+    }

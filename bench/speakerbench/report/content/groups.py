@@ -7,9 +7,8 @@ import pandas as pd
 
 from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Folded, Listing, Paragraph
-from speakerbench.report.tables import Header, ReportTable, TableEntry
+from speakerbench.report.tables import Header, ReportTable, TableEntry, TableRow
 from speakerbench.report.wording import (
-    BLANK,
     counted,
     decimals_of,
     difference_entry,
@@ -20,7 +19,7 @@ from speakerbench.report.wording import (
 from speakerbench.stats import POOLED
 from speakerbench.stats.estimates import ALPHA
 from speakerbench.stats.groups import FEWEST_SPEAKERS, FEWEST_TRIALS
-from speakerbench.stats.metrics import EER, RunMetric
+from speakerbench.stats.metrics import EER
 
 _TOO_SMALL = "too small to judge"
 _MOST_COLUMNS = 6
@@ -77,7 +76,7 @@ def _finding(view: ProtocolView, rows: Sequence[Row]) -> str:
 
 
 def _caption(view: ProtocolView, rows: Sequence[Row]) -> str:
-    trials = view.analysis.run.trials[view.protocol.label]
+    trials = view.trials
     rule = "A trial belongs to its probe's group."
     if rows[0]["sides"] == "both":
         rule = "A probe still meets every model for accuracy. " * trials.identification
@@ -104,60 +103,42 @@ def _groups_table(view: ProtocolView, rows: Sequence[Row]) -> ReportTable:
     if len(rows) > MOST_ROWS:
         rows = sorted(rows, key=lambda row: -row["trials"])[:MOST_ROWS]
     metrics = [m for m in view.analysis.metrics.values() if any(pd.notna(r[m.name]) for r in rows)]
-    is_probes = view.analysis.run.trials[view.protocol.label].identification
     decimals = decimals_of(EER, view.is_trial_list)
+    counts = {"speakers": "Speakers", "trials": "Trials" if view.is_trial_list else "Probes"}
+    rates = {"false_match_rate": "False matches (%)", "miss_rate": "Misses (%)"}
+    headers = {key: Header(text, True, descending=True) for key, text in (counts | rates).items()}
     any_small = any(row["too_small"] for row in rows)
-    columns: list[str | Header] = [
-        "Group",
-        Header("Speakers", True, descending=True),
-        Header("Probes" if is_probes else "Trials", True, descending=True),
-        *map(metric_header, metrics),
-        Header("False matches (%)", True, descending=True),
-        Header("Misses (%)", True, descending=True),
-        *["Note"] * any_small,
-    ]
-    entries: list[list[str | TableEntry]] = [
-        [
-            row["group"],
-            *(TableEntry(f"{row[name]:,}", row[name]) for name in ("speakers", "trials")),
-            *(_figure(view, row, metric) for metric in metrics),
-            rate_entry(row["false_match_rate"], decimals=decimals),
-            rate_entry(row["miss_rate"], decimals=decimals),
-            *[_TOO_SMALL * row["too_small"]] * any_small,
-        ]
+    return ReportTable.from_rows(
+        {
+            "Group": row["group"],
+            **{headers[key]: TableEntry(f"{row[key]:,}", row[key]) for key in counts},
+            **{metric_header(metric): view.entry(row, metric) for metric in metrics},
+            **{headers[key]: rate_entry(row[key], decimals=decimals) for key in rates},
+            "Note": _TOO_SMALL * row["too_small"] if any_small else None,
+        }
         for row in rows
-    ]
-    return ReportTable.of(columns, entries)
+    )
 
 
 def _every_system(view: ProtocolView, systems: Sequence[Sequence[Row]]) -> Listing:
     metric = view.analysis.metrics[systems[0][0]["gap_metric"]]
     shown = len(systems[0]) if len(systems[0]) <= _MOST_COLUMNS else 0
-    columns: list[str | Header] = [
-        "System",
-        *(Header(row["group"], True) for row in systems[0][:shown]),
-        f"Higher {metric.title}",
-        f"Lower {metric.title}",
-        Header("Gap" + " (points)" * metric.percent, True, descending=True),
-        Header("p", True),
-    ]
-    entries: list[list[str | TableEntry]] = []
-    for rows in systems:
+
+    def entries(rows: Sequence[Row]) -> TableRow:
         first = rows[0]
-        gap: list[str | TableEntry] = [BLANK] * 4
-        if first["gap_metric"] == metric.name and not math.isnan(first["gap"]):
-            gap = [first["gap_higher"], first["gap_lower"], _gap(view, first)]
-            gap.append(p_entry(first["gap_p_value"]))
-        entries.append(
-            [first["system"], *(_figure(view, row, metric) for row in rows[:shown]), *gap]
-        )
+        has_gap = first["gap_metric"] == metric.name and not math.isnan(first["gap"])
+        gap = Header("Gap" + " (points)" * metric.percent, True, descending=True)
+        return {
+            "System": first["system"],
+            **{Header(row["group"], True): view.entry(row, metric) for row in rows[:shown]},
+            f"Higher {metric.title}": first["gap_higher"] if has_gap else None,
+            f"Lower {metric.title}": first["gap_lower"] if has_gap else None,
+            gap: _gap(view, first) if has_gap else None,
+            Header("p", True): p_entry(first["gap_p_value"]) if has_gap else None,
+        }
+
     caption = f"{metric_header(metric).heading} in each group, and the clearest gap."
-    return Listing(ReportTable.of(columns, entries), caption=caption if shown else "")
-
-
-def _figure(view: ProtocolView, row: Row, metric: RunMetric) -> TableEntry:
-    value, low, high = (row[column] for column in metric.columns)
-    return rate_entry(value, low, high, False, metric, decimals_of(metric, view.is_trial_list))
+    return Listing(ReportTable.from_rows(map(entries, systems)), caption=caption if shown else "")
 
 
 def _gap(view: ProtocolView, row: Row) -> TableEntry:

@@ -1,8 +1,8 @@
 """The ranking, and each system against the baseline."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -13,28 +13,20 @@ from speakerbench.report.content.ranking import (
     COST_HEADERS,
     MIN_DCF,
     lacks_min_dcf,
+    measured_metrics,
     metric_entry,
     pooled_column,
     reservations,
 )
-from speakerbench.report.content.view import MOST_ROWS, ProtocolView, Row, metric_header
+from speakerbench.report.content.view import ENDS, MOST_ROWS, ProtocolView, Row, metric_header
 from speakerbench.report.document import Block, Either, Listing, Paragraph
-from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import (
-    BLANK,
-    decimals_of,
-    difference_entry,
-    listed,
-    number_entry,
-    p_entry,
-)
+from speakerbench.report.tables import BLANK, Header, ReportTable, TableEntry, TableRow
+from speakerbench.report.wording import difference_entry, listed, number_entry, p_entry
 from speakerbench.results.record import STAGES
 from speakerbench.results.system_names import system_name
 from speakerbench.stats import POOLED
 from speakerbench.stats.grid import CLEAN
-from speakerbench.stats.metrics import ACCURACY, INDEPENDENT, RunMetric
-
-_Field = tuple[Header, Callable[[Row], TableEntry]]
+from speakerbench.stats.metrics import INDEPENDENT
 
 
 def leaderboard(view: ProtocolView) -> list[Block]:
@@ -73,41 +65,34 @@ def baseline_tests(view: ProtocolView) -> dict[str, Row]:
     return {row["system"]: row for row in rows}
 
 
-def paired_test_columns(view: ProtocolView) -> list[Header]:
+def paired_test(view: ProtocolView, test: Row | None) -> TableRow:
+    """The columns of one of `baseline_tests`. The baseline itself has none."""
     difference = Header(f"Difference{view.in_points}", True, descending=view.higher_is_better)
-    return [difference, Header("p (Holm)", True), Header("Verdict")]
-
-
-def paired_test_entries(
-    test: Row, metric: RunMetric = ACCURACY, decimals: int | None = None
-) -> list[TableEntry]:
+    columns = difference, Header("p (Holm)", True), Header("Verdict")
+    if test is None:
+        return dict.fromkeys(columns, "")
+    gap, low, high = (test[f"difference{end}"] for end in ENDS)
     is_clear = test["verdict"] != "tied"
-    return [
-        difference_entry(
-            test["difference"],
-            test["difference_low"],
-            test["difference_high"],
-            metric=metric,
-            decimals=decimals,
-        ),
+    entries = (
+        difference_entry(gap, low, high, False, view.metric, view.decimals),
         p_entry(test["p_holm"]),
         TableEntry(test["verdict"] if is_clear else "not significantly different", strong=is_clear),
-    ]
+    )
+    return dict(zip(columns, entries, strict=True))
 
 
 def against_baseline(view: ProtocolView) -> list[Block]:
     tests = baseline_tests(view)
-    columns: list[str | Header] = ["System", "Baseline", *paired_test_columns(view)]
-    rows = [
-        [test["system"], test["reference"], *paired_test_entries(test, view.metric, view.decimals)]
+    table = ReportTable.from_rows(
+        {"System": test["system"], "Baseline": test["reference"], **paired_test(view, test)}
         for row in view.ranked
         if (test := tests.get(row["system"]))
-    ]
+    )
     caption = (
         f"Each system's {view.metric.title} minus its baseline's, {view.scope}. The verdict is "
         "corrected for the number of tests; the 95% interval is not."
     )
-    return long_table(view, ReportTable.of(columns, rows), "baseline", caption, "comparisons.csv")
+    return long_table(view, table, "baseline", caption, "comparisons.csv")
 
 
 def long_table(
@@ -132,70 +117,45 @@ def ranking_table(
     view: ProtocolView, rows: Sequence[Row], with_cost: bool, with_parts: bool = False
 ) -> ReportTable:
     places = {row["system"]: at for at, row in enumerate(view.ranked)}
-    upward = view.higher_is_better
-    fields: list[_Field] = [
-        (Header("Rank", True), lambda row: _rank(row, places)),
-        (Header("System"), lambda row: TableEntry(row["system"], detail=_parts(row) * with_parts)),
-        (
-            metric_header(view.metric),
-            lambda row: view.entry(*view.estimate(row), strong=view.is_best(row)),
-        ),
-    ]
-    leader = view.ranked[0]
-    if lacks_min_dcf(view):
-        fields.append(
-            (COST_HEADERS[MIN_DCF], lambda row: number_entry(pooled_column(view, row, MIN_DCF)))
-        )
-    if not math.isnan(leader["clean"] + leader["noisy"]):
-        fields += [
-            (Header("Clean", True, "", upward), lambda row: _clean(view, row)),
-            (
-                Header("Noisy", True, "The mean over every other condition", upward),
-                lambda row: view.entry(row["noisy"]),
-            ),
-        ]
-    if not math.isnan(leader["unmet"]) and any(cell["met"] for cell in view.cells.values()):
-        hint = "The mean over noise that no system saw in training"
-        fields.append(
-            (Header("Unseen noise", True, hint, upward), lambda r: view.entry(r["unmet"]))
-        )
-    fields += [
-        (
-            metric_header(metric),
-            partial(metric_entry, view, metric, decimals=decimals_of(metric, view.is_trial_list)),
-        )
-        for metric in view.analysis.metrics.values()
-        if metric != view.metric and not all(math.isnan(row[metric.name]) for row in view.ranked)
-    ]
-    if with_cost and view.costs:
-        hint = "Processor seconds for an hour of test audio"
-        fields += [
-            (Header("Cost (s/h)", True, hint), lambda r: _cost(view, r, "seconds_per_hour")),
-            (Header("Training (s)", True), lambda r: _cost(view, r, "training_seconds")),
-        ]
-    if any(_remarks(view, row) for row in rows):
-        fields.append((Header("Notes"), lambda row: TableEntry(_remarks(view, row))))
-    return ReportTable(
-        [column for column, _ in fields], [[of(row) for _, of in fields] for row in rows]
-    )
+    leader, upward = view.ranked[0], view.higher_is_better
+    has_unseen = not math.isnan(leader["unmet"]) and any(c["met"] for c in view.cells.values())
+    others = [m for m in measured_metrics(view) if m != view.metric]
+    has_remarks = any(_remarks(view, row) for row in rows)
+
+    def entries(row: Row) -> TableRow:
+        name = row["system"]
+        rank = TableEntry(str(row["rank"]), places[name]) if name in places else BLANK
+        own: TableRow = {
+            Header("Rank", True): rank,
+            "System": TableEntry(name, detail=_parts(row) * with_parts),
+            metric_header(view.metric): view.entry(row, strong=view.is_best(row)),
+        }
+        if lacks_min_dcf(view):
+            own[COST_HEADERS[MIN_DCF]] = number_entry(pooled_column(view, row, MIN_DCF))
+        if not math.isnan(leader["clean"] + leader["noisy"]):
+            failed = view.cells.get((name, CLEAN), {}).get("status") == "failed"
+            clean = "failed" if failed else view.entry(row, column="clean")
+            own[Header("Clean", True, "", upward)] = clean
+            hint = "The mean over every other condition"
+            noisy = replace(view.entry(row, column="noisy"), detail="")
+            own[Header("Noisy", True, hint, upward)] = noisy
+        if has_unseen:
+            hint = "The mean over noise that no system saw in training"
+            own[Header("Unseen noise", True, hint, upward)] = view.entry(row, column="unmet")
+        own |= {metric_header(metric): metric_entry(view, metric, row) for metric in others}
+        if with_cost and view.costs:
+            hint = "Processor seconds for an hour of test audio"
+            own[Header("Cost (s/h)", True, hint)] = _cost(view, row, "seconds_per_hour")
+            own[Header("Training (s)", True)] = _cost(view, row, "training_seconds")
+        own["Notes"] = _remarks(view, row) if has_remarks else None
+        return own
+
+    return ReportTable.from_rows(map(entries, rows))
 
 
 def _parts(row: Row) -> str:
     """A named system's methods."""
     return system_name({stage: row[stage] for stage in STAGES}) if row["origin"] == "named" else ""
-
-
-def _rank(row: Row, places: dict[str, int]) -> TableEntry:
-    return (
-        TableEntry(BLANK)
-        if pd.isna(row["rank"])
-        else TableEntry(str(row["rank"]), places[row["system"]])
-    )
-
-
-def _clean(view: ProtocolView, row: Row) -> TableEntry:
-    failed = view.cells.get((row["system"], CLEAN), {}).get("status") == "failed"
-    return TableEntry("failed") if failed else view.entry(row["clean"])
 
 
 def _cost(view: ProtocolView, row: Row, kind: str) -> TableEntry:

@@ -1,16 +1,13 @@
 """The table for a paper: chosen systems, by chosen metrics and conditions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-
-import pandas as pd
 
 from speakerbench.errors import InputError, suggestion
 from speakerbench.report.content import ranking
 from speakerbench.report.content.view import ProtocolView, Row, metric_header
 from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK, NO_SCORES, decimals_of, number_entry, rate_entry
-from speakerbench.stats.metrics import RunMetric
+from speakerbench.report.wording import number_entry
 
 _TIE = "†"
 
@@ -25,7 +22,9 @@ def paper_table(
     """`systems` and `columns` map each name to its printed one, which "" leaves as it is."""
     metrics, labels = view.analysis.metrics, [condition.label for condition in view.conditions]
     costs = [*ranking.COST_HEADERS]
-    columns = dict.fromkeys(_usual_columns(view), "") if columns is None else columns
+    if columns is None:
+        usual = [metric.name for metric in ranking.measured_metrics(view)]
+        columns = dict.fromkeys(usual + [ranking.MIN_DCF] * ranking.lacks_min_dcf(view), "")
     known = [*metrics, *costs, *labels]
     for name in (*columns, *(decimals if isinstance(decimals, Mapping) else ())):
         if name not in known:
@@ -42,15 +41,13 @@ def paper_table(
 
     def entry(row: Row, name: str) -> TableEntry:
         places = decimals.get(name) if isinstance(decimals, Mapping) else decimals
-        metric = metrics.get(name, view.metric)
         if name in costs and name not in metrics:
             style = f".{3 if places is None else places}f"
             return number_entry(ranking.pooled_column(view, row, name), style)
-        places = decimals_of(metric, view.is_trial_list) if places is None else places
         if name in metrics:
-            found = ranking.metric_entry(view, metric, row, places)
+            found = ranking.metric_entry(view, metrics[name], row, places)
         else:
-            found = _cell_entry(view, view.cells.get((row["system"], name)), metric, places)
+            found = view.cell_entry(row["system"], name, places)
         has_interval = name == view.metric.name if intervals is None else intervals
         return found if has_interval else replace(found, detail="")
 
@@ -69,12 +66,6 @@ def paper_table(
     return ReportTable([Header("System"), *headers], rows, " ".join(filter(None, notes)))
 
 
-def _usual_columns(view: ProtocolView) -> Sequence[str]:
-    names = dict.fromkeys([view.metric.name, *view.analysis.metrics])
-    measured = [name for name in names if any(pd.notna(row[name]) for row in view.ranked)]
-    return [*measured, *[ranking.MIN_DCF] * ranking.lacks_min_dcf(view)]
-
-
 def _is_tied(row: Row) -> bool:
     return bool(row["tied"] and row["rank"] > 1)
 
@@ -82,11 +73,3 @@ def _is_tied(row: Row) -> bool:
 def _system(row: Row, shown: str) -> TableEntry:
     name = (shown or row["system"]) + _TIE * _is_tied(row)
     return TableEntry(name, detail="; ".join(ranking.reservations(row)))
-
-
-def _cell_entry(
-    view: ProtocolView, cell: Row | None, metric: RunMetric, places: int | None
-) -> TableEntry:
-    if cell is None or cell["status"] != "ok":
-        return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)
-    return rate_entry(*view.estimate(cell), view.is_best(cell), metric, places)

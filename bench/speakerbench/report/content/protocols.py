@@ -5,27 +5,23 @@ from collections.abc import Sequence
 from speakerbench.report.charts.kinds import Axis, LineChart, Plot, Series
 from speakerbench.report.content.view import ProtocolView
 from speakerbench.report.document import Block, Figure, Listing
-from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK
+from speakerbench.report.tables import BLANK, Header, ReportTable, TableEntry, TableRow
 
 
 def protocol_table(views: Sequence[ProtocolView]) -> Listing:
     headings = " or ".join(dict.fromkeys(view.metric_heading for view in views))
-    columns: list[str | Header] = [
-        "Protocol",
-        "First",
-        Header(headings, True),
-        Header("Not significantly different", True),
-    ]
-    rows: list[list[str | TableEntry]] = []
-    for view in views:
-        if view.ranked:
-            leader, ties = view.ranked[0], sum(row["tied"] for row in view.rivals[1:])
-            figures = [view.entry(*view.estimate(leader)), TableEntry(str(ties), ties)]
-            rows.append([view.protocol.label, leader["system"], *figures])
-        else:
-            rows.append([view.protocol.label, BLANK, BLANK, BLANK])
-    return Listing(ReportTable.of(columns, rows), "protocols")
+
+    def entries(view: ProtocolView) -> TableRow:
+        ties = sum(row["tied"] for row in view.rivals[1:])
+        count = TableEntry(str(ties), ties)
+        return {
+            "Protocol": view.protocol.label,
+            "First": view.ranked[0]["system"] if view.ranked else BLANK,
+            Header(headings, True): view.entry(view.ranked[0]) if view.ranked else BLANK,
+            Header("Not significantly different", True): count if view.ranked else BLANK,
+        }
+
+    return Listing(ReportTable.from_rows(map(entries, views)), "protocols")
 
 
 def sweep(views: Sequence[ProtocolView]) -> list[Block]:

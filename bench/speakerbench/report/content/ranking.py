@@ -8,7 +8,7 @@ import pandas as pd
 from speakerbench.report.content.det import USUAL_PRIOR
 from speakerbench.report.content.view import ProtocolView, Row
 from speakerbench.report.tables import Header, TableEntry
-from speakerbench.report.wording import counted, rate_entry
+from speakerbench.report.wording import counted
 from speakerbench.stats.metrics import GROUPS, INDEPENDENT, RunMetric
 
 MIN_DCF = f"min_dcf_{USUAL_PRIOR}"
@@ -20,8 +20,14 @@ COST_HEADERS = {
 }
 
 
+def measured_metrics(view: ProtocolView) -> list[RunMetric]:
+    """Those in which some ranked system has a figure, the ranking metric first."""
+    metrics = {view.metric.name: view.metric} | view.analysis.metrics
+    return [m for name, m in metrics.items() if any(pd.notna(row[name]) for row in view.ranked)]
+
+
 def metric_entry(
-    view: ProtocolView, metric: RunMetric, row: Row, decimals: int | None
+    view: ProtocolView, metric: RunMetric, row: Row, decimals: int | None = None
 ) -> TableEntry:
     """The best of the metric's first ranking is bold."""
     rank = row["rank" if metric == view.metric else f"{metric.name}_rank"]
@@ -30,8 +36,7 @@ def metric_entry(
         measured = (each for each in view.ranked if not math.isnan(each[metric.name]))
         first = min((metric.group(each["score_norm"]) for each in measured), key=GROUPS.index)
         strong = metric.group(row["score_norm"]) == first
-    value, low, high = (row[column] for column in metric.columns)
-    return rate_entry(value, low, high, strong, metric, decimals)
+    return view.entry(row, metric, strong, decimals)
 
 
 def lacks_min_dcf(view: ProtocolView) -> bool:

@@ -11,11 +11,20 @@ import pandas as pd
 
 from speakerbench.report.charts.kinds import Axis
 from speakerbench.report.charts.palette import COLOURS
-from speakerbench.report.tables import Header, TableEntry
-from speakerbench.report.wording import capitalised, counted, decimals_of, metric_text, rate_entry
+from speakerbench.report.tables import BLANK, Header, TableEntry
+from speakerbench.report.wording import (
+    NO_SCORES,
+    capitalised,
+    counted,
+    decimals_of,
+    metric_text,
+    rate_entry,
+)
 from speakerbench.results.record import STAGES, ConditionRecord, Cost, ProtocolRecord
+from speakerbench.results.trials import Trials
 from speakerbench.stats import Analysis
-from speakerbench.stats.grid import CLEAN
+from speakerbench.stats.detection import Roc
+from speakerbench.stats.grid import CLEAN, CellGrid
 from speakerbench.stats.metrics import GROUPS, INDEPENDENT, RunMetric
 
 Row: TypeAlias = Mapping[Any, Any]
@@ -23,6 +32,9 @@ Row: TypeAlias = Mapping[Any, Any]
 
 MOST_ROWS = 40
 """Of a table that cannot scroll."""
+
+ENDS = "", "_low", "_high"
+"""After a column's name, for the figure and its interval."""
 
 NARROW_BAND = ", narrow-band"
 STAGE_NAMES = {s: {"vad": "VAD", "features": "feature set"}.get(s, s) for s in STAGES}
@@ -34,10 +46,17 @@ class ProtocolView:
     protocol: ProtocolRecord
 
     @property
+    def grid(self) -> CellGrid:
+        return self.analysis.grids[self.protocol.label]
+
+    @property
+    def trials(self) -> Trials:
+        return self.analysis.run.trials[self.protocol.label]
+
+    @property
     def metric(self) -> RunMetric:
         """What the protocol is ranked by."""
-        grid = self.analysis.grids[self.protocol.label]
-        return grid.metrics[grid.metric]
+        return self.grid.metrics[self.grid.metric]
 
     @property
     def higher_is_better(self) -> bool:
@@ -54,7 +73,7 @@ class ProtocolView:
 
     @property
     def is_trial_list(self) -> bool:
-        return not self.analysis.run.trials[self.protocol.label].identification
+        return not self.trials.identification
 
     @property
     def knows_speakers(self) -> bool:
@@ -80,9 +99,25 @@ class ProtocolView:
         return metric_text(value, self.metric, sign, self.decimals)
 
     def entry(
-        self, value: float, low: float = math.nan, high: float = math.nan, strong: bool = False
+        self,
+        row: Row,
+        metric: RunMetric | None = None,
+        strong: bool = False,
+        decimals: int | None = None,
+        column: str = "",
     ) -> TableEntry:
-        return rate_entry(value, low, high, strong, self.metric, self.decimals)
+        """A row's figure and interval: by default in the ranking metric, and from its column."""
+        metric = metric or self.metric
+        value, low, high = (row.get((column or metric.name) + end, math.nan) for end in ENDS)
+        decimals = decimals_of(metric, self.is_trial_list) if decimals is None else decimals
+        return rate_entry(value, low, high, strong, metric, decimals)
+
+    def cell_entry(self, system: str, condition: str, decimals: int | None = None) -> TableEntry:
+        """The ranking metric, or why there is none. The best under a condition is bold."""
+        cell = self.cells.get((system, condition))
+        if cell is None or cell["status"] != "ok":
+            return TableEntry(NO_SCORES[cell["status"]] if cell else BLANK)
+        return self.entry(cell, None, self.is_best(cell), decimals)
 
     @property
     def size(self) -> str:
@@ -92,7 +127,7 @@ class ProtocolView:
 
     @property
     def pooled(self) -> tuple[str, ...]:
-        return self.analysis.pooled_conditions(self.protocol.label)
+        return self.grid.pooled
 
     @property
     def scope(self) -> str:
@@ -127,6 +162,15 @@ class ProtocolView:
         return [one for one in self.analysis.record.conditions if one.label in labels]
 
     @cached_property
+    def snr_sweeps(self) -> Mapping[str, Mapping[float, str]]:
+        """For each kind of noise at two or more SNRs, its conditions by rising SNR."""
+        found: dict[str, dict[float, str]] = {}
+        for condition in self.conditions:
+            if condition.snr is not None:
+                found.setdefault(condition.family, {})[condition.snr] = condition.label
+        return {noise: dict(sorted(own.items())) for noise, own in found.items() if len(own) > 1}
+
+    @cached_property
     def costs(self) -> Mapping[str, Cost]:
         return {c.system: c for c in self.analysis.run.costs if c.protocol == self.protocol.label}
 
@@ -136,6 +180,10 @@ class ProtocolView:
         best = {row["system"] for row in self.ranked[: len(COLOURS)]}
         named = (name for name in self.analysis.leaderboard["system"].unique() if name in best)
         return {name: at for at, name in enumerate(named)}
+
+    def roc(self, system: str, condition: str) -> Roc:
+        scores = self.analysis.run.scores(self.grid.cells[system, condition])
+        return Roc.of(scores, self.trials.target)
 
     def heading(self, name: str) -> str:
         """A condition's label, or a family of conditions, as it heads a figure."""
