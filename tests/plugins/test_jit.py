@@ -29,10 +29,10 @@ def install(tmp_path):
     return folder
 
 
-def value_and_hits(install, **settings):
+def value_and_hits(install, call=CALL, **settings):
     root = install.parent.parent
     home = {"HOME": str(root / "home"), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
-    command = [sys.executable, "-B", "-c", CALL]
+    command = [sys.executable, "-B", "-c", call]
     environment = os.environ | home | settings
     return subprocess.check_output(command, cwd=root, env=environment, text=True).split()
 
@@ -56,3 +56,9 @@ def test_the_folder_that_the_harness_gives_other_plugins_recompiles_nothing(inst
     assert value_and_hits(install) == ["1", "0"]
     moved = {"NUMBA_CACHE_DIR": str(tmp_path / "edited"), "SPEAKERBENCH_KERNELS": ""}
     assert value_and_hits(install, **moved) == ["1", "1"]
+
+
+def test_a_cached_kernel_runs_without_loading_the_compiler(install):
+    loaded = CALL + "; import sys; print('numba.np.linalg' in sys.modules)"
+    assert value_and_hits(install, loaded) == ["1", "0", "True"]
+    assert value_and_hits(install, loaded) == ["1", "1", "False"]

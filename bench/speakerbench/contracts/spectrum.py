@@ -13,7 +13,6 @@ Window = Literal["hamming", "hann", "rectangular"]
 
 # Few enough frames that one block stays in the processor's cache.
 _BLOCK_FRAMES = 256
-_REMEMBERED_FRAMES = 4096
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,8 @@ class Framing:
 
     def times(self, count: int, sample_rate: int) -> Float64:
         """The centres of the first `count` frames, in seconds."""
-        if count > _REMEMBERED_FRAMES:
-            return _centres(self, count, sample_rate)
-        return _first_centres(self, sample_rate)[:count].copy()
+        first, hop = self.frame_samples(sample_rate) / 2, self.hop_samples(sample_rate)
+        return np.arange(first, first + count * hop, hop, np.float64) / sample_rate
 
     def weights(self, sample_rate: int) -> Float32:
         """The window, in its periodic form."""
@@ -67,7 +65,8 @@ class Framing:
 
     def frequencies(self, sample_rate: int) -> Float64:
         """Each bin's frequency in hertz."""
-        return _frequencies(self.fft_samples(sample_rate), sample_rate)
+        size = self.fft_samples(sample_rate)
+        return np.arange(size // 2 + 1) * sample_rate / size
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,37 +86,22 @@ class Spectrum:
 
 
 def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) -> Spectrum:
-    from scipy.fft import rfft
-
     if framing.preemphasis:
-        emphasised = samples.copy()
-        emphasised[1:] -= np.float32(framing.preemphasis) * samples[:-1]
-        samples = emphasised
+        emphasised = np.empty_like(samples)
+        emphasised[:1] = 0
+        np.multiply(samples[:-1], np.float32(framing.preemphasis), out=emphasised[1:])
+        samples = np.subtract(samples, emphasised, out=emphasised)
     frames = framing.frames(samples, sample_rate)
     count, size = len(frames), framing.fft_samples(sample_rate)
-    window = framing.weights(sample_rate)
+    # NumPy transforms in float32 only where it also scales, so the window undoes the scaling.
+    window = framing.weights(sample_rate) * np.float32(size)
     power = np.empty((count, size // 2 + 1), np.float32)
     for start in range(0, count, _BLOCK_FRAMES):
         block = slice(start, start + _BLOCK_FRAMES)
-        parts = rfft(frames[block] * window, size, overwrite_x=True).view(np.float32)
+        parts = np.fft.rfft(frames[block] * window, size, norm="forward").view(np.float32)
         np.square(parts, out=parts)
         np.add(parts[:, 0::2], parts[:, 1::2], out=power[block])
     return Spectrum(power, framing.times(count, sample_rate), framing.frequencies(sample_rate))
-
-
-def _centres(framing: Framing, count: int, sample_rate: int) -> Float64:
-    starts = np.arange(count, dtype=np.float64) * framing.hop_samples(sample_rate)
-    return (starts + framing.frame_samples(sample_rate) / 2) / sample_rate
-
-
-@cache
-def _first_centres(framing: Framing, sample_rate: int) -> Float64:
-    return _centres(framing, _REMEMBERED_FRAMES, sample_rate)
-
-
-@cache
-def _frequencies(size: int, sample_rate: int) -> Float64:
-    return read_only(np.arange(size // 2 + 1) * sample_rate / size, np.float64)
 
 
 @cache

@@ -4,17 +4,15 @@ Every estimator starts from the p + 1 lagged products, and none passes over the 
 Burg's that is the recursion of Vos, "A Fast Implementation of Burg's Method", 2013.
 """
 
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import fast_kernel, kernel
+from speakerbench_plugins.kernels.jit import fast_kernel, inner_kernel, kernel
 
 Estimator: TypeAlias = Literal["least_squares", "burg", "yule_walker"]
 
-_ESTIMATORS = get_args(Estimator)
-_LEAST_SQUARES, _BURG = 0, 1
 # A prediction error this far below the energy is rounding: higher orders have nothing to fit.
 _NEGLIGIBLE = 1e-13
 _NO_WINDOW = np.empty(0)
@@ -36,57 +34,66 @@ def fit_frames(
     """A row for each whole frame, minus its mean and then windowed. Silence gives zeros."""
     if length <= order:
         raise ValueError(f"order {order} needs more than {length} samples")
-    return _fit_frames(samples, length, hop, order, _ESTIMATORS.index(estimator), window)
+    if len(window) not in (0, length):
+        raise ValueError(f"a window of {len(window)} does not fit frames of {length} samples")
+    count = max(0, (len(samples) - length) // hop + 1)
+    products, ends = np.empty((count, order + 1)), np.empty((count, 2 * order + 2))
+    _measure_frames(samples, hop, window, np.empty(length), products, ends)
+    rows = np.zeros((count, order))
+    if estimator == "yule_walker":
+        _levinson(products, rows)
+    else:
+        solve = {"burg": _burg, "least_squares": _least_squares}[estimator]
+        solve(ends, products, np.empty((order + 1, order + 2)), rows)
+    return rows
 
 
 @fast_kernel
-def _fit_frames(
-    samples: sb.Float32, length: int, hop: int, order: int, estimator: int, window: sb.Float64
-) -> sb.Float64:
-    rows = np.zeros((max(0, (len(samples) - length) // hop + 1), order))
-    frame, products = np.empty(length), np.empty(order + 1)
-    work = np.empty((order + 3, order + 2))
-    for index in range(len(rows)):
-        part, total = samples[index * hop : index * hop + length], 0.0
+def _measure_frames(
+    samples: sb.Float32,
+    hop: int,
+    window: sb.Float64,
+    frame: sb.Float64,
+    products: sb.Float64,
+    ends: sb.Float64,
+) -> None:
+    """All that an estimator needs of a frame: its lagged products, and the samples at its ends."""
+    length, lags = len(frame), products.shape[1]
+    for index in range(len(products)):
+        part, total = samples[index * hop :], 0.0
         for i in range(length):
             total += part[i]
         # Rounded to the samples' precision, the mean of a constant is that constant.
         mean = np.float64(np.float32(total / length))
         for i in range(length):
             frame[i] = part[i] - mean
-        for i in range(min(length, len(window))):
+        for i in range(len(window)):
             frame[i] *= window[i]
-        for lag in range(order + 1):
+        for lag in range(lags):
             later, total = frame[lag:], 0.0
             for i in range(len(later)):
                 total += frame[i] * later[i]
-            products[lag] = total
-        if products[0] == 0:
-            continue
-        if estimator == _LEAST_SQUARES:
-            _least_squares(frame, products, work, rows[index])
-        elif estimator == _BURG:
-            _burg(frame, products, work, rows[index])
-        else:
-            _levinson(products, rows[index])
-    return rows
+            products[index, lag] = total
+            ends[index, lag], ends[index, lags + lag] = frame[lag], frame[length - lags + lag]
 
 
 @kernel
-def _levinson(products: sb.Float64, a: sb.Float64) -> None:
-    error = products[0]
-    for m in range(len(a)):
-        if error <= _NEGLIGIBLE * products[0]:
-            return
-        unexplained = products[m + 1]
-        for i in range(m):
-            unexplained -= a[i] * products[m - i]
-        reflection = unexplained / error
-        _raise_order(a, m, reflection)
-        error *= 1 - reflection * reflection
+def _levinson(all_products: sb.Float64, rows: sb.Float64) -> None:
+    for row in range(len(rows)):
+        products, a = all_products[row], rows[row]
+        error = products[0]
+        for m in range(len(a)):
+            if error <= _NEGLIGIBLE * products[0]:
+                break
+            unexplained = products[m + 1]
+            for i in range(m):
+                unexplained -= a[i] * products[m - i]
+            reflection = unexplained / error
+            _raise_order(a, m, reflection)
+            error *= 1 - reflection * reflection
 
 
-@kernel
+@inner_kernel
 def _raise_order(a: sb.Float64, order: int, reflection: float) -> None:
     for i in range((order + 1) // 2):
         low, high = a[i], a[order - 1 - i]
@@ -95,7 +102,13 @@ def _raise_order(a: sb.Float64, order: int, reflection: float) -> None:
 
 
 @kernel
-def _burg(x: sb.Float64, products: sb.Float64, work: sb.Float64, a: sb.Float64) -> None:
+def _burg(ends: sb.Float64, products: sb.Float64, work: sb.Float64, rows: sb.Float64) -> None:
+    for row in range(len(rows)):
+        _burg_frame(ends[row], products[row], work, rows[row])
+
+
+@inner_kernel
+def _burg_frame(x: sb.Float64, products: sb.Float64, work: sb.Float64, a: sb.Float64) -> None:
     """`g` is the forward-and-backward covariance matrix times [1, −a]; `r` is its newest row."""
     g, r, last = work[0], work[1], len(x) - 1
     g[0], g[1] = 2 * products[0] - x[0] ** 2 - x[last] ** 2, 2 * products[1]
@@ -129,7 +142,17 @@ def _burg(x: sb.Float64, products: sb.Float64, work: sb.Float64, a: sb.Float64) 
 
 
 @kernel
-def _least_squares(x: sb.Float64, products: sb.Float64, sums: sb.Float64, a: sb.Float64) -> None:
+def _least_squares(
+    ends: sb.Float64, products: sb.Float64, work: sb.Float64, rows: sb.Float64
+) -> None:
+    for row in range(len(rows)):
+        _least_squares_frame(ends[row], products[row], work, rows[row])
+
+
+@inner_kernel
+def _least_squares_frame(
+    x: sb.Float64, products: sb.Float64, sums: sb.Float64, a: sb.Float64
+) -> None:
     """The covariance method: `sums[i, j]` is Σ x[n−i]·x[n−j] from n = p on, for i ≤ j."""
     order, count = len(a), len(x)
     for lag in range(order + 1):
@@ -158,16 +181,12 @@ def _least_squares(x: sb.Float64, products: sb.Float64, sums: sb.Float64, a: sb.
             a[i - 1] = total / sums[i, i]
 
 
-@kernel
 def model_cepstra(coefficients: sb.Float64, count: int) -> sb.Float32:
     """c1..c`count` of the all-pole filter of each row."""
-    rows, order = coefficients.shape
-    cepstra, weighted = np.empty((rows, count), np.float32), np.empty(count)
-    for row in range(rows):
-        for n in range(count):
-            total = (n + 1) * coefficients[row, n] if n < order else 0.0
-            for k in range(max(0, n - order), n):
-                total += weighted[k] * coefficients[row, n - 1 - k]
-            weighted[n] = total
-            cepstra[row, n] = total / (n + 1)
-    return cepstra
+    lags = np.zeros((count, len(coefficients)))
+    lags[: coefficients.shape[1]] = coefficients.T[:count]
+    orders = np.arange(1, count + 1)[:, None]
+    weighted = lags * orders
+    for n in range(1, count):
+        weighted[n] += np.einsum("kf,kf->f", weighted[:n], lags[n - 1 :: -1])
+    return np.ascontiguousarray((weighted / orders).T, np.float32)

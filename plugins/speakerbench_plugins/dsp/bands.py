@@ -49,8 +49,9 @@ class Bands:
         return self.power @ self.layout.offsets_hz**order / self.energy
 
     def peaks(self) -> sb.Float32:
-        edges = self.layout.edges
-        return np.maximum.reduceat(self.power[:, : edges[-1]], edges[:-1], axis=1)
+        # Positive floats are in the order of their bits, and NumPy compares those twice as fast.
+        edges, bits = self.layout.edges, self.power.view(np.int32)
+        return np.maximum.reduceat(bits[:, : edges[-1]], edges[:-1], axis=1).view(np.float32)
 
 
 @cache

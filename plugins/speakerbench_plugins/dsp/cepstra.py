@@ -72,8 +72,10 @@ def speech_rows(
     keep = speech.contains(times)
     rows = vectors.compress(keep, axis=0)
     if len(rows) and centred:
-        columns = rows[:, centred.start : centred.stop]
-        columns -= columns.mean(axis=0, dtype=np.float64).astype(np.float32)
+        # Whole rows, as NumPy is several times slower on a part of each.
+        means = np.ones(len(rows)) @ rows.astype(np.float64) / len(rows)
+        means[: centred.start] = means[centred.stop :] = 0
+        rows -= means.astype(np.float32)
     return sb.Features(rows, times[keep])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import fast_kernel, kernel
+from speakerbench_plugins.kernels.jit import fast_kernel, inner_kernel
 from speakerbench_plugins.kernels.sifting_vectors import (
     COMPARED,
     EVALUATED,
@@ -67,22 +67,22 @@ def _sift(drafts: sb.Float64, count: int, knots: sb.Float64, sifts: int, toleran
         if extrema < _FEWEST_EXTREMA:
             return done
         size = extrema + 2 * _MIRRORED
-        _mirror(times, heights, _MIRRORED, 1, extrema, 0.0, old[0])
-        _mirror(times, heights, size - _MIRRORED - 1, -1, extrema, count - 1.0, old[count - 1])
+        for outer, inwards, end in ((_MIRRORED, 1, 0), (size - _MIRRORED - 1, -1, count - 1)):
+            _mirror(times, heights, outer, inwards, extrema, end, old[end])
         _solve_envelopes(times[:size], heights, bends, knots[3], knots[4])
         _mean_at_knots(times[:size], heights, bends, knots[3], knots[4])
         _subtract_spline(old, new, count, times[1 : size - 1], knots[3], knots[4])
         if tolerance > 0:
             removed = energy = 0.0
             for i in range(count):
-                removed += (old[i] - new[i]) ** 2
-                energy += old[i] ** 2
+                removed += (old[i] - new[i]) * (old[i] - new[i])
+                energy += old[i] * old[i]
             if removed < tolerance * energy:
                 return done + 1
     return sifts
 
 
-@kernel
+@inner_kernel
 def _find_extrema(signal: sb.Float64, count: int, times: sb.Float64, heights: sb.Float64) -> int:
     """Where the signal starts or stops rising. Bit masks spare a mispredicted branch a sample."""
     found = 0
@@ -103,7 +103,7 @@ def _find_extrema(signal: sb.Float64, count: int, times: sb.Float64, heights: sb
     return found
 
 
-@kernel
+@inner_kernel
 def _mirror(
     times: sb.Float64,
     heights: sb.Float64,
@@ -130,7 +130,7 @@ def _mirror(
         heights[axis - step * inwards] = heights[axis + step * inwards]
 
 
-@fast_kernel
+@inner_kernel
 def _solve_envelopes(
     times: sb.Float64,
     heights: sb.Float64,
@@ -157,7 +157,7 @@ def _solve_envelopes(
         bends[at] = other_bend
 
 
-@fast_kernel
+@inner_kernel
 def _mean_at_knots(
     times: sb.Float64,
     heights: sb.Float64,
@@ -176,7 +176,7 @@ def _mean_at_knots(
         mean_bends[k] = (bends[k + 1] + bend) / 2
 
 
-@fast_kernel
+@inner_kernel
 def _subtract_spline(
     old: sb.Float64,
     new: sb.Float64,

@@ -32,15 +32,21 @@ class PitchSearch:
         """Each frame's period in samples, or 0 where it has none. Loud is above the mean power."""
         low = _filtered(samples, _lowpass(self.lowpass_hz, sample_rate))
         length = max(_FRAMING.frame_samples(sample_rate), round(1.8 * sample_rate / self.lowest_hz))
-        return _periods(
+        hop = _FRAMING.hop_samples(sample_rate)
+        longest = min(length - 2, round(sample_rate / self.lowest_hz))
+        periods = np.zeros(max(0, (len(low) - length) // hop + 1), np.intp)
+        _fill_periods(
             low,
             length,
-            _FRAMING.hop_samples(sample_rate),
+            hop,
             max(2, int(sample_rate / self.highest_hz)),
-            min(length - 2, round(sample_rate / self.lowest_hz)),
+            longest,
             float(self.periodicity),
             float(low @ low) / len(low) if loud_only else 0.0,
+            np.zeros((2, length + longest + 2), np.float32),
+            periods,
         )
+        return periods
 
     def rough_period(self, samples: sb.Float32, sample_rate: int) -> float:
         """The median lag of the loud, periodic frames, in samples."""
@@ -104,7 +110,7 @@ def _strong_intervals(output: sb.Float32) -> sb.Float64:
 
 
 @fast_kernel
-def _periods(
+def _fill_periods(
     samples: sb.Float32,
     length: int,
     hop: int,
@@ -112,11 +118,11 @@ def _periods(
     longest: int,
     periodicity: float,
     least_power: float,
-) -> sb.Indices:
-    periods = np.zeros(max(0, (len(samples) - length) // hop + 1), np.intp)
-    sums = np.empty(longest + 2, np.float32)
+    work: sb.Float32,
+    periods: sb.Indices,
+) -> None:
     # Zeros follow the frame, so that every lag is a product of one length.
-    frame = np.zeros(length + len(sums), np.float32)
+    frame, sums = work[0], work[1]
     for index in range(len(periods)):
         part = samples[index * hop : index * hop + length]
         mean = energy = np.float32(0)
@@ -139,4 +145,3 @@ def _periods(
                 best, peak = lag, sums[lag]
         if peak > periodicity * energy * (1 - best / length):
             periods[index] = best
-    return periods

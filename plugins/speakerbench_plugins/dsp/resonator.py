@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import fast_kernel, read_only
+from speakerbench_plugins.kernels.jit import fast_kernel
 
 
 def resonate(
@@ -14,15 +14,15 @@ def resonate(
     """The signal through the filter that `scipy.signal.iirpeak` designs."""
     damping = 1 / (1 + math.tan(math.pi * min(bandwidth_hz / sample_rate, 0.25)))
     turn = 2 * damping * math.cos(2 * math.pi * centre_hz / sample_rate)
-    return _resonate(read_only(np.asarray(signal, np.float64)), 1 - damping, turn, 2 * damping - 1)
+    output = np.array(signal, np.float64)
+    _resonate(output, 1 - damping, turn, 2 * damping - 1)
+    return output
 
 
 @fast_kernel
-def _resonate(signal: sb.Float64, gain: float, turn: float, decay: float) -> sb.Float64:
-    output = np.empty(len(signal))
+def _resonate(signal: sb.Float64, gain: float, turn: float, decay: float) -> None:
     last = before_last = 0.0
     for i in range(len(signal)):
         state = signal[i] - decay * before_last + turn * last
-        output[i] = gain * (state - before_last)
+        signal[i] = gain * (state - before_last)
         last, before_last = state, last
-    return output

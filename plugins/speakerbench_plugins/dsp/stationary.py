@@ -3,7 +3,7 @@
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import kernel
+from speakerbench_plugins.kernels.jit import inner_kernel, kernel
 
 
 @kernel
@@ -33,7 +33,7 @@ def steady_runs(variances: sb.Float64, usable: sb.Mask, block: int, z: float) ->
     return runs[:found]
 
 
-@kernel
+@inner_kernel
 def _interval(freedom: int, z: float) -> tuple[float, float]:
     """The ends as multiples of the estimate, by Wilson and Hilferty's chi-square quantiles."""
     spread = 2 / (9 * freedom)

@@ -14,16 +14,16 @@ def in_blocks(vectors: sb.Float32) -> tuple[sb.Float32, sb.Float32]:
     count = math.ceil(len(vectors) / LANES)
     if not count:
         raise ValueError("there must be at least one vector")
-    blocks, present = aligned_empty(count, vectors.shape[1]), np.zeros(count * LANES, np.float32)
-    present[: len(vectors)] = 1
-    _fill(read_only(np.asarray(vectors, np.float32)), blocks)
-    return blocks, present.reshape(count, LANES)
+    blocks, present = aligned_empty(count, vectors.shape[1]), np.empty((count, LANES), np.float32)
+    _fill(read_only(np.asarray(vectors, np.float32)), blocks, present)
+    return blocks, present
 
 
 @kernel
-def _fill(vectors: sb.Float32, blocks: sb.Float32) -> None:
+def _fill(vectors: sb.Float32, blocks: sb.Float32, present: sb.Float32) -> None:
     for block in range(len(blocks)):
         for lane in range(LANES):
-            row = np.uintp(min(block * LANES + lane, len(vectors) - 1))
+            present[block, lane] = is_present = block * LANES + lane < len(vectors)
+            row = np.uintp(block * LANES + lane if is_present else len(vectors) - 1)
             for i in range(vectors.shape[1]):
                 blocks[block, i, lane] = vectors[row, i]

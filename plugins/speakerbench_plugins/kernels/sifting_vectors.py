@@ -3,20 +3,15 @@
 They work inside kernels only, through LLVM's portable vector type, and check no bounds.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+
+from speakerbench_plugins.kernels.jit import operation
 
 COMPARED = 64
 EVALUATED = 8
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    operation: Callable[..., Any] = intrinsic(define)
-    return operation
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, width: int) -> Any:
@@ -31,7 +26,7 @@ def _spread(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(vector, vector, firsts)
 
 
-@_operation
+@operation
 def rising_bits(_: Any, signal: Any, start: Any) -> Any:
     """Bit j, of `COMPARED`, is set where `signal[start + j + 1] > signal[start + j]`."""
 
@@ -46,7 +41,7 @@ def rising_bits(_: Any, signal: Any, start: Any) -> Any:
     return types.int64(signal, types.intp), lower
 
 
-@_operation
+@operation
 def subtract_cubic(_: Any, source: Any, target: Any, start: Any, offset: Any, cubic: Any) -> Any:
     """`target[start + j] = source[start + j] − cubic(offset + j)`, for j under `EVALUATED`.
 

@@ -14,10 +14,10 @@ import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import inline_kernel, kernel
+from speakerbench_plugins.kernels.jit import inline_kernel, operation
 
 Lanes: TypeAlias = Any
 
@@ -30,19 +30,16 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _CACHE_LINE_BYTES = 64
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
+# Adding this rounds a number to a whole one, and leaves it as a biased exponent in the lowest bits.
+# So `exp2` and `log2` are not for a `fast_kernel`, which would cancel the sum.
+_ROUNDER = 2.0**_MANTISSA_BITS + _EXPONENT_BIAS
 
 
 def aligned_empty(*shape: int) -> sb.Float32:
     """An array of the shape `(*shape, LANES)`, none of whose vectors straddles a cache line."""
     size = math.prod(shape) * LANES
     spare = np.empty(size + _CACHE_LINE_BYTES // 4, np.float32)
-    return np.ndarray((*shape, LANES), np.float32, spare, _bytes_to_next_line(spare))
-
-
-@kernel
-def _bytes_to_next_line(array: sb.Float32) -> int:
-    # Many times quicker than the same line in Python.
-    return -int(np.intp(array.ctypes.data)) % _CACHE_LINE_BYTES
+    return np.ndarray((*shape, LANES), np.float32, spare, -spare.ctypes.data % _CACHE_LINE_BYTES)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -79,12 +76,6 @@ def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
     return lower
 
 
-def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, vectors)
-
-
 def _define_operator(operation: Callable[..., Any], emit: Callable[..., Any]) -> None:
     type_callable(operation)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
     for kinds in ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType)):
@@ -95,11 +86,6 @@ _define_operator(operator.add, ir.IRBuilder.fadd)
 _define_operator(operator.sub, ir.IRBuilder.fsub)
 _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    operation: Callable[..., Any] = intrinsic(define)
-    return operation
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -117,7 +103,7 @@ def _holds_vectors(array: Any, index: Any) -> bool:
     )
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index]`, where `index` is a tuple and the last axis is `LANES` long."""
 
@@ -127,7 +113,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return (_lanes(array, index), lower) if _holds_vectors(array, index) else None
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """`array[index] = vector`."""
 
@@ -138,31 +124,36 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.none(array, index, _lanes), lower) if _holds_vectors(array, index) else None
 
 
-@_operation
+@operation
 def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
     return _lanes(number), _lowering(lambda builder, vector: vector)
 
 
-@_operation
+@operation
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a·b + c`, in one instruction where the processor has it."""
-    return _lanes(a, b, c), _lowering(lambda builder, *abc: _call(builder, "fmuladd", *abc))
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        kind, name = ir.FunctionType(_FLOATS, [_FLOATS] * 3), f"llvm.fmuladd.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
+
+    return _lanes(a, b, c), _lowering(emit)
 
 
-@_operation
+@operation
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """The greater in each lane, or `b` where either is NaN."""
     return _lanes(a, b), _lowering(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered(">", a, b), a, b))
 
 
-@_operation
+@operation
 def minimum(_: Any, a: Any, b: Any) -> Any:
     """The lesser in each lane, or `b` where either is NaN."""
     return _lanes(a, b), _lowering(lambda ir_, a, b: ir_.select(ir_.fcmp_ordered("<", a, b), a, b))
 
 
-@_operation
+@operation
 def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
@@ -175,23 +166,20 @@ def total(_: Any, vector: Any) -> Any:
     return types.float32(vector), _lowering(emit)
 
 
-@_operation
-def _rounded(_: Any, vector: Any) -> Any:
-    return _lanes(vector), _lowering(lambda builder, vector: _call(builder, "rint", vector))
+@operation
+def _power_of_two(_: Any, rounded: Any) -> Any:
+    """2ⁿ, from n + `_ROUNDER`."""
 
-
-@_operation
-def _power_of_two(_: Any, whole: Any) -> Any:
-    def emit(builder: Any, whole: Any) -> Any:
-        # This sum has the biased exponent in its lowest bits.
-        biased = builder.fadd(whole, _constant(_FLOATS, 2.0**_MANTISSA_BITS + _EXPONENT_BIAS))
-        bits = builder.shl(builder.bitcast(biased, _INTEGERS), _constant(_INTEGERS, _MANTISSA_BITS))
+    def emit(builder: Any, rounded: Any) -> Any:
+        bits = builder.shl(
+            builder.bitcast(rounded, _INTEGERS), _constant(_INTEGERS, _MANTISSA_BITS)
+        )
         return builder.bitcast(bits, _FLOATS)
 
-    return _lanes(whole), _lowering(emit)
+    return _lanes(rounded), _lowering(emit)
 
 
-@_operation
+@operation
 def _biased_exponent(_: Any, vector: Any) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         bits = builder.bitcast(vector, _INTEGERS)
@@ -204,18 +192,18 @@ def _biased_exponent(_: Any, vector: Any) -> Any:
 def exp2(x: Lanes) -> Lanes:
     """2ˣ for x ≤ 0, to 4 parts in a million. It stops at 2⁻⁶⁰, well above the slow subnormals."""
     clamped = maximum(-60.0, x)
-    whole = _rounded(clamped)
-    f = clamped - whole
+    rounded = clamped + _ROUNDER
+    f = clamped - (rounded - _ROUNDER)
     # The polynomial that meets 2ᶠ at the five Chebyshev nodes of [−½, ½].
     series = fma(fma(fma(fma(0.00966637, f, 0.05592198), f, 0.24022349), f, 0.69312105), f, 1.0)
-    return series * _power_of_two(whole)
+    return series * _power_of_two(rounded)
 
 
 @inline_kernel
 def log2(x: Lanes) -> Lanes:
     """log₂ x for positive, normal x, by the series of 2·artanh((m − 1) / (m + 1)) for m near 1."""
     whole = _biased_exponent(x * math.sqrt(2.0)) - _EXPONENT_BIAS
-    power = _power_of_two(whole)
+    power = _power_of_two(whole + _ROUNDER)
     z = (x - power) / (x + power)
     square = z * z
     series = fma(fma(fma(1 / 7, square, 1 / 5), square, 1 / 3), square, 1.0)

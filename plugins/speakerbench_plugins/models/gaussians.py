@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import inline_kernel, kernel
+from speakerbench_plugins.kernels.jit import inline_kernel, inner_kernel, kernel
 from speakerbench_plugins.kernels.simd import (
     LANES,
     Lanes,
@@ -127,8 +127,10 @@ def sum_log_likelihoods(
     """Add the frames' log-likelihood under each of `models`, or its best component, to `sums`."""
     for position in range(len(models)):
         model = models[position]
+        if not 0 <= model < len(terms):
+            raise IndexError("the bank has no model of that number")
         for block in range(len(blocks)):
-            level = _log_densities(blocks, block, terms, constants, model, densities, 0)
+            level = _log_densities(blocks, block, terms, constants, model, densities, np.intp(0))
             if not best_only:
                 mass = spread(0.0)
                 for component in range(terms.shape[1]):
@@ -137,7 +139,7 @@ def sum_log_likelihoods(
             sums[position] += _LN2 * total(level * load(present, (block,)))
 
 
-@inline_kernel
+@inner_kernel
 def _add_moments(
     blocks: sb.Float32, start: int, stop: int, shares: sb.Float32, k: int, moments: sb.Float64
 ) -> None:
@@ -178,7 +180,7 @@ def accumulate(
     for start in range(0, len(blocks), len(shares)):
         stop = min(start + len(shares), len(blocks))
         for slot in range(stop - start):
-            peak = _log_densities(blocks, start + slot, terms, constants, 0, shares, slot)
+            peak = _log_densities(blocks, start + slot, terms, constants, np.intp(0), shares, slot)
             mass, real = spread(0.0), load(present, (start + slot,))
             for k in range(components):
                 share = exp2((load(shares, (slot, k)) - peak) * sharpness)
@@ -198,34 +200,46 @@ def accumulate(
     return likelihood
 
 
-@kernel
 def choose_seeds(
+    blocks: sb.Float32, present: sb.Float32, scales: sb.Float64, draws: sb.Float64
+) -> sb.Float64:
+    """Greedy k-means++: of `TILE` frames drawn by squared distance, keep the most helpful."""
+    # One row for each candidate, and a last for the distances to the seeds so far.
+    nearest = np.tile(present, (TILE + 1, 1, 1))
+    potentials = nearest.sum(axis=2, dtype=np.float64)
+    terms = np.empty((1, TILE, len(scales), 2), np.float32)
+    terms[..., 0] = scales
+    candidates, seeds = np.empty(TILE, np.intp), np.empty(len(draws), np.intp)
+    _choose_seeds(blocks, present, scales, draws, nearest, potentials, terms, candidates, seeds)
+    return np.asarray(blocks[seeds // LANES, :, seeds % LANES], np.float64)
+
+
+@kernel
+def _choose_seeds(
     blocks: sb.Float32,
     present: sb.Float32,
     scales: sb.Float64,
     draws: sb.Float64,
-    seeds: sb.Float64,
+    nearest: sb.Float32,
+    potentials: sb.Float64,
+    terms: sb.Float32,
+    candidates: sb.Indices,
+    seeds: sb.Indices,
 ) -> None:
-    """Greedy k-means++: of `TILE` frames drawn by squared distance, keep the most helpful."""
-    dimensions = blocks.shape[1]
-    terms = np.empty((1, TILE, dimensions, 2), np.float32)
-    # One row for each candidate, and a last for the distances to the seeds so far.
-    nearest = np.empty((TILE + 1, len(blocks), LANES), np.float32)
-    potentials = np.empty((TILE + 1, len(blocks)), np.float64)
-    candidates = np.empty((TILE, dimensions), np.float64)
+    least = 0.0
     for block in range(len(blocks)):
-        store(nearest, (TILE, block), load(present, (block,)))
-        potentials[TILE, block] = total(load(present, (block,)))
+        least += potentials[TILE, block]
     for seed in range(len(seeds)):
         for candidate in range(TILE):
-            block, rest = _draw(potentials[TILE], draws[seed, candidate])
-            lane = 0
+            block, lane, rest = 0, 0, draws[seed, candidate] * least
+            while block < len(blocks) - 1 and rest >= potentials[TILE, block]:
+                rest -= potentials[TILE, block]
+                block += 1
             while lane < LANES - 1 and rest >= nearest[TILE, block, lane]:
                 rest -= nearest[TILE, block, lane]
                 lane += 1
-            for i in range(dimensions):
-                candidates[candidate, i] = blocks[block, i, lane]
-                terms[0, candidate, i, 0] = scales[i]
+            candidates[candidate] = block * LANES + lane
+            for i in range(len(scales)):
                 terms[0, candidate, i, 1] = -scales[i] * blocks[block, i, lane]
         for block in range(len(blocks)):
             distances = _distances(blocks, block, terms, 0, 0)
@@ -237,21 +251,12 @@ def choose_seeds(
                 potentials[candidate, block] = total(distance)
         best, least = 0, math.inf
         for candidate in range(TILE):
-            potential = potentials[candidate].sum()
+            potential = 0.0
+            for block in range(len(blocks)):
+                potential += potentials[candidate, block]
             if potential < least:
                 best, least = candidate, potential
-        for i in range(dimensions):
-            seeds[seed, i] = candidates[best, i]
+        seeds[seed] = candidates[best]
         for block in range(len(blocks)):
             store(nearest, (TILE, block), load(nearest, (best, block)))
             potentials[TILE, block] = potentials[best, block]
-
-
-@inline_kernel
-def _draw(weights: sb.Float64, uniform: float) -> tuple[int, float]:
-    """An index drawn in proportion to `weights`, and how far into its weight the draw fell."""
-    index, rest = 0, uniform * weights.sum()
-    while index < len(weights) - 1 and rest >= weights[index]:
-        rest -= weights[index]
-        index += 1
-    return index, rest

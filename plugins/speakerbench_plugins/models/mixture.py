@@ -9,7 +9,7 @@ import numpy as np
 import speakerbench as sb
 from speakerbench_plugins.kernels.blocks import in_blocks
 from speakerbench_plugins.kernels.jit import read_only
-from speakerbench_plugins.kernels.simd import aligned_empty
+from speakerbench_plugins.kernels.simd import LANES, aligned_empty
 from speakerbench_plugins.models import gaussians
 
 # Few enough that one tile's posteriors stay in the first-level cache.
@@ -71,20 +71,16 @@ class MixtureBank:
         self, vectors: sb.Float32, models: sb.Indices, best_only: bool = False
     ) -> sb.Float64:
         """The frames' mean log-likelihood under each of `models`, or under its best component."""
-        count, components, dimensions, _ = self.terms.shape
+        _, components, dimensions, _ = self.terms.shape
         _require_dimensions(vectors, dimensions)
-        models = read_only(np.asarray(models, np.intp))
-        # The kernel checks no index.
-        if len(models) and models.view(np.uintp).max() >= count:
-            raise IndexError(f"the models are numbered from 0 to {count - 1}")
         sums = np.zeros(len(models))
         gaussians.sum_log_likelihoods(
             *in_blocks(vectors),
             read_only(self.terms),
             read_only(self.constants),
-            models,
+            read_only(np.asarray(models, np.intp)),
             best_only,
-            aligned_empty(1, components),
+            np.empty((1, components, LANES), np.float32),
             sums,
         )
         return sums / len(vectors)
@@ -180,9 +176,8 @@ class _Frames:
     ) -> Statistics:
         """k-means, until the distortion falls by less than the share `tolerance`."""
         scales = self.deviation / (self.deviation.max() or 1.0)
-        centres = np.empty((size, len(scales)))
         draws = rng.random((size, gaussians.TILE))
-        gaussians.choose_seeds(self.blocks, self.present, scales, draws, centres)
+        centres = gaussians.choose_seeds(self.blocks, self.present, scales, draws)
         bank, previous = MixtureBank.of_codebooks([centres]), -math.inf
         bank.terms[..., 0] = scales
         for _ in range(iterations):
@@ -196,12 +191,13 @@ class _Frames:
     def _accumulated(self, bank: MixtureBank, size: int, sharpness: float) -> Statistics:
         _, padded, dimensions, _ = bank.terms.shape
         counts, moments = np.zeros(padded), np.zeros((2, padded, dimensions))
-        shares = aligned_empty(_BLOCKS_AT_ONCE, padded)
+        # The spare row spreads a component's shares over all the sets of the cache.
+        shares = aligned_empty(_BLOCKS_AT_ONCE, padded + 1)
         likelihood = gaussians.accumulate(
             self.blocks,
             self.present,
-            bank.terms,
-            bank.constants,
+            read_only(bank.terms),
+            read_only(bank.constants),
             sharpness,
             shares,
             counts,

@@ -27,7 +27,10 @@ def articulate(
     pitch, and one formant for each bandwidth. A phone with neither voicing nor hiss is a pause,
     and is exactly zero. `glottis` is the open quotient, skew, tilt in hertz, breath and jitter.
     """
-    return _articulate(lengths, targets, bandwidths_hz, glottis, noise, float(sample_rate))
+    out = np.zeros((2, len(noise)), np.float32)
+    state = np.zeros(targets.shape[1]), np.zeros((len(bandwidths_hz), 4))
+    _articulate(lengths, targets, bandwidths_hz, glottis, noise, float(sample_rate), *state, out)
+    return out
 
 
 @inline_kernel
@@ -44,11 +47,12 @@ def _articulate(
     glottis: tuple[float, float, float, float, float],
     noise: sb.Float32,
     rate: float,
-) -> sb.Float32:
+    now: sb.Float64,
+    filters: sb.Float64,
+    out: sb.Float32,
+) -> None:
     open_quotient, skew, tilt_hz, breath, jitter = glottis
-    out = np.zeros((2, len(noise)), np.float32)
     formants = len(bandwidths_hz)
-    now, filters = np.zeros(targets.shape[1]), np.zeros((formants, 4))
     block = max(1, int(_CONTROL_SECONDS * rate))
     glide = 1 - math.exp(-block / (_GLIDE_SECONDS * rate))
     onset = 1 / (_ONSET_SECONDS * rate)
@@ -64,7 +68,8 @@ def _articulate(
             for k in range(len(now)):
                 now[k] = targets[phone, k]
             voicing = hiss = hiss_1 = hiss_2 = 0.0
-            filters = np.zeros((formants, 4))
+            for k in range(formants):
+                filters[k, 2] = filters[k, 3] = 0.0
             resting = False
         last = phone + 1 == len(lengths) or targets[phone + 1, 0] + targets[phone + 1, 1] == 0
         for first in range(start, end, block):
@@ -92,4 +97,3 @@ def _articulate(
                 fade = min(1.0, (end - i) * onset / 3) if last else 1.0
                 out[0, i], out[1, i] = fade * value, fade * (hissed - hiss_2)
                 hiss_2, hiss_1 = hiss_1, hissed
-    return out

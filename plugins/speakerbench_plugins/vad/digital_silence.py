@@ -1,5 +1,6 @@
 """Keeps digital silence, such as padding or a gap in a stream, out of a detector's noise floor."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -45,19 +46,19 @@ def sounding(audio: sb.Audio) -> sb.Segments:
 
 
 def _sounds_of(audio: sb.Audio) -> sb.Indices:
-    return _sounds(audio.samples, max(2, round(_SHORTEST_SECONDS * audio.sample_rate)))
-
-
-@kernel
-def _sounds(samples: sb.Float32, shortest: int) -> sb.Indices:
-    """The half-open stretches between runs of `shortest` or more equal samples.
+    """The half-open stretches between runs of equal samples.
 
     Equal, and not zero, since removing a DC offset moves the zeros.
     """
+    sparse, shortest = audio.samples[::7], max(2, round(_SHORTEST_SECONDS * audio.sample_rate))
+    tolerance = _TOLERANCE * math.sqrt(np.square(sparse).sum() / max(1, len(sparse)))
+    sounds = np.empty((len(audio.samples) // shortest + 1, 2), np.intp)
+    return sounds[: _find_sounds(audio.samples, shortest, tolerance, sounds)]
+
+
+@kernel
+def _find_sounds(samples: sb.Float32, shortest: int, tolerance: float, sounds: sb.Indices) -> int:
     count, step = len(samples), shortest // 2
-    sparse = samples[::7]
-    tolerance = _TOLERANCE * np.sqrt((sparse * sparse).sum() / max(1, len(sparse)))
-    sounds = np.empty((count // shortest + 1, 2), np.intp)
     found = start = place = 0
     while place < count:
         first, end = place, place + 1
@@ -66,9 +67,9 @@ def _sounds(samples: sb.Float32, shortest: int) -> sb.Indices:
         while end < count and abs(samples[end] - samples[place]) <= tolerance:
             end += 1
         if end - first >= shortest:
-            sounds[found] = start, first
+            sounds[found, 0], sounds[found, 1] = start, first
             found += first > start
             start = end
         place = max(end, place + step)
-    sounds[found] = start, count
-    return sounds[: found + (count > start)]
+    sounds[found, 0], sounds[found, 1] = start, count
+    return found + (count > start)

@@ -38,17 +38,18 @@ class EnergyRule(Bounded):
         """Where the signal's smoothed energy stands clear of its quiet frames."""
         from speakerbench_plugins.dsp import energy
 
-        rate = signal.sample_rate
-        length, hop = _length_and_hop(self, rate)
+        length, hop = _length_and_hop(self, signal.sample_rate)
         energies = energy.frame_energies(signal.samples, length, hop)
+        if not energies.any():
+            return sb.Segments()
         energies = energy.smoothed(energies, self.smoothing_frames)
-        # As floats, or numba would compile again for a whole number.
-        rule = map(float, (self.low_percentile, self.high_percentile, self.margin_db, self.share))
-        threshold = energy.adaptive_threshold(energies, *rule)
+        threshold = energy.adaptive_threshold(
+            energies, self.low_percentile, self.high_percentile, self.margin_db, self.share
+        )
         runs = energy.runs_above(
             energies, threshold, self.shortest_frames, self.gap_frames, self.extension_frames
         )
-        return sb.Segments(energy.run_seconds(runs, length, hop, len(signal.samples), rate))
+        return energy.run_segments(runs, length, hop, signal)
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,14 @@ class EnergyFixed(Bounded):
     hop_ms: Annotated[float, Within(1, "frame_ms")] = 10.0
 
     def detect(self, audio: sb.Audio) -> sb.Segments:
-        from speakerbench_plugins.dsp.energy import frame_energies, run_seconds, runs_above
+        from speakerbench_plugins.dsp.energy import frame_energies, run_segments, runs_above
 
         length, hop = _length_and_hop(self, audio.sample_rate)
         energies = frame_energies(audio.samples, length, hop)
         if not len(energies):
             return sb.Segments()
         runs = runs_above(energies, self.share * energies.mean(), 1, 0, 0)
-        return sb.Segments(run_seconds(runs, length, hop, len(audio.samples), audio.sample_rate))
+        return run_segments(runs, length, hop, audio)
 
 
 def _length_and_hop(vad: EnergyRule | EnergyFixed, sample_rate: int) -> tuple[int, int]:
