@@ -57,7 +57,7 @@ class Framing:
     def times(self, count: int, sample_rate: int) -> Float64:
         """The centres of the first `count` frames, in seconds."""
         first, hop = self.frame_samples(sample_rate) / 2, self.hop_samples(sample_rate)
-        return np.arange(first, first + count * hop, hop, np.float64) / sample_rate
+        return np.arange(first, first + count * hop, hop, dtype=np.float64) / sample_rate
 
     def weights(self, sample_rate: int) -> Float32:
         """The window, in its periodic form."""

@@ -77,7 +77,7 @@ def fill_terms(
 
 @inline_kernel
 def _distances(
-    blocks: sb.Float32, block: int, terms: sb.Float32, model: int, first: int
+    blocks: sb.Float32, block: int, terms: sb.Float32, model: int | np.intp, first: int
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """The squared, scaled distances from one block of frames to one tile of components."""
     a = b = c = d = spread(0.0)
@@ -98,9 +98,9 @@ def _log_densities(
     block: int,
     terms: sb.Float32,
     constants: sb.Float32,
-    model: int,
+    model: int | np.intp,
     out: sb.Float32,
-    slot: int,
+    slot: int | np.intp,
 ) -> Lanes:
     """Write each component's log₂ density to `out[slot]`, and return the greatest."""
     peak = spread(-math.inf)
