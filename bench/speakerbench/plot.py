@@ -1,7 +1,8 @@
-"""A run's figures for a paper or a notebook, as `sb.plot.det(results, ...)` and its siblings.
+"""A run's figures for a paper or a notebook, as in `sb.plot.det(results)`.
 
-Each draws one panel and returns its matplotlib `Axes`. They share these parameters:
+Each function draws one panel and returns its matplotlib `Axes`. They share these parameters:
 
+- `results`: the run to draw.
 - `systems`: names in order, or a mapping from each to the name to print. By default the best eight.
 - `protocol`: its label, in a run that has several.
 - `ax`: axes to draw on, in your current style. Without it there is a new pyplot figure, 80 mm wide,
@@ -54,9 +55,10 @@ def det(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """DET curves under one condition, by default the first, with their EER and minDCF points.
+    """Draw DET curves, with their EER and minDCF points.
 
-    `prior` is minDCF's: by default that of the run's own minDCF metric, or else 0.01.
+    `condition` is the label of the condition to draw, and is by default the first. `prior` is the
+    target prior of minDCF. By default it is that of the run's own minDCF metric, or else 0.01.
     """
     view, names = _chosen(results, systems, protocol)
     if prior is not None and not 0 < prior < 1:
@@ -76,7 +78,10 @@ def snr(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ranking metric against SNR in one `noise`, such as "awgn", by default the first."""
+    """Draw the ranking metric against SNR for one `noise`, such as "awgn".
+
+    By default, the noise is the first that has two or more SNRs.
+    """
     view, names = _chosen(results, systems, protocol)
     chart = _chart_in(conditions.snr_curves(view), "no noise at two or more SNRs")
     plot = _one_of({p.title.removesuffix(NARROW_BAND): p for p in chart.plots}, noise, "noise")
@@ -91,7 +96,10 @@ def bayes_error(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The normalised Bayes error of log-likelihood ratios, by default under the first condition."""
+    """Draw the normalised Bayes error plot of the systems that give log-likelihood ratios.
+
+    `condition` is the label of the condition to draw, and is by default the first.
+    """
     view, names = _chosen(results, systems, protocol)
     if not (calibrated := calibration.calibrated_systems(view)):
         raise InputError("There is nothing to draw: the run has no log-likelihood ratios.")
@@ -107,7 +115,7 @@ def cost(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ranking metric against processor time."""
+    """Draw the ranking metric against processor time."""
     view, names = _chosen(results, systems, protocol)
     chart = _chart_in(diagnosis.cost(view), "no costs of two or more systems")
     return _drawn(_only(chart, chart.plots[0], names, systems is not None), ax)
@@ -120,7 +128,7 @@ def leaderboard(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each system's ranking metric, with its 95% interval."""
+    """Draw each system's ranking metric, with its 95% interval."""
     view, names = _chosen(results, systems, protocol)
     estimates = {row["system"]: view.estimate(row) for row in view.board}
     rows = [
@@ -137,7 +145,7 @@ def heat_map(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The ranking metric, if it is a percentage, of each system under each condition."""
+    """Draw the ranking metric of each system under each condition. It must be a percentage."""
     view, names = _chosen(results, systems, protocol)
     if not view.metric.percent:
         raise InputError(f"A heat map shows percentages, and {view.metric.title} is not one.")
@@ -155,7 +163,10 @@ def stage_effects(
     protocol: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """What each method of one `stage`, such as "features", is worth over the whole grid."""
+    """Draw how much each method of one stage adds, averaged over the whole grid.
+
+    `stage` is a name such as "features". By default it is the first stage that has several methods.
+    """
     view = view_named(results._analysis, protocol)
     chart = _chart_in(diagnosis.stage_effects(view), "no stage with two or more methods")
     varied = {row["stage"] for row in view.rows(view.analysis.effects)}

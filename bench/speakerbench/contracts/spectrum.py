@@ -43,28 +43,28 @@ class Framing:
         return max(self.fft_size or 0, self.frame_samples(sample_rate))
 
     def count(self, length: int, sample_rate: int) -> int:
-        """How many whole frames `length` samples hold."""
+        """Return the number of whole frames in `length` samples, at `sample_rate`."""
         spare = length - self.frame_samples(sample_rate)
         return max(0, spare // self.hop_samples(sample_rate) + 1)
 
     def frames(self, samples: Float32, sample_rate: int) -> Float32:
-        """A view of the raw frames, one a row, with no window or pre-emphasis."""
+        """Return a view of `samples` with a frame in each row, and no window or pre-emphasis."""
         shape = self.count(len(samples), sample_rate), self.frame_samples(sample_rate)
         step = samples.strides[0]
         strides = self.hop_samples(sample_rate) * step, step
         return as_strided(samples, shape, strides, writeable=False)
 
     def times(self, count: int, sample_rate: int) -> Float64:
-        """The centres of the first `count` frames, in seconds."""
+        """Return the centres of the first `count` frames in seconds, at `sample_rate`."""
         first, hop = self.frame_samples(sample_rate) / 2, self.hop_samples(sample_rate)
         return np.arange(first, first + count * hop, hop, dtype=np.float64) / sample_rate
 
     def weights(self, sample_rate: int) -> Float32:
-        """The window, in its periodic form."""
+        """Return the window at `sample_rate`, in its periodic form."""
         return _periodic_window(self.window, self.frame_samples(sample_rate))
 
     def frequencies(self, sample_rate: int) -> Float64:
-        """Each bin's frequency in hertz."""
+        """Return each FFT bin's frequency in hertz, at `sample_rate`."""
         size = self.fft_samples(sample_rate)
         return np.arange(size // 2 + 1) * sample_rate / size
 
