@@ -16,8 +16,8 @@ exclude_patterns = [".*", "docs/_build", "runs"]
 # The reports' own pages are reached by links, and are not in the sidebar.
 suppress_warnings = ["toc.not_included"]
 myst_heading_anchors = 3
-# Typographic quotes and dashes would spoil a flag that is copied from the text.
-smartquotes = False
+# Only dashes are set typographically: curled quotes would spoil a value that is copied.
+smartquotes_action = "D"
 
 # Docstrings put code between single backticks, as Markdown does.
 default_role = "literal"
@@ -25,11 +25,13 @@ autodoc_default_options = {"members": True, "undoc-members": True}
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented_params"
+autodoc_typehints_description_target = "documented"
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"speakerbench {release}"
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
