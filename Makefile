@@ -10,7 +10,7 @@ WITH_TORCH := .venv/torch
 GPU_EXTRA := $(shell command -v nvidia-smi >/dev/null && echo ,speechbrain)
 SLOWEST := real_speech resume docs every_combination
 
-.PHONY: demo test test-torch lint docs oldest bench reports baseline
+.PHONY: demo test test-torch lint docs oldest installs bench reports baseline
 
 demo: .venv/installed-base
 	$(BIN)/speakerbench run
@@ -45,6 +45,10 @@ oldest: | $(BIN)/uv
 		--editable '.[test]'
 	$(OLDEST)/bin/speakerbench run --out $(OLDEST)/demo --no-cache
 	$(OLDEST)/bin/pytest $(SLOWEST:%=--ignore-glob '*/test_%.py') $(ARGS)
+
+# From a git URL, a wheel and an sdist. `ARGS=--help` tells how to name other Pythons.
+installs: .venv/installed-test
+	$(BIN)/python -m tests.installs $(ARGS)
 
 bench: .venv/installed-bench$(GPU_EXTRA)
 	$(BIN)/python -m tests.speed $(ARGS)
