@@ -246,6 +246,29 @@ def test_a_corruptor_that_raises_leaves_an_unfinished_export(command, home, tmp_
     assert (status, "unfinished export" in text) == (2, True)
 
 
+def test_each_probe_is_corrupted_once(home, tmp_path):
+    body = f"""
+    @dataclass(frozen=True)
+    class Counted:
+        "It halves the audio."
+        name: ClassVar[str] = "counted"
+        def corrupt(self, audio, rng):
+            with open({str(tmp_path / "calls")!r}, "a") as calls:
+                calls.write("x")
+            return audio.with_samples(audio.samples / 2)
+
+    @sb.hookimpl
+    def speakerbench_corruptors():
+        return [Counted]
+    """
+    plugins = [write_plugin(tmp_path / "counted.py", body)]
+    keys = {"dataset": str(home / "corpus.csv"), "conditions": "counted"}
+    (protocol,) = exported(tmp_path / "e", plugins, **keys)[1].run.protocols
+    # The cache's own check makes a few calls more.
+    assert protocol.probes <= len((tmp_path / "calls").read_text()) < 2 * protocol.probes
+    assert any(protocol.noise["counted"])
+
+
 @pytest.mark.parametrize("protocol", ["texts", "list"])
 def test_other_protocols_and_the_manifest(command, tmp_path, protocol):
     """With background, an unknown voice, and two probes that are the same silence."""

@@ -1,9 +1,11 @@
 """Writes the samples that a run's systems would meet. A file is named after its content."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -39,10 +41,18 @@ Written: TypeAlias = dict[tuple[Key, Key], Wav]
 """By the step that gave the audio, and by clip."""
 
 
-def write_audio(session: Session, graph: Graph, folder: Path) -> Written:
-    """Raises `InputError` if a condition cannot be made."""
+def write_audio(
+    session: Session, graph: Graph, folder: Path
+) -> tuple[Written, Callable[[Step, Key], Any]]:
+    """Also gives each condition's effect, by its step and probe, from the same pass over the audio.
+
+    Raises `InputError` if a condition cannot be made.
+    """
     wanted: dict[Key, tuple[Step, dict[Key, Clip]]] = {}
+    effects: dict[Key, dict[Key, Step]] = defaultdict(dict)
     for each, work in graph.rounds.items():
+        for label, audio in work.probe_audio.items():
+            effects[audio.key][work.effects[label].key] = work.effects[label]
         for steps, takes in (
             (work.enrolment_audio, (*each.enrolment, *each.background)),
             (work.probe_audio.values(), each.probes),
@@ -51,9 +61,10 @@ def write_audio(session: Session, graph: Graph, folder: Path) -> Written:
                 saving = Step.of("saved", partial(_saved, folder.absolute()), audio)
                 clips = wanted.setdefault(audio.key, (saving, {}))[1]
                 clips.update((take.clip.key, take.clip) for take in takes)
-    rate = session.workspace.sample_rate
     work_by_batch = [
-        (b.clips, [s]) for s, clips in wanted.values() for b in batches(clips.values(), rate)
+        (batch.clips, [saving, *effects[key].values()])
+        for key, (saving, clips) in wanted.items()
+        for batch in batches(clips.values(), session.workspace.sample_rate)
     ]
     found = session.compute(work_by_batch, "Writing audio")
     written = {(key, c): found(saving, c) for key, (saving, clips) in wanted.items() for c in clips}
@@ -64,7 +75,7 @@ def write_audio(session: Session, graph: Graph, folder: Path) -> Written:
     }:
         advice = "Mend that condition, or export without it."
         raise InputError(*(f"{reason.rstrip('.')}. {advice}" for reason in sorted(reasons)))
-    return written
+    return written, found
 
 
 def _saved(folder: Path, _: Clip, audio: Audio) -> Wav:

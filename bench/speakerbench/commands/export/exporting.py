@@ -1,12 +1,13 @@
 """A whole export, from an experiment to its folder."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 
+from speakerbench.cache.keys import Key
 from speakerbench.commands.attributes import described_trials
 from speakerbench.commands.export.audio_files import AUDIO_FILES, Written, write_audio
 from speakerbench.commands.export.lists import LIST_FILES, write_lists
@@ -21,17 +22,19 @@ from speakerbench.commands.export.record import (
     write_key,
 )
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.run import with_effects, with_plan
+from speakerbench.commands.run import with_plan
 from speakerbench.commands.run_record import describe, met_in_enrolment
 from speakerbench.commands.saving import other_experiment
+from speakerbench.contracts.arrays import Float32
+from speakerbench.engine.condition_effects import measured
 from speakerbench.engine.graph import Graph
 from speakerbench.engine.plan import Plan, open_corpus
-from speakerbench.engine.runner import Runner
-from speakerbench.engine.score_store import ScoreStore
-from speakerbench.engine.session import Options, open_session
+from speakerbench.engine.session import Options, Session, open_session
+from speakerbench.engine.steps import Step
 from speakerbench.errors import InputError
 from speakerbench.experiment import STAGE_KEYS, Experiment
 from speakerbench.protocol.grid import Grid, resolve_grid
+from speakerbench.protocol.protocol import Round
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import files_named
@@ -84,10 +87,9 @@ def export(
                 write_json(output.stage() / EXPORT_FILE, ExportRecord(run=run))
                 output.commit()
             graph, staging = Graph.of(grid, plan.protocols, session.chains), output.stage()
-            written = write_audio(session, graph, staging)
-            # With no systems, a run measures what its conditions do, and nothing else.
-            (runner := Runner(session, graph, ScoreStore(BytesIO()))).run()
-            record = _listed(staging, with_effects(run, plan, runner), plan, graph, written)
+            written, effect_of = write_audio(session, graph, staging)
+            run = _with_effects(run, plan, graph, effect_of, session)
+            record = _listed(staging, run, plan, graph, written)
         write_json(staging / EXPORT_FILE, record)
         output.commit()
     return folder, record
@@ -107,6 +109,27 @@ def _other_export(folder: Path, run: RunRecord) -> str:
         return other_experiment(folder, read_export_record(folder).run, run)
     except InputError as error:
         return str(error) if (folder / EXPORT_FILE).exists() else ""
+
+
+def _with_effects(
+    run: RunRecord,
+    plan: Plan,
+    graph: Graph,
+    effect_of: Callable[[Step, Key], Float32],
+    session: Session,
+) -> RunRecord:
+    def rows(rounds: Sequence[Round], label: str) -> list[Float32]:
+        probes = ((graph.rounds[r].effects[label], p.clip.key) for r in rounds for p in r.probes)
+        return [np.stack([effect_of(*each) for each in probes])]
+
+    protocols = tuple(
+        held.model_copy(
+            update=measured({c.label: rows(own.rounds, c.label) for c in run.conditions})
+        )
+        for held, own in zip(run.protocols, plan.protocols, strict=True)
+    )
+    caveats, used = (*run.caveats, *session.cautions), session.devices_used()
+    return run.model_copy(update={"protocols": protocols, "caveats": caveats, "devices": used})
 
 
 def _listed(
