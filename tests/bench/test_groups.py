@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import roc_curve
+from sklearn.metrics import roc_auc_score, roc_curve
 
 import speakerbench as sb
 from speakerbench.cli.app import main
+from speakerbench.commands.metrics import with_measurements
 from speakerbench.commands.saving import RUN
 from speakerbench.results.attributes import with_attributes
 from speakerbench.results.folder import read_run, write_run
@@ -20,6 +21,7 @@ from speakerbench.stats import analyse
 from tests.bench.corpora import write_manifest
 from tests.bench.fake_runs import fake_run
 from tests.bench.group_simulation import LAYOUTS, gap_found
+from tests.bench.test_metric_plugins import Auc, chosen, run_with, stranger
 
 VALUES = "007", "=1+1", "NA", "<b>", "50%_a"
 ONE = {"vads": ["none"], "features": ["mfcc"], "classifiers": ["gmm"]}
@@ -235,3 +237,28 @@ def test_real_embeddings_groups_agree_with_wespeaker(corpora):
     for column in ("eer", "min_dcf_0.01"):
         assert list(found[column]) == pytest.approx(list(expected[column]), abs=0.0002)
     assert found.at["age_group=child", "gap_p_value"] < 0.05
+
+
+def test_a_plugins_own_metric_is_kept_for_each_group_and_for_no_other(tmp_path):
+    def first_place(scores, targets):
+        return targets[np.arange(len(scores)), scores.argmax(axis=1)].mean()
+
+    specs = Auc, stranger(first_place, "first", identification=True, higher_is_better=True)
+    plain = run_with(*specs, speakers=SPEAKERS, classifiers=["gmm"])
+    run = with_measurements(grouped(plain, "site"), chosen(*specs))
+    results = sb.load_results(saved(run, tmp_path / "run"))
+    table, trials = results.by().set_index("group"), results.scores()
+    for site in VALUES:
+        own = trials[(trials.probe_Site == site) & (trials.model_Site == site)]
+        assert table.auc[site] == pytest.approx(roc_auc_score(own.target, own.score))
+        assert table.auc_low[site] < table.auc[site] <= table.auc_high[site]
+    assert table["first"].tolist() == pytest.approx(table.accuracy.tolist())
+    assert set(table.gap_metric) == {"auc"}
+
+    def shifted(rows):
+        return [
+            row | {"Site": other["Site"]} for row, other in zip(rows, np.roll(rows, 1), strict=True)
+        ]
+
+    regrouped = analyse(grouped(results.run, "site", change=shifted)).groups
+    assert regrouped["first"].isna().all()

@@ -76,8 +76,12 @@ def call_metric(method: Any, scores: Float32, targets: Mask) -> float:
 
 
 def with_measurements(run: Run, chosen: Sequence[Choice]) -> Run:
-    """The run, its cells holding what each of these metrics found, unless that has a formula."""
+    """The run, its cells holding what each of these metrics found, unless that has a formula.
+
+    A report does without the plugin, so its value in each group is kept too.
+    """
     from speakerbench.stats.cells import Evaluator
+    from speakerbench.stats.groups import group_subsets
     from speakerbench.stats.metrics import metrics_of
 
     methods = {choice.label: choice.parts[0] for choice in chosen}
@@ -85,19 +89,26 @@ def with_measurements(run: Run, chosen: Sequence[Choice]) -> Run:
     if not metrics:
         return run
     evaluators = {label: Evaluator.of(trials, metrics) for label, trials in run.trials.items()}
+    subsets = {label: group_subsets(trials, metrics) for label, trials in run.trials.items()}
+
+    def attempt(name: str, evaluator: Evaluator, scores: Float32) -> Measurement:
+        try:
+            statistic = partial(call_metric, methods[name])
+            return evaluator.by_jackknife(evaluator.metrics[name], statistic, scores)
+        except ContractError as error:
+            return Measurement(fault=str(error).rstrip("."))
+        except (Exception, SystemExit) as error:
+            return Measurement(fault=f"it raised {type(error).__name__}: {error}".rstrip(". :"))
 
     def measured(cell: Cell) -> Cell:
-        evaluator, scores, found = evaluators[cell.protocol], run.scores(cell), dict(cell.metrics)
-        for name, metric in evaluator.metrics.items():
-            try:
-                if cell.llr or not metric.needs_llr:
-                    statistic = partial(call_metric, methods[name])
-                    found[name] = evaluator.by_jackknife(metric, statistic, scores)
-            except ContractError as error:
-                found[name] = Measurement(fault=str(error).rstrip("."))
-            except (Exception, SystemExit) as error:
-                fault = f"it raised {type(error).__name__}: {error}"
-                found[name] = Measurement(fault=fault.rstrip(". :"))
+        whole, scores, found = evaluators[cell.protocol], run.scores(cell), dict(cell.metrics)
+        for name in (name for name, m in whole.metrics.items() if cell.llr or not m.needs_llr):
+            found[name] = attempt(name, whole, scores)
+            for each in subsets[cell.protocol]:
+                if name in each.stored_as and not found[name].fault:
+                    own = attempt(name, each.evaluator, scores[each.pairs])
+                    # A group may be too small for a sound metric. It is then left blank.
+                    found |= {} if own.fault else {each.stored_as[name]: own}
         return cell.model_copy(update={"metrics": found})
 
     cells = tuple(measured(cell) if cell.status == "ok" else cell for cell in run.record.cells)

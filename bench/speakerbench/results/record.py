@@ -121,6 +121,7 @@ class Cell(Record):
     """What its classifier measured in training, by name: a value for each round."""
     faults: tuple[Fault, ...] = ()
     metrics: dict[str, Measurement] = {}
+    """By a plugin metric's label. For a group, a digest of its pairs follows the label."""
 
 
 class Cost(Record):

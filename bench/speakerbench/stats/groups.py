@@ -1,24 +1,26 @@
 """The rows of `groups.csv`: each metric for each group, and the gap between the groups."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from speakerbench.cache.keys import array_key
 from speakerbench.contracts.arrays import Float32, Indices
 from speakerbench.results.attributes import Grouping
+from speakerbench.results.record import Cell
 from speakerbench.results.run import Run
 from speakerbench.results.trials import Trials
-from speakerbench.stats.cells import Evaluator
+from speakerbench.stats.cells import CellMeasures, Evaluator
 from speakerbench.stats.comparisons import POOLED, Row
 from speakerbench.stats.estimates import Estimate, mean_of
 from speakerbench.stats.gaps import clearest_gap
 from speakerbench.stats.grid import CellGrid
 from speakerbench.stats.membership import Membership, among
-from speakerbench.stats.metrics import metrics_of
+from speakerbench.stats.metrics import RunMetric, metrics_of
 from speakerbench.stats.mistakes import eer_threshold
 from speakerbench.stats.table import interval_columns
 from speakerbench.stats.verification import DCF_PRIORS
@@ -34,38 +36,51 @@ _ERROR_COUNTS = "false_matches", "misses"
 _GAP = "gap_metric", "gap_higher", "gap_lower", "gap", "gap_low", "gap_high", "gap_p_value"
 
 
-@dataclass(frozen=True)
-class _Measures:
-    estimates: Mapping[str, Estimate]
-    columns: Mapping[str, float]
+@dataclass(frozen=True, eq=False)
+class Subset:
+    """Some of a protocol's pairs."""
 
+    pairs: Indices
+    evaluator: Evaluator
 
-_Subset: TypeAlias = tuple[Indices, Evaluator]
+    @cached_property
+    def stored_as(self) -> dict[str, str]:
+        """For each plugin's metric, the name under which a cell keeps its value on these pairs.
+
+        It follows the pairs, so a group that is drawn anew never finds another's value.
+        """
+        own = (name for name, metric in self.evaluator.metrics.items() if not metric.formula)
+        return {name: f"{name} among {array_key(self.pairs)}" for name in own}
 
 
 @dataclass(frozen=True, eq=False)
 class _Group:
     name: str
-    subsets: Sequence[_Subset]
+    subsets: Sequence[Subset]
     """Its trials for verification, and then those for identification, where there are any."""
     description: Row
 
-    def measure(self, scores: Float32, llr: bool, threshold: float) -> _Measures:
+    def measure(self, cell: Cell, scores: Float32, threshold: float) -> CellMeasures:
         estimates: dict[str, Estimate] = {}
         columns = {"threshold": threshold}
-        for pairs, evaluator in self.subsets:
-            own = scores[pairs]
-            found = evaluator.measure(own, llr)
+        for each in self.subsets:
+            stored = {m: cell.metrics[x] for m, x in each.stored_as.items() if x in cell.metrics}
+            found = each.evaluator.measure(own := scores[each.pairs], cell.llr, stored)
             estimates |= found.estimates
             columns |= {name: found.columns[name] for name in _COMPANIONS if name in found.columns}
-            if not evaluator.trials.identification:
-                columns |= _errors_at(threshold, own, evaluator.trials)
-        return _Measures(estimates, columns)
+            if not each.evaluator.trials.identification:
+                columns |= _errors_at(threshold, own, each.evaluator.trials)
+        return CellMeasures(estimates, columns)
 
-    def all_wrong(self) -> _Measures:
-        return _Measures(
-            {n: e for _, each in self.subsets for n, e in each.all_wrong().items()}, {}
-        )
+    def all_wrong(self) -> CellMeasures:
+        worst = (each.evaluator.all_wrong() for each in self.subsets)
+        return CellMeasures({name: e for own in worst for name, e in own.items()}, {})
+
+
+def group_subsets(trials: Trials, metrics: Collection[RunMetric]) -> list[Subset]:
+    """Those of every group that the run was asked for."""
+    groups = (group for x in trials.by for group in _groups(trials, Grouping.parse(x), metrics))
+    return [subset for group in groups for subset in group.subsets]
 
 
 def groups_table(
@@ -75,8 +90,8 @@ def groups_table(
     rows: list[Row] = []
     for label, grid in grids.items():
         trials = run.trials[label]
-        groupings = [Grouping.parse(text) for text in (trials.by if by is None else by)]
-        families = {each.label: list(_groups(trials, each, grid)) for each in groupings}
+        groupings = map(Grouping.parse, trials.by if by is None else by)
+        families = {x.label: list(_groups(trials, x, grid.metrics.values())) for x in groupings}
         for system in grid.systems if families else ():
             rows += _system_rows(run, grid, system, families)
     as_asked = list(dict.fromkeys(row["by"] for row in rows))
@@ -87,18 +102,16 @@ def groups_table(
     return table.astype(dict.fromkeys((*_COUNTS, *_ERROR_COUNTS), "Int64"))
 
 
-def _groups(trials: Trials, grouping: Grouping, grid: CellGrid) -> Iterator[_Group]:
+def _groups(trials: Trials, grouping: Grouping, metrics: Collection[RunMetric]) -> Iterator[_Group]:
     membership = Membership.of(trials, grouping)
-    # A plugin's own metric needs the plugin, which a report does without.
-    metrics = [metric for metric in grid.metrics.values() if metric.formula]
     members = membership.pairs(trials), membership.pairs(trials, by_probe=True)
     for name, pairs, probes_pairs in zip(membership.names, *members, strict=True):
-        subsets = [(pairs, Evaluator.of(among(trials, pairs, False), metrics))]
+        subsets = [Subset(pairs, Evaluator.of(among(trials, pairs, False), metrics))]
         if trials.identification:
             ranking = [metric for metric in metrics if metric.identification]
             evaluator = Evaluator.of(among(trials, probes_pairs, True), ranking)
-            subsets.append((probes_pairs, replace(evaluator, verifier=None)))
-        own, targets = subsets[-1][1].trials, int(trials.target[pairs].sum())
+            subsets.append(Subset(probes_pairs, replace(evaluator, verifier=None)))
+        own, targets = subsets[-1].evaluator.trials, int(trials.target[pairs].sum())
         tested = np.zeros(len(own.probes), np.bool_)
         tested[own.probe[own.target]] = True
         counted = own.distinct(tested) if trials.identification else len(pairs)
@@ -122,12 +135,12 @@ def _system_rows(
 ) -> Iterator[Row]:
     """Each cell's scores are read once, for all the groupings."""
     groups = [group for family in families.values() for group in family]
-    found: dict[str, dict[_Group, _Measures]] = {}
+    found: dict[str, dict[_Group, CellMeasures]] = {}
     for label in grid.conditions:
         if (system, label) in grid.measured:
             scores = run.scores(cell := grid.cells[system, label])
             threshold = eer_threshold(scores, run.trials[grid.protocol].target)
-            found[label] = {group: group.measure(scores, cell.llr, threshold) for group in groups}
+            found[label] = {group: group.measure(cell, scores, threshold) for group in groups}
     if system in grid.ranked and len(grid.pooled) > 1:
         pooled = {
             group: _pooled(
@@ -147,7 +160,7 @@ def _system_rows(
                 yield row
 
 
-def _pooled(cells: Sequence[_Measures]) -> _Measures:
+def _pooled(cells: Sequence[CellMeasures]) -> CellMeasures:
     """As on the leaderboard, the mean over conditions, in which a failed cell is all wrong."""
     estimates = {
         name: mean_of([cell.estimates[name] for cell in cells])
@@ -161,7 +174,7 @@ def _pooled(cells: Sequence[_Measures]) -> _Measures:
         / (1 if name in _ERROR_COUNTS else len(cells))
         for name in cells[0].columns.keys() - {"threshold"}
     }
-    return _Measures(estimates, columns)
+    return CellMeasures(estimates, columns)
 
 
 def _errors_at(threshold: float, scores: Float32, trials: Trials) -> dict[str, float]:
@@ -175,7 +188,7 @@ def _errors_at(threshold: float, scores: Float32, trials: Trials) -> dict[str, f
     return columns
 
 
-def _gap_columns(ranking: str, measures: Mapping[_Group, _Measures]) -> Row:
+def _gap_columns(ranking: str, measures: Mapping[_Group, CellMeasures]) -> Row:
     """In the metric that ranks or, if the groups lack it, in the first that they have."""
     held = [name for own in measures.values() for name in own.estimates]
     metric = ranking if ranking in held or not held else held[0]
