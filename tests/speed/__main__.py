@@ -1,6 +1,7 @@
 """Times speakerbench beside its peers, and prints the tables as Markdown.
 
-Run it on a quiet machine with two cores or more, with SPEAKERBENCH_CORPORA set.
+Run it on a quiet machine with two cores or more, with SPEAKERBENCH_CORPORA set. A part that fails
+says so in its table, and the others go on.
 """
 
 import argparse
@@ -9,22 +10,23 @@ import platform
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-import speakerbench as sb
-from tests.speed.table import COMPARISON_HEADINGS, Comparison, print_table
-from tests.speed.timing import use_one_thread
+from tests.speed.table import COMPARISON_HEADINGS, LIMIT_HEADINGS, Table, duration, print_tables
+from tests.speed.timing import once, use_one_thread
 
 KERNELS = "emd", "gmm", "mfcc", "burg", "metrics"
-PARTS = "grid", *KERNELS, "startup", "scale", "corpora", "commands", "methods", "networks", "gpu"
-PARTS += ("embeddings",)
-_SPEAKERS = 6, 96
+PARTS = "startup", "grid", *KERNELS, "embeddings", "networks", "gpu"
+PARTS += "commands", "methods", "corpora", "scale"
+_MODULES = {"startup": "commands", "gpu": "networks", **dict.fromkeys(KERNELS, "kernels")}
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tests.speed", description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="these rows alone")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="these parts alone")
     parser.add_argument(
         "--named", nargs="+", default=[], metavar="NAME", help="these methods and commands alone"
     )
@@ -32,14 +34,23 @@ def _options() -> argparse.Namespace:
         "--spec", action="append", default=[], help="a method with parameters, in its own place"
     )
     parser.add_argument(
+        "--speakers", nargs="+", type=int, default=[8, 32], help="in the inputs, smallest first"
+    )
+    parser.add_argument(
         "--reuse-peer",
         action="store_true",
         help="take the script's time and results from an earlier run on this machine",
+    )
+    parser.add_argument(
+        "--whole-wespeaker",
+        action="store_true",
+        help="run WeSpeaker's scripts on the whole list, which takes five minutes and 8 GB",
     )
     return parser.parse_args()
 
 
 def _machine() -> str:
+    import numpy  # noqa: F401  (it loads the BLAS)
     from llvmlite.binding import get_host_cpu_name
     from threadpoolctl import threadpool_info
 
@@ -52,54 +63,51 @@ def _machine() -> str:
     )
 
 
-def _report(options: argparse.Namespace, scratch: Path) -> None:
-    from tests.speed import commands, corpora, embeddings, grid, kernels, methods, networks, scale
+def _tables(part: str, options: argparse.Namespace, folder: Path) -> Iterator[Table]:
     from tests.speed.inputs import Input
-    from tests.speed.speech import SPLITS
 
-    grids = [grid.Grid(corpus, scratch) for corpus in SPLITS if "grid" in options.only]
-    modules = [name for name in KERNELS if name in options.only]
-    inputs = [Input(speakers, scratch / str(speakers)) for speakers in _SPEAKERS]
-
-    def comparisons() -> Iterator[Comparison]:
-        for each in grids:
-            yield from each.comparisons(options.reuse_peer)
-        for module in modules:
-            yield from kernels.comparisons(module)
-
-    print(_machine())
-    if grids or modules:
-        print_table("Against peers", COMPARISON_HEADINGS, (row.cells() for row in comparisons()))
-    if grids:
-        rows = (each.agreement() for each in grids)
-        print_table("Accuracy against the script", grid.AGREEMENT_HEADINGS, rows)
-    if "startup" in options.only:
-        print_table("Start-up", commands.STARTUP_HEADINGS, commands.startup_rows())
-    if "scale" in options.only:
-        print_table("Large corpora", scale.HEADINGS, scale.rows(scratch / "scale"))
-    if "corpora" in options.only:
-        print_table("Reading corpora", corpora.HEADINGS, corpora.rows(scratch))
-    if "commands" in options.only:
-        print_table("Commands", commands.HEADINGS, commands.rows(inputs, options.named))
-    if "methods" in options.only:
-        print_table("Methods", methods.HEADINGS, methods.rows(inputs, options.spec, options.named))
-    if "embeddings" in options.only:
-        print_table("Embeddings", embeddings.HEADINGS, embeddings.rows(scratch / "embeddings"))
-    if "networks" in options.only:
-        print_table("Networks on the CPU", COMPARISON_HEADINGS, networks.cpu_rows(scratch))
-    if "gpu" in options.only:
-        print_table("Networks on a GPU", COMPARISON_HEADINGS, networks.gpu_rows(scratch))
+    module = import_module(f"tests.speed.{_MODULES.get(part, part)}")
+    inputs = [Input(speakers, folder / str(speakers)) for speakers in options.speakers]
+    folder.mkdir()
+    match part:
+        case "startup":
+            yield "Start-up", LIMIT_HEADINGS, module.startup_rows(folder)
+        case "grid":
+            yield from module.tables(folder, options.reuse_peer)
+        case "embeddings":
+            yield "Embeddings", module.HEADINGS, module.rows(folder, options.whole_wespeaker)
+        case "networks":
+            yield "Networks on the CPU", COMPARISON_HEADINGS, module.cpu_rows(folder)
+        case "gpu":
+            yield "Networks on a GPU", COMPARISON_HEADINGS, module.gpu_rows(folder)
+        case "commands":
+            yield "Commands", module.HEADINGS, module.rows(inputs, options.named)
+        case "methods":
+            yield from module.tables(inputs, options.spec, options.named)
+        case "corpora":
+            yield "Reading corpora", module.HEADINGS, module.rows(folder)
+        case "scale":
+            yield "Large corpora", module.HEADINGS, module.rows(folder / "corpora")
+        case _:
+            yield f"Kernels: {part}", COMPARISON_HEADINGS, module.rows(part)
 
 
 def main() -> None:
-    options = _options()
+    options, failed = _options(), []
     use_one_thread()
+    print(_machine())
+
+    def run(part: str, folder: Path) -> None:
+        if not print_tables(_tables(part, options, folder)):
+            failed.append(part)
+
     with tempfile.TemporaryDirectory(prefix="speakerbench-speed-") as scratch:
         os.environ["SPEAKERBENCH_CACHE"] = str(Path(scratch, "cache"))
-        try:
-            _report(options, Path(scratch))
-        except sb.InputError as error:
-            sys.exit(f"error: {error}")
+        for part in dict.fromkeys(options.only):
+            seconds = once(partial(run, part, Path(scratch, part)))
+            print(f"\n`--only {part}` took {duration(seconds)}.", flush=True)
+    if failed:
+        sys.exit(f"error: something failed in {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ class Case:
         work: What is done, such as ``"MFCC"``.
         size: The input, such as ``"3 s"``.
         ours: Does the work once. Its input is made beforehand.
-        peers: The same work by others, by name.
+        peers: The same work by others, by name, or the seconds that it is known to take.
         at_least: The ratio to reach against the fastest peer.
         aim: The ratio hoped for against the fastest peer.
         at_least_by_peer: Ratios to reach against single peers, where they have their own.
@@ -21,7 +21,7 @@ class Case:
     work: str
     size: str
     ours: Callable[[], object]
-    peers: Mapping[str, Callable[[], object]]
+    peers: Mapping[str, Callable[[], object] | float]
     at_least: float | None = None
     aim: float | None = None
     at_least_by_peer: Mapping[str, float] = field(default_factory=dict)

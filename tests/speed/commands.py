@@ -5,21 +5,23 @@ import io
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import speakerbench as sb
-from speakerbench.cli.app import COMMANDS, main
+from speakerbench.cli.app import main
 from tests.speed.inputs import Input
-from tests.speed.table import duration, verdict
+from tests.speed.table import against_limits, timed
 from tests.speed.timing import command_seconds, once, side_by_side
 
-STARTUP_HEADINGS = "Command", "Time", "At most", "Aim", ""
 HEADINGS = "Command", "Input", "CLI", "Python"
-_STARTUP_LIMIT_SECONDS, _STARTUP_AIM_SECONDS = 0.7, 0.3
+_BACK_END = "cosine+asnorm+calibrate"
 _WITHOUT_INPUT = "list", "new-plugin", "check-plugin"
+# The run that `_prepare` makes has loaded what these need, or their work is all in new processes.
+_WARM_ALREADY = "run", "check-plugin"
 _SPEAKERS_FOR_EACH_UTTERANCE_SHOWN = 3
 _EXPERIMENT = """
 dataset = "{dataset}"
@@ -30,37 +32,42 @@ conditions = ["clean", "awgn(snr=10)"]
 """
 
 
-def startup_rows() -> Iterator[tuple[str, ...]]:
+def startup_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     for argument in ("--help", "list"):
         (seconds,) = side_by_side([partial(command_seconds, argument)])
-        limits = _STARTUP_LIMIT_SECONDS, _STARTUP_AIM_SECONDS
-        judged = verdict(-seconds, *(-limit for limit in limits))
-        yield f"`{argument}`", *map(duration, (seconds, *limits)), judged
+        yield against_limits(f"`{argument}`", seconds, 0.7, 0.3)
+    places = "NUMBA_CACHE_DIR", "SPEAKERBENCH_CACHE", "SPEAKERBENCH_DATA"
+    empty = {name: str(folder / name.lower()) for name in places}
+    seconds = command_seconds("run", "--out", folder / "demo", **empty)
+    yield against_limits("`make demo`'s run, with no kernel compiled", seconds, 29, 20)
 
 
 def rows(inputs: Sequence[Input], names: Sequence[str]) -> Iterator[tuple[str, ...]]:
     for corpus in inputs:
         experiment, finished = _prepare(corpus)
-        out = corpus.folder / "out"
-        arguments = arguments_of(corpus, experiment, finished, out)
+        folder, out = corpus.folder, corpus.folder / "out"
         # The rest have no function of their own, and are called through `main`.
         functions = {
             "run": partial(sb.run, experiment, out=out, jobs=2, cache=False, progress=False),
+            "score --embeddings": partial(
+                sb.score, folder / "pairs.txt", embeddings=folder / "net.npz",
+                utterances=corpus.with_roles, classifier=_BACK_END, out=out,
+            ),
             "compare": partial(sb.assert_no_regression, finished, finished),
             "check-plugin": partial(sb.check_plugin, "gmm"),
-        }
-        for name in COMMANDS:
+        }  # fmt: skip
+        for title, arguments in arguments_of(corpus, experiment, finished, out).items():
+            name = title.split()[0]
             sized = name not in _WITHOUT_INPUT
             if (names and name not in names) or not (sized or corpus is inputs[0]):
                 continue
-            typed = [name, *map(str, arguments[name])]
-            in_python = functions.get(name) or partial(_in_this_process, typed)
-            warm_up = [in_python] if corpus is inputs[0] else []
-            seconds = [
-                _into_empty(out, work)
-                for work in (*warm_up, partial(command_seconds, *typed), in_python)
-            ]
-            yield f"`{name}`", corpus.size if sized else "", *map(duration, seconds[-2:])
+            typed = [name, *map(str, arguments)]
+            in_python = functions.get(title) or partial(_in_this_process, typed)
+            if corpus is inputs[0] and name not in _WARM_ALREADY:
+                timed(partial(_into_empty, out, in_python))
+            works = partial(command_seconds, *typed), in_python
+            times = (timed(partial(_into_empty, out, work)) for work in works)
+            yield f"`{title}`", corpus.size if sized else "", *times
 
 
 def _prepare(corpus: Input) -> tuple[Path, Path]:
@@ -77,13 +84,26 @@ def _prepare(corpus: Input) -> tuple[Path, Path]:
                 same, pair = speaker == utterance.speaker, f"{speaker} {utterance.speaker}-{number}"
                 print(pair, "target" if same else "nontarget", file=trials)
                 print(pair, rng.normal(2 * same), file=scores)
+    _write_embeddings(corpus)
     experiment = folder / "experiment.toml"
     experiment.write_text(_EXPERIMENT.format(dataset=corpus.spec))
     finished = sb.run(experiment, out=folder / "finished", cache=folder / "cache", progress=False)
     return experiment, finished.folder
 
 
+def _write_embeddings(corpus: Input) -> None:
+    """Made-up vectors under the ids of `with_roles`, and every pair of the tested utterances."""
+    rng, speakers = np.random.default_rng(0), [each.speaker for each in corpus.utterances]
+    voices = {speaker: rng.normal(size=192) for speaker in corpus.roles}
+    vectors = {f"u{n}": rng.normal(voices[who], 2) for n, who in enumerate(speakers)}
+    np.savez(corpus.folder / "net.npz", ids=list(vectors), embeddings=list(vectors.values()))
+    tested = [f"u{n}" for n, who in enumerate(speakers) if corpus.roles[who] == "test"]
+    pairs = (f"{one} {other}\n" for one, other in combinations(tested, 2))
+    (corpus.folder / "pairs.txt").write_text("".join(pairs))
+
+
 def arguments_of(corpus: Input, experiment: Path, finished: Path, out: Path) -> dict[str, tuple]:
+    """By a title that starts with the command."""
     folder = corpus.folder
     return {
         "run": (experiment, "--jobs", 2, "--no-cache", "--out", out),
@@ -93,6 +113,10 @@ def arguments_of(corpus: Input, experiment: Path, finished: Path, out: Path) -> 
         "vad": ("--dataset", corpus.spec, "--vad", "energy", "--out", out),
         "export": (experiment, "--out", out),
         "score": (folder / "trials.txt", folder / "scores.txt"),
+        "score --embeddings": (
+            *(folder / "pairs.txt", "--embeddings", folder / "net.npz", "--out", out),
+            *("--utterances", corpus.with_roles, "--classifier", _BACK_END),
+        ),
         "study": ("study-c", "--dataset", corpus.spec, "--out", out, "--runs", out / "runs"),
         "report": (finished, "--out", out),
         "compare": (finished, finished),

@@ -1,20 +1,16 @@
-"""Listing a large Common Voice, and reading many M4A clips.
-
-It uses only the public API, so `python tests/speed/corpora.py` also times another release.
-"""
+"""Listing a large Common Voice, and reading many M4A clips."""
 
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import speakerbench as sb
+from speakerbench_datasets.commonvoice import CommonVoice
 
 HEADINGS = "Work", "Input", "Time"
 _COLUMNS = (
@@ -23,15 +19,12 @@ _COLUMNS = (
 )
 
 
-def rows(folder: Path, listed: int = 1_000_000, clips: int = 1000) -> Iterator[tuple[str, ...]]:
-    if find_spec("speakerbench_datasets.commonvoice"):
-        yield "list Common Voice", f"{listed:,} rows", f"{_listing(folder, listed):.1f} s"
+def rows(folder: Path, listed: int = 250_000, clips: int = 250) -> Iterator[tuple[str, ...]]:
+    yield "list Common Voice", f"{listed:,} rows", f"{_listing(folder, listed):.1f} s"
     yield "read M4A", f"{clips:,} clips of 5 s", f"{_reading(folder, clips):.1f} s"
 
 
 def _listing(folder: Path, count: int) -> float:
-    from speakerbench_datasets.commonvoice import CommonVoice
-
     with (folder / "validated.tsv").open("w") as file:
         print(*_COLUMNS.split(), sep="\t", file=file)
         for row, clip in enumerate(np.random.default_rng(0).permutation(count)):
@@ -54,9 +47,3 @@ def _reading(folder: Path, count: int) -> float:
     for path in paths:
         sb.read_audio(path)
     return time.perf_counter() - started
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for cells in rows(Path(scratch)):
-            print(*cells, sep=" | ")

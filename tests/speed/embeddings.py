@@ -17,11 +17,12 @@ from sklearn.metrics import roc_curve
 from speakerbench.cache.store import spelt_size
 from tests.kaldi_archives import save_ark
 from tests.speed.scale import Usage, watch_python
-from tests.speed.table import COMPARISON_HEADINGS, Comparison
+from tests.speed.table import COMPARISON_HEADINGS, Comparison, duration
 
 HEADINGS = *COMPARISON_HEADINGS, "Our memory", "Theirs"
 _MOST_BYTES = 1.5e9
 _WIDTH, _TOP = 256, 300
+_SHARES = 0.01, 0.1
 # Importing the package would load torch, which the scripts do not use. That spares them its time.
 _WITHOUT_TORCH = """
 import runpy, sys, types
@@ -38,21 +39,47 @@ class Size:
     speakers: int = 1251
     cohort: int = 5994
 
+    def part(self, share: float) -> "Size":
+        """With the whole cohort."""
+        counts = self.trials, self.utterances, self.speakers
+        return Size(*(round(share * count) for count in counts), self.cohort)
 
-def rows(folder: Path, size: Size = Size()) -> Iterator[tuple[str, ...]]:
-    if "SPEAKERBENCH_WESPEAKER" not in os.environ or not find_spec("kaldiio"):
-        yield "skipped: it needs SPEAKERBENCH_WESPEAKER and kaldiio", *[""] * (len(HEADINGS) - 1)
-        return
-    write_inputs(folder, size)
-    ours = sorted((_ours(folder, n) for n in range(3)), key=lambda used: used.seconds)[1]
-    theirs = _theirs(folder, Path(os.environ["SPEAKERBENCH_WESPEAKER"], "wespeaker").resolve())
-    _require_one_answer(folder)
+
+def rows(folder: Path, is_whole: bool, size: Size = Size()) -> Iterator[tuple[str, ...]]:
+    """Ours always scores the whole list. The scripts do if it `is_whole`."""
+    write_inputs(folder / "1", size)
+    ours = sorted((_ours(folder / "1", n) for n in range(3)), key=lambda used: used.seconds)[1]
     work = "`score`: cosine, AS-norm, metrics and report"
     counts = f"{size.trials:,} trials, {size.utterances:,} embeddings, a cohort of {size.cohort:,}"
-    seconds, memory = sum(x.seconds for x in theirs), max(x.memory_bytes for x in theirs)
-    row = Comparison(work, counts, ours.seconds, "WeSpeaker's scripts", seconds, 12, 25)
     verdict = "" if ours.memory_bytes < _MOST_BYTES else f" **over {spelt_size(_MOST_BYTES)}**"
-    yield *row.cells(), spelt_size(ours.memory_bytes) + verdict, spelt_size(memory)
+    memory = spelt_size(ours.memory_bytes) + verdict
+    package = Path(os.environ.get("SPEAKERBENCH_WESPEAKER", ""), "wespeaker").resolve()
+    if not ((package / "bin/score.py").is_file() and find_spec("kaldiio")):
+        why = "WeSpeaker's scripts are not timed: they need SPEAKERBENCH_WESPEAKER and kaldiio"
+        yield work, counts, duration(ours.seconds), why, *[""] * 5, memory
+        return
+    if is_whole:
+        peer, (seconds, most_bytes) = "WeSpeaker's scripts", _theirs(folder / "1", package)
+        _require_one_answer(folder / "1")
+    else:
+        peer = f"WeSpeaker's scripts, extrapolated from {_SHARES[0]:.0%} and {_SHARES[1]:.0%} of it"
+        seconds, most_bytes = _extrapolated(folder, package, size), None
+    row = Comparison(work, counts, ours.seconds, peer, seconds, 12, 25)
+    yield *row.cells(), memory, spelt_size(most_bytes) if most_bytes else ""
+
+
+def _extrapolated(folder: Path, package: Path, size: Size) -> float:
+    """The scripts do the same for each trial and each utterance, so their time is a straight line.
+
+    Two sizes keep their start, which does not grow, from being multiplied.
+    """
+    seconds = []
+    for share in _SHARES:
+        write_inputs(place := folder / str(share), size.part(share))
+        seconds.append(_theirs(place, package)[0])
+    _ours(place, 0)
+    _require_one_answer(place)
+    return float(np.polyval(np.polyfit(_SHARES, seconds, 1), 1))
 
 
 def write_inputs(folder: Path, size: Size) -> None:
@@ -95,14 +122,16 @@ def _ours(folder: Path, number: int) -> Usage:
     return watch_python("-m", "speakerbench", *arguments(folder), "--out", folder / f"run-{number}")
 
 
-def _theirs(folder: Path, package: Path) -> list[Usage]:
+def _theirs(folder: Path, package: Path) -> tuple[float, int]:
+    """Their seconds, and their peak memory in bytes."""
     test, cohort = folder / "test/xvector.scp", folder / "cohort/xvector.scp"
     scores = folder / "scores/trials.score", folder / "scores/normalised"
     scripts = (
         ("score.py", folder, test, True, cohort.parent, folder / "trials"),
         ("score_norm.py", "asnorm", _TOP, *scores, cohort, test, cohort.with_name("mean_vec.npy")),
     )
-    return [watch_python("-c", _WITHOUT_TORCH, package, *script) for script in scripts]
+    used = [watch_python("-c", _WITHOUT_TORCH, package, *script) for script in scripts]
+    return sum(each.seconds for each in used), max(each.memory_bytes for each in used)
 
 
 def _require_one_answer(folder: Path) -> None:

@@ -3,8 +3,6 @@
 Each side takes 8 modes of dithered float64 speech, with exactly 10 sifts for each, in one block.
 """
 
-import time
-
 import numpy as np
 
 import speakerbench as sb
@@ -51,7 +49,7 @@ def detection(samples: np.ndarray) -> Case:
         f"{seconds:g} s",
         # New audio each time, or the memo would answer.
         lambda: EmdZffpr().detect(sb.Audio(samples, RATE)),
-        {"real time": lambda: time.sleep(seconds)},
+        {"real time": seconds},
         at_least=150,
     )
 

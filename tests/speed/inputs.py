@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -46,6 +47,25 @@ class Input:
     def size(self) -> str:
         minutes = sum(audio.seconds for audio in self.audio) / 60
         return f"{self.speakers} speakers, {minutes:.0f} min"
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """By speaker. A quarter are background speakers, and a quarter dev."""
+        speakers = sorted({utterance.speaker for utterance in self.utterances})
+        return dict(zip(speakers, cycle(("test", "background", "test", "dev"))))
+
+    @cached_property
+    def with_roles(self) -> Path:
+        """A manifest, in which the first session of each tested speaker enrols."""
+        first, rows = self.utterances[0].session, [("id", "path", "speaker", "session", "role")]
+        for number, each in enumerate(self.utterances):
+            role = self.roles[each.speaker]
+            role = "enrol" if role == "test" and each.session == first else role
+            rows.append((f"u{number}", each.path, each.speaker, each.session, role))
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "roles.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+        return self.folder / "roles.csv"
 
     def as_dataset(self, reader: str) -> str:
         """A spec that gives this corpus through the reader of that name."""

@@ -8,10 +8,11 @@ from tests.speed.table import Comparison
 from tests.speed.timing import side_by_side
 
 
-def comparisons(module: str) -> Iterator[Comparison]:
+def rows(module: str) -> Iterator[tuple[str, ...]]:
     for case in import_module(f"tests.speed.{module}").cases():
-        ours, *theirs = side_by_side([case.ours, *case.peers.values()])
-        yield from judged(case, ours, theirs)
+        timed = iter(side_by_side([case.ours, *filter(callable, case.peers.values())]))
+        ours, theirs = next(timed), [next(timed) if callable(x) else x for x in case.peers.values()]
+        yield from (row.cells() for row in judged(case, ours, theirs))
 
 
 def judged(case: Case, seconds: float, peer_seconds: Sequence[float]) -> Iterator[Comparison]:

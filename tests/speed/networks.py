@@ -46,11 +46,13 @@ def cpu_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
         yield Comparison(
             "in bfloat16", size, seconds("bfloat16"), "the script", peer, 1.3, 2
         ).cells()
+    else:
+        yield ("in bfloat16, not timed: it needs the `openvino` extra",)
 
 
 def gpu_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
     if not (cuda().count and find_spec("torch") and find_spec("torchaudio")):
-        yield "skipped: it needs a GPU, and the `speechbrain` extra", *[""] * 8
+        yield ("not timed: it needs a GPU, and the `speechbrain` extra",)
         return
     trials, enrolled, tested = write_corpus(scratch / "gpu")
     size = f"{(enrolled + tested) / 3600:.1f} h, on {cuda().name(0)}"

@@ -6,12 +6,12 @@ import pytest
 from speakerbench.cli.app import COMMANDS
 from speakerbench.registry.plugins import Registry
 from speakerbench.registry.spec import choices
-from tests.speed import commands
+from tests.speed import commands, methods
 from tests.speed.cases import Case
 from tests.speed.grid import agreement
 from tests.speed.inputs import Input
 from tests.speed.kernels import judged
-from tests.speed.table import Comparison, print_table
+from tests.speed.table import Comparison, print_tables, timed
 
 
 @pytest.mark.parametrize(
@@ -41,14 +41,27 @@ def test_agreement_falls_short_on_a_gap_other_trials_or_a_missing_cell():
 
 
 def test_a_table_is_markdown(capsys):
-    print_table("Title", ["a", "b"], [("x|y", "two\nlines")])
+    assert print_tables([("Title", ["a", "b"], [("x|y", "two\nlines")])])
     expected = "\n### Title\n\n| a | b |\n| --- | --- |\n| x\\|y | two lines |\n"
     assert capsys.readouterr().out == expected
 
 
-def test_every_command_and_reader_has_an_input(tmp_path):
+def test_a_failure_is_reported_and_costs_nothing_that_came_before(capsys):
+    def rows():
+        yield ("first",)
+        raise RuntimeError("no corpus")
+
+    assert not print_tables([("Title", ["a", "b"], rows())])
+    assert capsys.readouterr().out.endswith("| first |  |\n\n**failed**: RuntimeError: no corpus\n")
+    assert not print_tables([("Title", ["a", "b"], [(timed(lambda: 1 / 0), timed(lambda: 2))])])
+    assert "division by zero | 2 s |" in capsys.readouterr().out
+
+
+def test_every_command_kind_and_reader_has_an_input(tmp_path):
     corpus, registry = Input(2, tmp_path), Registry.load()
-    assert set(commands.arguments_of(corpus, tmp_path, tmp_path, tmp_path)) == set(COMMANDS)
+    titles = commands.arguments_of(corpus, tmp_path, tmp_path, tmp_path)
+    assert {title.split()[0] for title in titles} == set(COMMANDS)
+    assert {entry.kind for entry in registry.entries()} == set(methods.FLAGS)
     for entry in registry.entries("dataset"):
         if entry.package == "speakerbench":
             (choice,) = choices(corpus.as_dataset(entry.name), "dataset", registry, tmp_path)
