@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,9 +13,7 @@ def command(
     kind: Annotated[
         str | None, typer.Option(help="Check this kind alone, where several share the name.")
     ] = None,
-    plugin: Annotated[
-        list[Path] | None, typer.Option(help="A Python file of methods. Repeatable.")
-    ] = None,
+    plugins: flags.Plugins = None,
     timeout: Annotated[float, typer.Option(help="Seconds allowed for one check.")] = 60.0,
     device: flags.Device = None,
 ) -> None:
@@ -24,7 +21,7 @@ def command(
     from speakerbench.commands.check_plugin.checker import examine
 
     failed = False
-    for verdict in examine([name], kind, plugin or (), timeout):
+    for verdict in examine([name], kind, plugins or (), timeout):
         print(printable_lines(str(verdict)), flush=True)
         failed |= bool(verdict.failures)
     raise typer.Exit(int(failed))

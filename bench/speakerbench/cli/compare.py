@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from speakerbench.cache.atomic import naming
+from speakerbench.cli import flags
 from speakerbench.errors import InputError
 
 _SIGNATURE = rb'\A### (No regression in|Regression:) |<testsuite [^>]*"speakerbench compare"'
@@ -14,9 +15,7 @@ _SIGNATURE = rb'\A### (No regression in|Regression:) |<testsuite [^>]*"speakerbe
 def command(
     base: Annotated[Path, typer.Argument(help="The run to hold to: its folder or baseline.json.")],
     new: Annotated[Path, typer.Argument(help="The run to check: its folder or baseline.json.")],
-    metric: Annotated[
-        list[str] | None, typer.Option(help="accuracy or eer. Both are tested unless you choose.")
-    ] = None,
+    metric: Annotated[list[str] | None, typer.Option(help="By default, all of the base's.")] = None,
     tolerance: Annotated[
         float | None,
         typer.Option(help="A drop up to this fraction passes.  [default: 0.005, half a point]"),
@@ -32,9 +31,7 @@ def command(
         Path | None, typer.Option(help="Write a Markdown summary for a pull request here.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
-    ] = False,
+    overwrite: flags.OverwriteFile = False,
 ) -> None:
     """Exit with 1 if NEW is worse than BASE on the same trials, or lacks one of its cells."""
     from speakerbench.commands.compare import TOLERANCE, compare

@@ -15,10 +15,7 @@ def command(
     conditions: flags.Conditions = None,
     enrol_conditions: flags.EnrolConditions = None,
     protocol: flags.ProtocolSettings = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Keep a column, to report its groups. Repeatable."),
-    ] = None,
+    by: flags.By = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     out: Annotated[

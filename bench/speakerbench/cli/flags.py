@@ -68,6 +68,16 @@ NoCache: TypeAlias = Annotated[bool, typer.Option("--no-cache", help="Use no cac
 Overwrite: TypeAlias = Annotated[
     bool, typer.Option("--overwrite", help="Replace what the output folder holds.")
 ]
+OverwriteFile: TypeAlias = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
+]
+By: TypeAlias = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Report groups by a column, or `duration`. Repeatable."),
+]
+Select: TypeAlias = Annotated[
+    str | None, typer.Option(metavar="dev", help="Report only each sweep's best on dev.")
+]
 SkipBadFiles: TypeAlias = Annotated[
     bool, typer.Option("--skip-bad-files", help="Go on without unreadable audio, and list it.")
 ]

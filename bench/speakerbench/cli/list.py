@@ -10,10 +10,7 @@ from speakerbench.report.escape import printable
 def command(
     kind: Annotated[
         str | None,
-        typer.Argument(
-            help="enhancer, vad, features, corruptor, classifier, metric or dataset, or one "
-            "method's name, for the full help."
-        ),
+        typer.Argument(help="A kind, such as vad, or one method's name, for the full help."),
     ] = None,
     plugins: flags.Plugins = None,
 ) -> None:

@@ -18,9 +18,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="The page. By default listen-RUN.html, here.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
-    ] = False,
+    overwrite: flags.OverwriteFile = False,
     jobs: flags.Jobs = None,
     cache: flags.Cache = None,
     no_cache: flags.NoCache = False,

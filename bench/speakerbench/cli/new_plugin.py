@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from speakerbench.cli import flags
 from speakerbench.report.escape import printable
 
 
@@ -12,15 +13,14 @@ def command(
     kind: Annotated[
         str,
         typer.Option(
-            help="enhancer, vad, features, embedding, corruptor, classifier, metric or dataset."
+            help="enhancer, vad, features, embedding, corruptor, classifier, normaliser, metric or "
+            "dataset."
         ),
     ],
     out: Annotated[
         Path | None, typer.Option(help="The folder to write. By default, one called NAME.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace files of the same names.")
-    ] = False,
+    overwrite: flags.OverwriteFile = False,
 ) -> None:
     """Write an installable plugin package, with its test."""
     from speakerbench.commands.new_plugin import write_plugin

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from speakerbench.cli import flags
+
 
 def command(
     runs: Annotated[
@@ -18,10 +20,7 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace a report of other runs.")
     ] = False,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Add groups by a column, or `duration`. Repeatable."),
-    ] = None,
+    by: flags.By = None,
     utterances: Annotated[
         Path | None, typer.Option(help="A table with `id` or `speaker`, and the columns for --by.")
     ] = None,

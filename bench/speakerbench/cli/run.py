@@ -24,15 +24,8 @@ def command(
     dev_trials: Annotated[
         Path | None, typer.Option(help="A trial list of dev speakers, to calibrate and select on.")
     ] = None,
-    select: Annotated[
-        str | None, typer.Option(metavar="dev", help="Report only each sweep's best on dev.")
-    ] = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN", help="Report groups by a column, or `duration`. Repeatable."
-        ),
-    ] = None,
+    select: flags.Select = None,
+    by: flags.By = None,
     seed: flags.Seed = None,
     sample_rate: flags.SampleRate = None,
     name: Annotated[str | None, typer.Option(help="The report's title.")] = None,

@@ -40,14 +40,9 @@ def command(
     enrolment: Annotated[Path | None, _file("Lines of 'model utterance...'.")] = None,
     dev_trials: Annotated[Path | None, _file("Other speakers' trials, to calibrate on.")] = None,
     classifiers: flags.Classifiers = None,
-    select: Annotated[
-        str | None, typer.Option(metavar="dev", help="Report only each sweep's best on dev.")
-    ] = None,
+    select: flags.Select = None,
     metrics: flags.Metrics = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Report each group of this column. Repeatable."),
-    ] = None,
+    by: flags.By = None,
     name: Annotated[
         str | None, typer.Option(help="The report's title, and the name of the system of SCORES.")
     ] = None,
@@ -85,7 +80,9 @@ def command(
     if is_run or (out and not is_table):
         _make_run(submission, out, overwrite)
     else:
-        _measure(submission, out, overwrite)
+        from speakerbench.commands.score.summary import score_list
+
+        print(score_list(submission, out, overwrite))
 
 
 def _by_name(assignments: _Systems) -> dict[str, list[Path]]:
@@ -117,16 +114,3 @@ def _make_run(submission: "Submission", out: Path | None, overwrite: bool) -> No
     faults = (own.fault for cell in record.cells for own in cell.metrics.values())
     has_failed = any(cell.status == "failed" for cell in record.cells) or any(faults)
     raise typer.Exit(1 if has_failed else 0)
-
-
-def _measure(submission: "Submission", out: Path | None, overwrite: bool) -> None:
-    from speakerbench.commands.score.summary import score_list
-    from speakerbench.report.plain_text import plain_text
-    from speakerbench.results.output_folder import require_free_file
-
-    if out:
-        require_free_file(out, submission.inputs(), overwrite)
-    metrics = score_list(submission)
-    print(plain_text(metrics.blocks()))
-    if out:
-        metrics.write(out)

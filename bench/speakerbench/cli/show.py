@@ -24,9 +24,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="A .png or .pdf file. By default AUDIO's name with .png.")
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a file that this command did not draw.")
-    ] = False,
+    overwrite: flags.OverwriteFile = False,
     plugins: flags.Plugins = None,
     device: flags.Device = None,
 ) -> None:

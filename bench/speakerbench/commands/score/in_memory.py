@@ -1,7 +1,7 @@
 """Tables and arrays from Python. Tables pass through files, so that one reader judges all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from speakerbench.commands.score.submission import DEFAULT_NAME, Submission
+from speakerbench.commands.score.submission import DEFAULT_NAME, FILE_FLAGS, Submission
 from speakerbench.errors import InputError, suggestion
 from speakerbench.io.embeddings import EmbeddingTable
 from speakerbench.io.trial_lists import read_trial_list
 
-_TABLES = "utterances", "speakers", "dev_trials"
 _LISTS = "classifiers", "metrics", "by", "met", "plugins"
 _FLAGS = {each.name for each in fields(Submission)} - {"is_in_memory"}
 
@@ -28,93 +27,82 @@ def submission_of(
         given[f"{singular}s"] = given.pop(singular)
     if unknown := sorted(given.keys() - _FLAGS):
         raise InputError(*(f"unknown argument '{x}'. {suggestion(x, _FLAGS)}" for x in unknown))
-    inputs = _Inputs(scratch)
-    listed = inputs.table(trials, "trials")
+    listed = _table(trials, scratch / "trials")
     for key, value in given.items():
-        if key in _TABLES:
-            given[key] = inputs.table(value, key)
+        if key in FILE_FLAGS:
+            given[key] = _table(value if _is_path(value) else _rows(key, value), scratch / key)
         elif key in _LISTS:
             # A tuple of methods is a chain.
             is_list = isinstance(value, list) or (isinstance(value, tuple) and key != "classifiers")
             given[key] = list(value) if is_list else [value]
     given["plugins"] = list(map(Path, given.get("plugins", ())))
-    if "enrolment" in given:
-        given["enrolment"] = inputs.enrolment(given["enrolment"])
-    if "failed" in given:
-        given["failed"] = inputs.ids(given["failed"], "failed")
-    given["embeddings"] = {} if embeddings is None else inputs.embeddings(embeddings)
-    given["scores"] = {} if scores is None else inputs.scores(scores, listed)
-    return Submission(listed, **given, is_in_memory=inputs.is_in_memory)
+    given["embeddings"] = tables = {} if embeddings is None else _embeddings(embeddings)
+    given["scores"] = {} if scores is None else _scores(scores, listed, scratch)
+    has_arrays = any(isinstance(x, EmbeddingTable) for own in tables.values() for x in own)
+    return Submission(listed, **given, is_in_memory=has_arrays or any(scratch.iterdir()))
 
 
-@dataclass
-class _Inputs:
-    folder: Path
-    """For the files."""
-    is_in_memory: bool = False
+def _table(given: Any, file: Path) -> Path:
+    """A path as it is. A DataFrame, a mapping of columns, or rows are written to `file`."""
+    if _is_path(given):
+        return Path(given).expanduser()
+    try:
+        frame = pd.DataFrame(given)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{file.name}: {error}. Give a path, a DataFrame or rows.") from None
+    if any(frame.index.names):
+        frame = frame.reset_index([x for x in frame.index.names if x and x not in frame])
+    frame.to_csv(file, sep="\t", index=False, header=any(isinstance(x, str) for x in frame))
+    return file
 
-    def table(self, given: Any, name: str) -> Path:
-        """Of a path, a DataFrame, a mapping of columns, or rows."""
-        if _is_path(given):
-            return Path(given).expanduser()
-        try:
-            frame = pd.DataFrame(given)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{name}: {error}. Give a path, a DataFrame or rows.") from None
-        if any(frame.index.names):
-            frame = frame.reset_index([x for x in frame.index.names if x and x not in frame])
-        has_headings = any(isinstance(column, str) for column in frame)
-        self.is_in_memory = True
-        frame.to_csv(path := self.folder / name, sep="\t", index=False, header=has_headings)
-        return path
 
-    def enrolment(self, given: Any) -> Path:
-        if isinstance(given, Mapping):
-            given = [(model, x) for model, own in given.items() for x in _many(own)]
-        return self.table(given if _is_path(given) else np.asarray(given, object), "enrolment")
+def _rows(flag: str, given: Any) -> Any:
+    if flag == "enrolment" and isinstance(given, Mapping):
+        return [(model, x) for model, own in given.items() for x in _many(own)]
+    if flag == "enrolment":
+        return np.asarray(given, object)  # its file has no header
+    return list(given) if flag == "failed" else given
 
-    def ids(self, given: Any, name: str) -> Path:
-        return self.table(given if _is_path(given) else list(given), name)
 
-    def embeddings(self, given: Any) -> dict[str, list[Path | EmbeddingTable]]:
-        is_by_system = isinstance(given, Mapping) and not _is_vector(next(iter(given.values()), []))
-        systems = given if is_by_system and not _is_matrix(given) else {DEFAULT_NAME: given}
-        return {
-            str(name): [self._embeddings(each, f"the array '{name}'") for each in _sources(own)]
-            for name, own in systems.items()
-        }
+def _embeddings(given: Any) -> dict[str, list[Path | EmbeddingTable]]:
+    is_by_system = isinstance(given, Mapping) and not _is_vector(next(iter(given.values()), []))
+    systems = given if is_by_system and not _is_matrix(given) else {DEFAULT_NAME: given}
+    return {
+        str(name): [_embedding_table(each, f"the array '{name}'") for each in _sources(own)]
+        for name, own in systems.items()
+    }
 
-    def scores(self, given: Any, trials: Path) -> dict[str, list[Path]]:
-        is_by_system = isinstance(given, Mapping) and all(isinstance(key, str) for key in given)
-        systems = given if is_by_system else {DEFAULT_NAME: given}
-        return {
-            str(name): [
-                self.table(_scored_pairs(each, trials), f"scores {number}.{part}")
-                for part, each in enumerate(_sources(own), 1)
-            ]
-            for number, (name, own) in enumerate(systems.items(), 1)
-        }
 
-    def _embeddings(self, given: Any, origin: str) -> Path | EmbeddingTable:
-        if _is_path(given):
-            return Path(given).expanduser()
-        self.is_in_memory = True
-        if isinstance(given, pd.DataFrame):
-            frame = given.set_index("id") if "id" in given else given
-            vectors = list(frame.iloc[:, 0]) if frame.shape[1] == 1 else frame.to_numpy()
-            return EmbeddingTable.of(list(frame.index), vectors, origin)
-        if isinstance(given, Mapping) and _is_matrix(given):
-            given = given["ids"], given["embeddings"]
-        elif isinstance(given, Mapping | pd.Series):
-            given = [name for name, _ in given.items()], [vector for _, vector in given.items()]
-        if not (isinstance(given, tuple) and len(given) == 2):
-            raise InputError(
-                f"{origin} has no ids. Give (ids, matrix), a mapping from id to vector, or a "
-                "DataFrame whose index is the ids."
-            )
-        ids, vectors = given
-        matrix = vectors if isinstance(vectors, list) else np.asarray(vectors)
-        return EmbeddingTable.of(list(ids), matrix, origin)
+def _scores(given: Any, trials: Path, scratch: Path) -> dict[str, list[Path]]:
+    is_by_system = isinstance(given, Mapping) and all(isinstance(key, str) for key in given)
+    systems = given if is_by_system else {DEFAULT_NAME: given}
+    return {
+        str(name): [
+            _table(_scored_pairs(each, trials), scratch / f"scores {number}")
+            for each in _sources(own)
+        ]
+        for number, (name, own) in enumerate(systems.items(), 1)
+    }
+
+
+def _embedding_table(given: Any, origin: str) -> Path | EmbeddingTable:
+    if _is_path(given):
+        return Path(given).expanduser()
+    if isinstance(given, pd.DataFrame):
+        frame = given.set_index("id") if "id" in given else given
+        given = frame.index, list(frame.iloc[:, 0]) if frame.shape[1] == 1 else frame.to_numpy()
+    elif isinstance(given, Mapping) and _is_matrix(given):
+        given = given["ids"], given["embeddings"]
+    elif isinstance(given, Mapping | pd.Series):
+        given = [name for name, _ in given.items()], [vector for _, vector in given.items()]
+    if not (isinstance(given, tuple) and len(given) == 2):
+        raise InputError(
+            f"{origin} has no ids. Give (ids, matrix), a mapping from id to vector, or a "
+            "DataFrame whose index is the ids."
+        )
+    ids, vectors = given
+    matrix = vectors if isinstance(vectors, list) else np.asarray(vectors)
+    return EmbeddingTable.of(list(ids), matrix, origin)
 
 
 def _scored_pairs(given: Any, trials: Path) -> Any:

@@ -18,7 +18,7 @@ from speakerbench.io.tables import read_lines
 from speakerbench.results.record import ScoreNorm
 
 DEFAULT_NAME = "external"
-_FILE_FLAGS = "utterances", "speakers", "enrolment", "dev_trials", "failed"
+FILE_FLAGS = "utterances", "speakers", "enrolment", "dev_trials", "failed"
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Submission:
 
     def inputs(self) -> Iterator[Path]:
         """Every file that is read."""
-        yield from filter(None, (self.trials, *(getattr(self, name) for name in _FILE_FLAGS)))
+        yield from filter(None, (self.trials, *(getattr(self, name) for name in FILE_FLAGS)))
         yield from (path for paths in (*self.scores.values(), self.plugins) for path in paths)
         for sources in self.embeddings.values():
             yield from (p for own in sources if isinstance(own, Path) for p in embedding_files(own))
@@ -103,7 +103,7 @@ class Submission:
             },
             **{
                 name: [x]
-                for name in (*_FILE_FLAGS, "name", "seed", "select")
+                for name in (*FILE_FLAGS, "name", "seed", "select")
                 if (x := getattr(self, name))
             },
             "classifier": classifiers,

@@ -1,6 +1,5 @@
 """The metrics of one system's scores on a bare trial list, with no run and no report."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,10 @@ from speakerbench.commands.score.precision import moved_note, narrowed
 from speakerbench.commands.score.submission import Submission
 from speakerbench.io.score_files import read_scores
 from speakerbench.report.content.ranking import COST_HEADERS
-from speakerbench.report.document import Block, Bullets, Listing
+from speakerbench.report.document import Bullets, Listing
+from speakerbench.report.plain_text import plain_text
 from speakerbench.report.tables import ReportTable, write_csv
+from speakerbench.results.output_folder import require_free_file
 from speakerbench.results.trials import Trials
 from speakerbench.stats.cells import Evaluator
 from speakerbench.stats.estimates import interval
@@ -22,32 +23,25 @@ _REVERSED = "This is worse than chance. Higher must mean more alike, so negate d
 _BIASED = "The EER is optimistically biased: {}."
 
 
-@dataclass(frozen=True)
-class ListMetrics:
-    submission: Submission
-    columns: dict[str, float]
-    """By their names in `results.csv`, with `targets`. One that does not apply is absent."""
-    notes: tuple[str, ...]
-
-    def blocks(self) -> list[Block]:
-        found = self.columns
-        trials = f"{found['trials']:,} ({found['targets']:,} target, {found['failed']:,} failed)"
-        eer = f"{found['eer']:.3%}"
-        if "eer_low" in found:
-            eer += f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})"
-        rows = [("Trials", trials), (EER.title, eer + ", with leaks" * ("leaks" in found))]
-        rows += [
-            (h.heading, f"{found[key]:.4f}") for key, h in COST_HEADERS.items() if key in found
-        ]
-        return [Listing(ReportTable.of(["", ""], rows)), Bullets(self.notes)]
-
-    def write(self, path: Path) -> None:
-        said = {"system": self.submission.title, "score_norm": self.submission.norm}
-        write_csv(pd.DataFrame([{**said, **self.columns}]), path)
+def score_list(submission: Submission, out: Path | None, overwrite: bool) -> str:
+    """The text to print. The same figures go to the CSV file `out`."""
+    if out:
+        require_free_file(out, submission.inputs(), overwrite)
+    found, notes = _measured(submission)
+    if out:
+        said = {"system": submission.title, "score_norm": submission.norm}
+        write_csv(pd.DataFrame([{**said, **found}]), out)
+    trials = f"{found['trials']:,} ({found['targets']:,} target, {found['failed']:,} failed)"
+    eer = f"{found['eer']:.3%}"
+    if "eer_low" in found:
+        eer += f" ({found['eer_low']:.3%} to {found['eer_high']:.3%})"
+    rows = [("Trials", trials), (EER.title, eer + ", with leaks" * ("leaks" in found))]
+    rows += [(h.heading, f"{found[key]:.4f}") for key, h in COST_HEADERS.items() if key in found]
+    return plain_text([Listing(ReportTable.of(["", ""], rows)), Bullets(notes)])
 
 
-def score_list(submission: Submission) -> ListMetrics:
-    """The metrics of one system's scores."""
+def _measured(submission: Submission) -> tuple[dict[str, float], list[str]]:
+    """Columns as in `results.csv`, without those that do not apply, and then notes."""
     key = read_answer_key(submission.trials, Metadata.of(submission), submission.allow_leaks)
     (paths,), listed, notes = submission.scores.values(), key.listed, list(key.notes)
     joined = read_scores(paths, listed, submission.failures(listed))
@@ -77,4 +71,4 @@ def score_list(submission: Submission) -> ListMetrics:
     if leaks:
         columns["leaks"] = leaks
     counts = {name: measures.columns[name] for name in ("trials", "failed")}
-    return ListMetrics(submission, counts | columns | dict(measures.columns), tuple(notes))
+    return counts | columns | dict(measures.columns), notes
