@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from speakerbench.commands.check_plugin.checker import Verdict, examine
+from speakerbench.commands.check_plugin.check import Verdict
+from speakerbench.commands.check_plugin.checker import examine
 
 
 def check_plugin(

@@ -1,6 +1,7 @@
-"""What a check is, and what all kinds of method are asked."""
+"""What a check is, what it finds, and what all kinds of method are asked."""
 
 import pickle
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,6 +47,40 @@ class Suite:
     """Results that a second worker must reproduce."""
 
 
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    problem: str = ""
+    """What went wrong and what to change. Empty where the check passed."""
+    fatal: bool = False
+    """The worker died, so no more checks were tried."""
+
+    def __str__(self) -> str:
+        if not self.problem:
+            return f"  ok      {self.check}"
+        return f"  FAILED  {self.check}\n{textwrap.indent(self.problem, ' ' * 10)}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What was found about one method."""
+
+    title: str
+    findings: tuple[Finding, ...] = ()
+    unchecked: str = ""
+    """Why no check was run, if none was."""
+
+    @property
+    def failures(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.problem)
+
+    def __str__(self) -> str:
+        if self.unchecked:
+            return f"{self.title}: not checked, as {self.unchecked}"
+        outcome = "FAILED" if self.failures else "passed"
+        return "\n".join([f"{self.title}: {outcome}", *map(str, self.findings)])
+
+
 def require(holds: object, change: str) -> None:
     if not holds:
         raise ContractError(change)
@@ -65,6 +100,13 @@ def trying(case: str) -> Iterator[None]:
 
 def identical(first: Outputs, second: Outputs) -> bool:
     return len(first) == len(second) and all(map(np.array_equal, first, second))
+
+
+def determinism(results: Callable[[Subject], Outputs], change: str) -> Check:
+    def run(subject: Subject) -> None:
+        require(identical(results(subject), results(subject)), change)
+
+    return Check("determinism", run, "It must be able to do the same work a second time.")
 
 
 def require_unchanged(arrays: Iterable[np.ndarray[Any, Any]], use: Callable[[], object]) -> None:

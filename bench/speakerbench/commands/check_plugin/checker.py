@@ -1,11 +1,9 @@
 """Running the checks in worker processes, so that a crash or a hang is one more finding."""
 
 import tempfile
-import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +17,20 @@ from speakerbench.commands.check_plugin import (
     metrics,
     normalisers,
 )
-from speakerbench.commands.check_plugin.check import READY, Check, Subject, identical
-from speakerbench.commands.check_plugin.targets import Candidate, Unchecked, file_named, resolve
+from speakerbench.commands.check_plugin.check import (
+    READY,
+    Check,
+    Finding,
+    Subject,
+    Verdict,
+    identical,
+)
+from speakerbench.commands.check_plugin.targets import Candidate, file_named, resolve
 from speakerbench.engine import guard
 from speakerbench.engine.workers import Crash, Supervision, Workers, local_workers
 from speakerbench.errors import InputError
 from speakerbench.registry.kinds import kind_named
-from speakerbench.registry.plugins import Failure, Registry
+from speakerbench.registry.plugins import Registry
 from speakerbench.results.record import Fault
 
 _SUITES = {
@@ -40,40 +45,6 @@ _PICKLING_ADVICE = (
     "Keep parameters to plain values, and open files, locks and sessions in a function under "
     "functools.cache, not in a field or a global."
 )
-
-
-@dataclass(frozen=True)
-class Finding:
-    check: str
-    problem: str = ""
-    """What went wrong and what to change. Empty where the check passed."""
-    fatal: bool = False
-    """The worker died, so no more checks were tried."""
-
-    def __str__(self) -> str:
-        if not self.problem:
-            return f"  ok      {self.check}"
-        return f"  FAILED  {self.check}\n{textwrap.indent(self.problem, ' ' * 10)}"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What was found about one method."""
-
-    title: str
-    findings: tuple[Finding, ...] = ()
-    unchecked: str = ""
-    """Why no check was run, if none was."""
-
-    @property
-    def failures(self) -> tuple[Finding, ...]:
-        return tuple(finding for finding in self.findings if finding.problem)
-
-    def __str__(self) -> str:
-        if self.unchecked:
-            return f"{self.title}: not checked, as {self.unchecked}"
-        outcome = "FAILED" if self.failures else "passed"
-        return "\n".join([f"{self.title}: {outcome}", *map(str, self.findings)])
 
 
 def examine(
@@ -94,14 +65,9 @@ def examine(
             return
         registry = Registry.load(files)
         for found in [each for target in targets for each in resolve(target, only, registry)]:
-            match found:
-                case Failure(package, message):
-                    yield Verdict(package, (Finding("import", message),))
-                case Unchecked(title, reason):
-                    yield Verdict(title, unchecked=reason)
-                case Candidate():
-                    findings = tuple(_findings(found, first, second))
-                    yield Verdict(f"{found.kind} {found.label}", findings)
+            if isinstance(found, Candidate):
+                found = Verdict(f"{found.kind} {found.label}", (*_findings(found, first, second),))
+            yield found
 
 
 @contextmanager

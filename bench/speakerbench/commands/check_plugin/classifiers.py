@@ -13,6 +13,7 @@ from speakerbench.commands.check_plugin.check import (
     Subject,
     Suite,
     after_pickling,
+    determinism,
     identical,
     require,
     require_unchanged,
@@ -23,13 +24,7 @@ from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.training import Training
 from speakerbench.engine import specimens
-from speakerbench.engine.specimens import (
-    RATE,
-    SPEAKERS,
-    UNHEARD_TAKE,
-    front_end,
-    voice,
-)
+from speakerbench.engine.specimens import RATE, SPEAKERS, UNHEARD_TAKE, front_end, voice
 from speakerbench.errors import NotApplicable
 from speakerbench.registry import calls
 
@@ -102,14 +97,6 @@ def _inputs_unchanged(subject: Subject) -> None:
     require_unchanged(
         (array for features in given for array in (features.vectors, features.times)),
         lambda: _scores(_model(subject, training), probes),
-    )
-
-
-def _determinism(subject: Subject) -> None:
-    require(
-        identical(_scores(_model(subject), _probes()), _scores(_model(subject), _probes())),
-        "training twice gave two sets of scores. Draw every random number from `training.rng`; "
-        "for scikit-learn, pass random_state=int(training.rng.integers(2**31)).",
     )
 
 
@@ -202,7 +189,11 @@ SUITE = Suite(
         Check("listed models", _listed_models, "Score the models at the positions in `models`."),
         Check("higher is more alike", _direction, "It must score a probe of each speaker."),
         Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the vectors."),
-        Check("determinism", _determinism, "It must be able to train a second time."),
+        determinism(
+            lambda subject: _scores(_model(subject), _probes()),
+            "training twice gave two sets of scores. Draw every random number from `training.rng`; "
+            "for scikit-learn, pass random_state=int(training.rng.integers(2**31)).",
+        ),
         Check("probe independence", _independence, "Change nothing in `score`."),
         Check("other enrolled speakers", _other_speakers, "It must also learn 3 speakers."),
         Check("silence", _silence, "Put a floor under each variance and norm."),

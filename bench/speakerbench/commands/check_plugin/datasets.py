@@ -14,7 +14,7 @@ from speakerbench.commands.check_plugin.check import (
     Outputs,
     Subject,
     Suite,
-    identical,
+    determinism,
     require,
 )
 from speakerbench.contracts.corpus import Corpus, Role, TrialList, Utterance
@@ -118,13 +118,6 @@ def _sample(subject: Subject) -> Outputs:
     return [np.array(rows, object), *map(np.asarray, pairs)]
 
 
-def _determinism(subject: Subject) -> None:
-    require(
-        identical(_sample(subject), _sample(subject)),
-        "loading twice gave two corpora. Sort what is listed, and seed any random choice.",
-    )
-
-
 def _empty_folder(subject: Subject) -> None:
     dataset = subject.fresh()
     with tempfile.TemporaryDirectory() as name:
@@ -145,7 +138,10 @@ SUITE = Suite(
     (
         Check("audio is there", _audio_is_there, "List audio files that exist, and parts in them."),
         Check("inputs left unchanged", _inputs_unchanged, "Write nothing into the corpus."),
-        Check("determinism", _determinism, "It must be able to load a second time."),
+        determinism(
+            _sample,
+            "loading twice gave two corpora. Sort what is listed, and seed any random choice.",
+        ),
         Check(
             "an empty folder",
             _empty_folder,

@@ -15,6 +15,7 @@ from speakerbench.commands.check_plugin.check import (
     Subject,
     Suite,
     after_pickling,
+    determinism,
     identical,
     require,
     require_unchanged,
@@ -101,15 +102,6 @@ def _inputs_unchanged(subject: Subject) -> None:
     stage, audio = _Stage.of(subject), _probe()
     speech = _whole(audio)
     require_unchanged([audio.samples, speech.bounds], lambda: stage(audio, speech))
-
-
-def _determinism(subject: Subject) -> None:
-    source = {"corruptor": "the `rng` that it is given"}.get(subject.kind, "a fixed seed")
-    require(
-        identical(_Stage.of(subject)(_probe()), _Stage.of(subject)(_probe())),
-        f"the same audio gave two results. Draw every random number from {source}, or in `fit` "
-        "from `material.rng`, and keep nothing from one call to the next.",
-    )
 
 
 def _independence(subject: Subject) -> None:
@@ -200,7 +192,11 @@ SUITE = Suite(
     Check("shapes and finite values", _shapes, "It must work on 2 s of voice at 8000 Hz."),
     (
         Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the samples."),
-        Check("determinism", _determinism, "It must work a second time on the same audio."),
+        determinism(
+            lambda subject: _Stage.of(subject)(_probe()),
+            "the same audio gave two results. Draw every random number from a corruptor's `rng`, "
+            "from `material.rng` in `fit`, or from a fixed seed, and keep nothing between calls.",
+        ),
         Check("probe independence", _independence, "Keep nothing from one call to the next."),
         Check("alignment", _alignment, "It must work on 2 s of voice at 8000 Hz."),
         Check("batches", _batches, "`extract_batch` must take utterances of several lengths."),

@@ -4,7 +4,15 @@ import math
 
 import numpy as np
 
-from speakerbench.commands.check_plugin.check import Check, Outputs, Subject, Suite, require, trying
+from speakerbench.commands.check_plugin.check import (
+    Check,
+    Outputs,
+    Subject,
+    Suite,
+    determinism,
+    require,
+    trying,
+)
 from speakerbench.commands.metrics import call_metric, metric_record
 from speakerbench.contracts.arrays import Float32, Mask
 
@@ -25,10 +33,6 @@ def _measure(subject: Subject, scores: Float32, targets: Mask) -> float:
 
 def _sample(subject: Subject) -> Outputs:
     return [np.array(_measure(subject, *_trials()))]
-
-
-def _determinism(subject: Subject) -> None:
-    require(_sample(subject) == _sample(subject), "the same trials gave two values.")
 
 
 def _order(subject: Subject) -> None:
@@ -64,7 +68,7 @@ def _awkward_scores(subject: Subject) -> None:
 SUITE = Suite(
     Check("one number", _sample, "It gets float32 scores and boolean targets, of one shape."),
     (
-        Check("determinism", _determinism, "Use no random numbers, or seed them."),
+        determinism(_sample, "the same trials gave two values. Seed any random generator."),
         Check("order of trials", _order, "Depend on no trial's position."),
         Check("direction", _direction, "It must measure good and poor systems alike."),
         Check(

@@ -9,7 +9,7 @@ from speakerbench.commands.check_plugin.check import (
     Outputs,
     Subject,
     Suite,
-    identical,
+    determinism,
     require,
 )
 from speakerbench.contracts.arrays import Float32
@@ -61,13 +61,6 @@ def _direction(subject: Subject) -> None:
     )
 
 
-def _determinism(subject: Subject) -> None:
-    require(
-        identical(_sample(subject), _sample(subject)),
-        "the same scores gave two results. Seed any random generator with a constant.",
-    )
-
-
 def _independence(subject: Subject) -> None:
     every = _trials(0)
     kept = (every.probe < 3) & (every.model < 5)
@@ -92,7 +85,7 @@ SUITE = Suite(
     Check("shapes and finite values", _declarations, "Return one finite score for each trial."),
     (
         Check("higher is more alike", _direction, "It must keep targets above the others."),
-        Check("determinism", _determinism, "It must be able to work a second time."),
+        determinism(_sample, "the same scores gave two results. Seed any random generator."),
         Check("probe independence", _independence, "It must work on any number of trials."),
         Check("scores that never vary", _constant, "Put a floor under each deviation."),
     ),

@@ -5,12 +5,13 @@ from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from speakerbench.commands.check_plugin.check import Finding, Verdict
 from speakerbench.contracts.methods import Kind
 from speakerbench.errors import InputError, suggestion
 from speakerbench.registry.kinds import CONTRACTS, kinds_of
 from speakerbench.registry.labels import label_of
 from speakerbench.registry.parameters import declared
-from speakerbench.registry.plugins import Failure, Offer, Registry
+from speakerbench.registry.plugins import Offer, Registry
 from speakerbench.registry.spec import choices
 
 
@@ -21,15 +22,8 @@ class Candidate:
     method: Any
 
 
-@dataclass(frozen=True)
-class Unchecked:
-    """A method of a file or package that cannot be made without its user's parameters."""
-
-    title: str
-    reason: str
-
-
-Found: TypeAlias = Candidate | Unchecked | Failure
+Found: TypeAlias = Candidate | Verdict
+"""A method that cannot be imported or made has its verdict already."""
 
 
 def file_named(target: Any) -> Path | None:
@@ -65,14 +59,16 @@ def resolve(target: Any, kind: Kind | None, registry: Registry) -> list[Found]:
 
 
 def _all_of(package: str, kind: Kind | None, registry: Registry) -> list[Found]:
-    found: list[Found] = [failure for failure in registry.left_out if failure.package == package]
+    found: list[Found] = [
+        _failed(package, f.message) for f in registry.left_out if f.package == package
+    ]
     found += [_with_defaults(e, registry) for e in registry.entries(kind) if e.package == package]
     return _require_some(found, package)
 
 
 def _require_some(found: list[Found], target: str) -> list[Found]:
     """To check nothing is not to pass."""
-    reasons = [f"{item.title}: {item.reason}" for item in found if isinstance(item, Unchecked)]
+    reasons = [f"{x.title}: {x.unchecked}" for x in found if isinstance(x, Verdict) and x.unchecked]
     if len(reasons) == len(found):
         raise InputError(*reasons or [f"{target} offers no method to check."])
     return found
@@ -87,14 +83,18 @@ def _with_defaults(entry: Offer, registry: Registry) -> Found:
     title = f"{entry.kind} {entry.name}"
     if needed:
         example = f"{entry.name}({','.join(f'{name}=...' for name in needed)})"
-        return Unchecked(title, f"it needs parameters. Check it as a spec: '{example}'")
+        return Verdict(title, unchecked=f"it needs parameters. Check it as a spec: '{example}'")
     try:
         entry.cls()
         return _made(entry.name, entry.kind, registry)[0]
     except (ValueError, InputError) as error:
-        return Unchecked(title, f"it refuses its defaults ({error}). Check it as a spec")
+        return Verdict(title, unchecked=f"it refuses its defaults ({error}). Check it as a spec")
     except Exception as error:
-        return Failure(entry.package, f"{title} cannot be made: {type(error).__name__}: {error}")
+        return _failed(entry.package, f"{title} cannot be made: {type(error).__name__}: {error}")
+
+
+def _failed(package: str, problem: str) -> Verdict:
+    return Verdict(package, (Finding("import", problem),))
 
 
 def _made(spec: Any, kind: Kind, registry: Registry) -> list[Candidate]:
