@@ -56,50 +56,42 @@ def with_groups(run: Run, by: Sequence[str], utterances: Path | None) -> Run:
         raise InputError(f"say which columns of {utterances.name} to group by, as in --by gender.")
     if not by:
         return run
-    table = _AttributeTable(utterances) if utterances else None
     origin = utterances.name if utterances else "without --utterances, the run"
     trials = {
-        label: with_attributes(own, by, *(table.rows_of(own) if table else ([], [])), origin)
+        label: with_attributes(
+            own, by, *(_listed(utterances, own) if utterances else ([], [])), origin
+        )
         for label, own in run.trials.items()
     }
     return replace(run, trials=trials)
 
 
-class _AttributeTable:
-    """Rows of utterances, or of speakers alone."""
+def _listed(path: Path, trials: Trials) -> tuple[list[Rows], list[Rows]]:
+    """The rows of the probes and of the models. What has none of its own has its speaker's."""
+    table = read_table(path, {"speaker": HEADINGS["speaker"]}, {"id": HEADINGS["id"]})
+    columns = {**table.others, **table.columns}
+    by_id: dict[str, list[Mapping[str, str]]] = {}
+    by_speaker: dict[str, list[Mapping[str, str]]] = {}
+    for cells in zip(*columns.values(), strict=True):
+        row = dict(zip(columns, cells, strict=True))
+        by_id.setdefault(row.get("id", ""), []).append(row)
+        # How long a speaker's other utterances are says nothing of this one.
+        lasting = {name: cell for name, cell in row.items() if name.casefold() != DURATION}
+        by_speaker.setdefault(row["speaker"], []).append(lasting)
+    ids = list(by_id)
 
-    def __init__(self, path: Path) -> None:
-        table = read_table(path, {"speaker": HEADINGS["speaker"]}, {"id": HEADINGS["id"]})
-        columns = {**table.others, **table.columns}
-        self._name = path.name
-        self._by_id: dict[str, list[Mapping[str, str]]] = {}
-        self._by_speaker: dict[str, list[Mapping[str, str]]] = {}
-        for cells in zip(*columns.values(), strict=True):
-            row = dict(zip(columns, cells, strict=True))
-            self._by_id.setdefault(row.get("id", ""), []).append(row)
-            # How long a speaker's other utterances are says nothing of this one.
-            lasting = {name: cell for name, cell in row.items() if name.casefold() != DURATION}
-            self._by_speaker.setdefault(row["speaker"], []).append(lasting)
+    def rows(names: list[str], speakers: list[str]) -> list[Rows]:
+        found = zip(positions_among(ids, names).tolist(), speakers, strict=True)
+        return [by_id[ids[at]] if at >= 0 else by_speaker.get(who, []) for at, who in found]
 
-    def rows_of(self, trials: Trials) -> tuple[list[Rows], list[Rows]]:
-        """Of the probes and of the models."""
-        probes = self._rows(trials.probes.tolist(), trials.speakers[trials.probe_speaker].tolist())
-        models = self._rows(trials.models.tolist(), trials.speakers[trials.model_speaker].tolist())
-        if not any(probes):
-            ids, speakers = (some_of(own.tolist(), 2) for own in (trials.probes, trials.speakers))
-            raise InputError(
-                f"{self._name} names none of the run's probes ({ids}) and none of its speakers "
-                f"({speakers}). Give a table that spells them so."
-            )
-        return probes, models
-
-    def _rows(self, names: Sequence[str], speakers: Sequence[str]) -> list[Rows]:
-        """What has no row of its own has those of its speaker."""
-        ids = list(self._by_id)
-        return [
-            self._by_id[ids[at]] if at >= 0 else self._by_speaker.get(speaker, [])
-            for at, speaker in zip(positions_among(ids, names).tolist(), speakers, strict=True)
-        ]
+    probes = rows(trials.probes.tolist(), trials.speakers[trials.probe_speaker].tolist())
+    if not any(probes):
+        names, speakers = (some_of(own.tolist(), 2) for own in (trials.probes, trials.speakers))
+        raise InputError(
+            f"{path.name} names none of the run's probes ({names}) and none of its speakers "
+            f"({speakers}). Give a table that spells them so."
+        )
+    return probes, rows(trials.models.tolist(), trials.speakers[trials.model_speaker].tolist())
 
 
 def _row(utterance: Utterance) -> dict[str, str]:

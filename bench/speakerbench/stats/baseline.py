@@ -106,18 +106,8 @@ def summarise(run: Run) -> GateBaseline:
             lacking=dict(measures.lacking) if measures else {},
         )
         cells.append(summary)
-    return GateBaseline(
-        format=record.format,
-        name=record.name,
-        dataset=record.dataset,
-        seed=record.seed,
-        sample_rate=record.sample_rate,
-        systems=record.systems,
-        protocols=record.protocols,
-        cells=tuple(cells),
-        methods=record.methods,
-        metrics=record.metrics,
-    )
+    shared = {name: getattr(record, name) for name in GateBaseline.model_fields}
+    return GateBaseline.model_validate(shared | {"cells": tuple(cells)})
 
 
 def read_summary(path: Path) -> GateBaseline:

@@ -69,6 +69,10 @@ def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[R
     return rows, standings
 
 
+def verdict(gain: float, p_value: float) -> str:
+    return ("better" if gain > 0 else "worse") if p_value < ALPHA else "tied"
+
+
 def _groups(grid: CellGrid, metric: str) -> Iterator[tuple[str, dict[str, Estimate]]]:
     """The sets of estimates that may be ranked together."""
     whole = (name for name in grid.ranked if grid.has(name, metric))
@@ -134,11 +138,10 @@ def _judge(
     rows = []
     for test, p_holm, p_adjusted in zip(family, _holm(family), adjusted, strict=True):
         found = test.outcome
-        direction = "better" if found.value * grid.metrics[metric].direction > 0 else "worse"
         values = (
             grid.protocol, test.condition, metric, test.system, against, test.reference,
             found.value, found.low, found.high, found.p_value, p_holm,
-            direction if p_adjusted < ALPHA else "tied", p_adjusted,
+            verdict(found.value * grid.metrics[metric].direction, p_adjusted), p_adjusted,
         )  # fmt: skip
         rows.append(dict(zip(COMPARISON_COLUMNS, values, strict=True)))
     return rows

@@ -102,15 +102,15 @@ class Analysis:
 
     def metric(self, protocol: str) -> str:
         """What the protocol is ranked by."""
-        return self._grid(protocol).metric
+        return self.grid(protocol).metric
 
     def pooled_conditions(self, protocol: str) -> tuple[str, ...]:
         """Those in every ranked system's mean."""
-        return self._grid(protocol).pooled
+        return self.grid(protocol).pooled
 
     def det_curve(self, protocol: str, system: str, condition: str, points: int = 120) -> DetCurve:
         """An `ok` cell's curve, thinned evenly on probit axes. It reads the cell's scores."""
-        scores = self.run.scores(self._grid(protocol).scored_cell(system, condition))
+        scores = self.run.scores(self.grid(protocol).scored_cell(system, condition))
         return Roc.of(scores, self.run.trials[protocol].target).det_curve(points)
 
     def confusions(
@@ -121,7 +121,7 @@ class Analysis:
         The columns are speaker, taken_for, count, and share (of that speaker's probes). It reads
         the cells' scores. There are no rows for a trial list.
         """
-        grid = self._grid(protocol)
+        grid = self.grid(protocol)
         if conditions is None:
             conditions = [label for name, label in grid.measured if name == system]
         scores = (self.run.scores(grid.scored_cell(system, label)) for label in conditions)
@@ -132,9 +132,9 @@ class Analysis:
         self, protocol: str, cells: Iterable[tuple[str, str]], metric: str | None = None
     ) -> Interval:
         """The mean of some cells, each given as (system, condition): `value`, `low`, `high`."""
-        return interval(self._grid(protocol).mean(cells, metric))
+        return interval(self.grid(protocol).mean(cells, metric))
 
-    def _grid(self, protocol: str) -> CellGrid:
+    def grid(self, protocol: str) -> CellGrid:
         if protocol not in self.grids:
             raise InputError(
                 f"There is no protocol '{protocol}'. {suggestion(protocol, self.grids)}"

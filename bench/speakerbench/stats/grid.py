@@ -58,7 +58,7 @@ class CellGrid:
         return metric in self.all_wrong and not self.why_lacking(system, metric)
 
     def why_lacking(self, system: str, metric: str) -> str:
-        labels = self._own_conditions.get(system, ())
+        labels = self.tried.get(system, ())
         return next(filter(None, (self._lack(system, label, metric) for label in labels)), "")
 
     def _lack(self, system: str, condition: str, metric: str) -> str:
@@ -74,8 +74,8 @@ class CellGrid:
         A few newcomers with more conditions must not unseat a board, so those of the first system
         stand if at least twice as many systems have them.
         """
-        systems = Counter(self._own_conditions.values())
-        most, leading = max(systems, key=len, default=()), next(iter(self._own_conditions), "")
+        systems = Counter(self.tried.values())
+        most, leading = max(systems, key=len, default=()), next(iter(self.tried), "")
         first = tuple(label for label in self.conditions if (leading, label) in self.cells)
         return first if systems[first] >= 2 * systems[most] else most
 
@@ -86,7 +86,7 @@ class CellGrid:
     @cached_property
     def _whole(self) -> tuple[str, ...]:
         """A mean is over all of a system's own conditions, so no other system can change it."""
-        return tuple(name for name, own in self._own_conditions.items() if own == self.pooled)
+        return tuple(name for name, own in self.tried.items() if own == self.pooled)
 
     @cached_property
     def score_norms(self) -> Mapping[str, ScoreNorm]:
@@ -96,7 +96,7 @@ class CellGrid:
         return {cell.system: cell.score_norm for cell in least_first}
 
     @cached_property
-    def _own_conditions(self) -> Mapping[str, tuple[str, ...]]:
+    def tried(self) -> Mapping[str, tuple[str, ...]]:
         """For each system that has scores, the conditions under which it scored or failed."""
         tried = {place for place, cell in self.cells.items() if cell.status != "not_applicable"}
         return {

@@ -8,10 +8,7 @@ from speakerbench.stats.grid import CellGrid
 
 def grids_named(analysis: Analysis, protocol: str | None) -> list[CellGrid]:
     """All of them, if none is named."""
-    if protocol is not None and protocol not in analysis.grids:
-        hint = suggestion(protocol, analysis.grids)
-        raise InputError(f"There is no protocol '{protocol}'. {hint}")
-    return [grid for label, grid in analysis.grids.items() if protocol in (None, label)]
+    return list(analysis.grids.values()) if protocol is None else [analysis.grid(protocol)]
 
 
 def grid_named(analysis: Analysis, protocol: str | None) -> CellGrid:

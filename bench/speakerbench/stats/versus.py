@@ -8,10 +8,9 @@ import pandas as pd
 
 from speakerbench.errors import InputError, suggestion
 from speakerbench.results.comparability import shared_protocols
-from speakerbench.results.record import ProtocolRecord
 from speakerbench.stats import planning
-from speakerbench.stats.comparisons import POOLED, Row
-from speakerbench.stats.estimates import ALPHA, Estimate, difference, holm
+from speakerbench.stats.comparisons import POOLED, Row, verdict
+from speakerbench.stats.estimates import Estimate, difference, holm
 from speakerbench.stats.findings import Analysis
 from speakerbench.stats.naming import grids_named, system_named
 from speakerbench.stats.selection import RowSelection, require_comparable
@@ -83,8 +82,8 @@ def system_pairs(
     found = []
     for grid in (grid for grid in grids_named(first, protocol) if grid.protocol in twins):
         own, twin = protocols[grid.protocol], twins[grid.protocol]
-        theirs = _tried(second, twin, b)
-        if shared := [label for label in _tried(first, own, a) if label in theirs]:
+        theirs = second.grids[twin.label].tried.get(b, ())
+        if shared := [label for label in grid.tried.get(a, ()) if label in theirs]:
             one = RowSelection(first, own, [(a, label) for label in shared])
             other = RowSelection(second, twin, [(b, label) for label in shared])
             require_comparable(one, other)
@@ -109,9 +108,6 @@ def _rows(pair: SystemPair) -> list[Row]:
     direction = pair.first.analysis.metrics[pair.metric].direction
     rows: list[Row] = []
     for label, (one, other), test, p_value in zip(labels, estimates, tests, adjusted, strict=True):
-        verdict = (
-            "tied" if p_value >= ALPHA else "better" if test.value * direction > 0 else "worse"
-        )
         row: Row = {
             "protocol": pair.first.protocol.label,
             "condition": label,
@@ -125,7 +121,7 @@ def _rows(pair: SystemPair) -> list[Row]:
             "difference_high": test.high,
             "p_value": test.p_value,
             "p_adjusted": p_value,
-            "verdict": verdict,
+            "verdict": verdict(test.value * direction, p_value),
         }
         if not pair.first.protocol.speakers:
             unknown = "difference_low", "difference_high", "p_value", "p_adjusted"
@@ -134,11 +130,3 @@ def _rows(pair: SystemPair) -> list[Row]:
             row |= {"p_value": math.nan, "p_adjusted": math.nan, "verdict": NOT_COMPARABLE}
         rows.append(row)
     return rows
-
-
-def _tried(analysis: Analysis, protocol: ProtocolRecord, system: str) -> list[str]:
-    """The conditions under which it scored or failed. None, if it has no scores at all."""
-    grid = analysis.grids[protocol.label]
-    cells = (grid.cells.get((system, label)) for label in grid.conditions)
-    tried = [cell.condition for cell in cells if cell and cell.status != "not_applicable"]
-    return tried if system in grid.score_norms else []

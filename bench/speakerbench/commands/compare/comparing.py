@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol, TypeAlias
 
 from speakerbench.commands.compare.judging import TOLERANCE, Pair, judge, with_pooled
-from speakerbench.commands.compare.matching import Matching
+from speakerbench.commands.compare.matching import new_names
 from speakerbench.commands.compare.rendering import as_text
 from speakerbench.commands.compare.verdict import GateCheck, GateVerdict
 from speakerbench.commands.metrics import metric_records
@@ -97,7 +97,7 @@ def compare(
     if not any(cell.status == "ok" for cell in before.cells):
         raise InputError("No cell of the base run has scores. Give a base that ran properly.")
     protocols = shared_protocols(before, after, "The runs cannot be compared")
-    twins, broken, unused = _pair_cells(before, after, protocols, Matching.of(before, after, match))
+    twins, broken, unused = _pair_cells(before, after, protocols, match)
     changes = method_changes(before.methods, after.methods)
     changes += _system_changes(before, after)
     cautions = [*_formats(before, after), *described([c for c in changes if c.is_declared])]
@@ -177,17 +177,17 @@ def _pair_cells(
     before: GateBaseline,
     after: GateBaseline,
     protocols: Mapping[str, ProtocolRecord],
-    matching: Matching,
+    match: Mapping[str, str] | Iterable[str],
 ) -> tuple[list[_Twins], list[GateCheck], int]:
     """The cells scored in both; those missing or newly failed; how many new ones are left over."""
     cells = {(cell.protocol, cell.system, cell.condition): cell for cell in after.cells}
-    unused = set(cells)
-    twins, broken = [], []
+    systems, conditions = new_names(before, after, match)
+    twins, broken, unused = [], [], set(cells)
     for old in before.cells:
         if old.status != "ok":
             continue
-        system, twin = matching.systems[old.system], protocols.get(old.protocol)
-        key = twin.label if twin else "", system, matching.conditions[old.condition]
+        system, twin = systems[old.system], protocols.get(old.protocol)
+        key = twin.label if twin else "", system, conditions[old.condition]
         unused.discard(key)
         name = old.system if system == old.system else f"{old.system} -> {system}"
         place = old.protocol, name, old.condition

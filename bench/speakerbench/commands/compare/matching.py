@@ -1,7 +1,6 @@
 """Which system and condition of the new run stands for each of the base's."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from speakerbench.errors import InputError, suggestion
 from speakerbench.report.escape import printable
@@ -10,44 +9,38 @@ from speakerbench.results.system_names import system_name
 from speakerbench.stats.baseline import GateBaseline
 
 
-@dataclass(frozen=True)
-class Matching:
-    systems: Mapping[str, str]
-    conditions: Mapping[str, str]
+def new_names(
+    base: GateBaseline, new: GateBaseline, match: Mapping[str, str] | Iterable[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Of the systems and of the conditions. `match` pairs old and new names, or holds "old=new"."""
+    before, after = _names(base), _names(new)
+    renamed: dict[str, dict[str, str]] = {kind: {} for kind in before}
+    faults = []
+    for readings in _readings(match):
+        found = [
+            (kind, before[kind][_squeezed(old)], after[kind][_squeezed(young)])
+            for old, young in readings
+            for kind in before
+            if _squeezed(old) in before[kind] and _squeezed(young) in after[kind]
+        ]
+        if not found:
+            faults.append(_unmatched(readings, before, after))
+        for kind, old, young in found:
+            if renamed[kind].setdefault(old, young) != young:
+                faults.append(f"{old!r} is matched twice. Keep one of its matches.")
+    if faults:
+        raise InputError(*map(printable, faults))
 
-    @classmethod
-    def of(
-        cls, base: GateBaseline, new: GateBaseline, match: Mapping[str, str] | Iterable[str]
-    ) -> "Matching":
-        """`match` pairs old and new names of systems, methods or conditions, or holds "old=new"."""
-        before, after = _names(base), _names(new)
-        renamed: dict[str, dict[str, str]] = {kind: {} for kind in before}
-        faults = []
-        for readings in _readings(match):
-            found = [
-                (kind, before[kind][_squeezed(old)], after[kind][_squeezed(young)])
-                for old, young in readings
-                for kind in before
-                if _squeezed(old) in before[kind] and _squeezed(young) in after[kind]
-            ]
-            if not found:
-                faults.append(_unmatched(readings, before, after))
-            for kind, old, young in found:
-                if renamed[kind].setdefault(old, young) != young:
-                    faults.append(f"{old!r} is matched twice. Keep one of its matches.")
-        if faults:
-            raise InputError(*map(printable, faults))
-
-        by_methods = {_methods(s): s.name for s in new.systems if s.origin == "grid"}
-        systems = {}
-        for system in base.systems:
-            own = _methods(system)
-            methods = tuple(renamed[s].get(m, m) for s, m in zip(STAGES, own, strict=True))
-            moved = system.origin == "grid" and methods != own
-            name = system_name(dict(zip(STAGES, methods, strict=True)))
-            systems[system.name] = by_methods.get(methods, name) if moved else system.name
-        conditions = {cell.condition: cell.condition for cell in base.cells}
-        return cls(systems | renamed["system"], conditions | renamed["condition"])
+    by_methods = {_methods(s): s.name for s in new.systems if s.origin == "grid"}
+    systems = {}
+    for system in base.systems:
+        own = _methods(system)
+        methods = tuple(renamed[s].get(m, m) for s, m in zip(STAGES, own, strict=True))
+        moved = system.origin == "grid" and methods != own
+        name = system_name(dict(zip(STAGES, methods, strict=True)))
+        systems[system.name] = by_methods.get(methods, name) if moved else system.name
+    conditions = {cell.condition: cell.condition for cell in base.cells}
+    return systems | renamed["system"], conditions | renamed["condition"]
 
 
 def _methods(system: SystemRecord) -> tuple[str, ...]:
