@@ -58,7 +58,7 @@ class Results:
 
     @property
     def run(self) -> Run:
-        """The stored run: its `record`, its `trials` by protocol, and `scores(cell)`."""
+        """The stored run, with its `record`, its `trials` by protocol, and `scores(cell)`."""
         return self._analysis.run
 
     def paired_test(

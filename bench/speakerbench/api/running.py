@@ -54,7 +54,7 @@ def run(
             a tuple of those is a chain.
 
     Returns:
-        The finished run. A plugin that fails raises nothing: see the `status` column of `table`.
+        The finished run. A plugin that fails raises nothing. See the `status` column of `table`.
 
     Raises:
         InputError: The input is bad.
@@ -101,7 +101,7 @@ def score(
             model to ids, and `failed` a list of ids.
 
     Returns:
-        The finished run. A back end that fails raises nothing: see the `status` column of `table`.
+        The finished run. A back end that fails raises nothing. See the `status` column of `table`.
 
     Raises:
         InputError: The input is bad.

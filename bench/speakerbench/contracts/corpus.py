@@ -29,7 +29,7 @@ class Utterance:
     end: Seconds | None = None
     """Where it ends in the file, in seconds. None is the end of the file."""
     role: Role | None = None
-    """What it is used for. Give every utterance a role, or none: the protocol then splits them."""
+    """What it is used for. Give every utterance a role, or give none and the protocol splits."""
     id: str = ""
     """The corpus's own name for it, as trial lists spell it. By default, its relative path."""
     origin: str = ""
@@ -39,7 +39,7 @@ class Utterance:
     channel: int | None = None
     """The file's channel that holds it, counted from 0. None is all of them, mixed down."""
     attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """What else the corpus says of it or of its speaker, such as {"gender": "female"}."""
+    """What else the corpus says of it or of its speaker, such as `{"gender": "female"}`."""
 
 
 @dataclass(frozen=True, eq=False)

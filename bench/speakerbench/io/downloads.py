@@ -22,7 +22,7 @@ class Download:
     url: str
     """The archive's address."""
     checksum: str | None
-    """As "sha256:..." or "md5:...". None only where the makers publish no fixed archive."""
+    """As `sha256:...` or `md5:...`. None only where the makers publish no fixed archive."""
     credit: str
     """Makers, licence and citation. It is shown before the download starts."""
     size_bytes: int | None = None

@@ -79,7 +79,7 @@ def score_detectors(
 
     Returns:
         An object with `table` (as `vad.csv`), `comparisons` (as `vad-comparisons.csv`) and
-        `folder`. A plugin that fails raises nothing: see the `status` column of `table`.
+        `folder`. A plugin that fails raises nothing. See the `status` column of `table`.
 
     Raises:
         InputError: The input is bad.
