@@ -70,6 +70,7 @@ def _external_data(model: FileIdentity) -> tuple[Path, ...]:
 @lru_cache(maxsize=8)
 def _session(method: str, device: str, model: FileIdentity, *weights: FileIdentity) -> Any:
     onnxruntime = optional_library("onnxruntime", method)
+    _refuse_wrong_pooling(onnxruntime.__version__, model.path, method)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # a fault is raised as well, and reported from there
@@ -89,3 +90,17 @@ def _session(method: str, device: str, model: FileIdentity, *weights: FileIdenti
             "that it was built for, or give --device cpu."
         )
     return session
+
+
+def _refuse_wrong_pooling(version: str, model: Path, method: str) -> None:
+    """Before 1.29, an average over a last, partial window is divided by the whole window's length.
+
+    The extra requires a later release, but users install onnxruntime-gpu by themselves.
+    """
+    if tuple(map(int, version.split(".")[:2])) < (1, 29):
+        content = model.read_bytes()
+        if all(word in content for word in (b"AveragePool", b"ceil_mode", b"count_include_pad")):
+            raise sb.InputError(
+                f"{method}: onnxruntime {version} may compute the average pooling in {model} "
+                "wrongly, and so give wrong embeddings. Upgrade it to 1.29 or later."
+            )

@@ -10,6 +10,7 @@ import soundfile
 from onnx import TensorProto, helper, numpy_helper
 
 import speakerbench as sb
+from speakerbench_plugins.extras import onnx_session
 from speakerbench_plugins.features.onnx import Onnx
 
 WHOLE = sb.Segments([(0, 1000)])
@@ -241,3 +242,18 @@ def test_a_batch_of_several_lengths_changes_no_embedding(tmp_path, speech, model
     together = extractor.extract_batch(audios, speeches)
     for found, audio, own in zip(together, audios, speeches, strict=True):
         np.testing.assert_allclose(found.vectors, extractor.extract(audio, own).vectors, atol=1e-5)
+
+
+def test_a_partial_window_is_pooled_rightly_or_refused(tmp_path, monkeypatch):
+    """As in CAM++, whose last window is shorter than the others."""
+    settings = {"kernel_shape": [100], "strides": [100], "ceil_mode": 1, "count_include_pad": 1}
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
+    node = helper.make_node("AveragePool", ["x"], ["y"], **settings)
+    graph = helper.make_graph([node], "pool", [x], [y])
+    session = onnx_session(saved(tmp_path / "new.onnx", graph), "onnx")
+    assert session.run(None, {"x": np.ones((1, 1, 150), np.float32)})[0].tolist() == [[[1, 1]]]
+
+    monkeypatch.setattr(onnxruntime, "__version__", "1.28.0")
+    with pytest.raises(sb.InputError, match=r"1\.28\.0 may compute.*1\.29 or later"):
+        onnx_session(saved(tmp_path / "old.onnx", graph), "onnx")
+    assert onnx_session(network(tmp_path / "unpooled.onnx"), "onnx").get_outputs()
