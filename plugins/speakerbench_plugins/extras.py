@@ -5,10 +5,16 @@ from functools import lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import speakerbench as sb
 from speakerbench_plugins.file_identity import FileIdentity
+
+if TYPE_CHECKING:
+    # The cache reads import statements, to put these libraries' versions in its keys.
+    import onnxruntime  # noqa: F401
+    import openvino  # noqa: F401
+    import webrtcvad  # noqa: F401
 
 # In protobuf's encoding: the key "location", then the length of its value, a file's name.
 _LOCATION_ENTRY = re.compile(rb"\x0a\x08location\x12([\x01-\x7f])")
@@ -69,17 +75,17 @@ def _external_data(model: FileIdentity) -> tuple[Path, ...]:
 
 @lru_cache(maxsize=8)
 def _session(method: str, device: str, model: FileIdentity, *weights: FileIdentity) -> Any:
-    onnxruntime = optional_library("onnxruntime", method)
-    _refuse_wrong_pooling(onnxruntime.__version__, model.path, method)
-    options = onnxruntime.SessionOptions()
+    runtime = optional_library("onnxruntime", method)
+    _refuse_wrong_pooling(runtime.__version__, model.path, method)
+    options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4  # a fault is raised as well, and reported from there
     providers: list[Any] = ["CPUExecutionProvider"]
     if gpu := device.partition(":")[2]:
-        onnxruntime.preload_dlls()
+        runtime.preload_dlls()
         providers.insert(0, ("CUDAExecutionProvider", {"device_id": int(gpu), **_CUDA_SETTINGS}))
     try:
-        session = onnxruntime.InferenceSession(str(model.path), options, providers)
+        session = runtime.InferenceSession(str(model.path), options, providers)
     except Exception as error:  # onnxruntime's errors have no narrower base
         raise sb.InputError(
             f"{method}: {model.path} cannot be loaded ({error}). Name an ONNX model."

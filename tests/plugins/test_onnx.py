@@ -10,6 +10,7 @@ import soundfile
 from onnx import TensorProto, helper, numpy_helper
 
 import speakerbench as sb
+from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench_plugins.extras import onnx_session
 from speakerbench_plugins.features.onnx import Onnx
 
@@ -257,3 +258,13 @@ def test_a_partial_window_is_pooled_rightly_or_refused(tmp_path, monkeypatch):
     with pytest.raises(sb.InputError, match=r"1\.28\.0 may compute.*1\.29 or later"):
         onnx_session(saved(tmp_path / "old.onnx", graph), "onnx")
     assert onnx_session(network(tmp_path / "unpooled.onnx"), "onnx").get_outputs()
+
+
+def test_another_onnxruntime_gives_another_cache_key(tmp_path):
+    class Upgraded(Fingerprints):
+        def version(self, distribution):
+            return "99" if distribution == "onnxruntime" else super().version(distribution)
+
+    method = Onnx(network(tmp_path / "model.onnx"))
+    assert Fingerprints().method(method) == Fingerprints().method(method)
+    assert Fingerprints().method(method) != Upgraded().method(method)
