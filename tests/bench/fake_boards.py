@@ -68,15 +68,15 @@ def fake_suite(*tasks: FrozenTask, **fields) -> FrozenSuite:
 
 
 @cache
-def _evaluator(speakers, metric):
-    return Evaluator.of(fake_trials(speakers, PROBES_EACH), [metric])
+def evaluator_of(speakers, *metrics) -> Evaluator:
+    return Evaluator.of(fake_trials(speakers, PROBES_EACH), metrics or (ACCURACY, EER))
 
 
 def fake_entry(suite: FrozenSuite, name: str, skill=4.0, cell=None, **fields) -> Entry:
     """`cell` has fields of every cell. Later conditions are harder."""
     cells, groups = [], []
     for task in suite.tasks:
-        evaluator, found = _evaluator(task.speakers, task.run_metric), []
+        evaluator, found = evaluator_of(task.speakers, task.run_metric), []
         for at, label in enumerate(task.conditions):
             people, noise = (zlib.crc32(text.encode()) for text in (task.corpus, name + label))
             scores = fake_scores(evaluator.trials, skill - 0.4 * (at % 3) - 0.1 * at, people, noise)

@@ -14,7 +14,12 @@ import numpy as np
 from scipy import special
 
 from speakerbench.contracts.arrays import Float64
-from speakerbench.stats.estimates import ALPHA, Estimate, holm, paired_error
+from speakerbench.stats.estimates import ALPHA, Estimate, Interval, holm, interval, paired_error
+
+# Where a few speakers make most of one system's errors, a sample often lacks them, and a t test
+# then errs too often. At ALPHA itself, such a system's range held its rank only 88 to 92% of the
+# time in simulation. Half of it widens ranges by about a tenth.
+_RANK_ALPHA = ALPHA / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +32,24 @@ class MeanError:
 
     @property
     def value(self) -> float:
-        return math.fsum(w * part.value for w, part in zip(self.weights, self.parts, strict=True))
+        """Rounded, so that equal numbers of errors tie, whichever cells they fall in."""
+        terms = (w * part.value for w, part in zip(self.weights, self.parts, strict=True))
+        return round(math.fsum(terms), 12)
 
-    def estimate(self) -> Estimate:
-        if len(self.parts) == 1:
-            return self.parts[0]
-        weighted = list(zip(self.weights, self.parts, strict=True))
-        deviations = [weight * part.deviations for weight, part in weighted]
-        variances = np.array([own @ own for own in deviations])
-        return Estimate(
-            self.value,
-            np.concatenate(deviations),
-            float(satterthwaite(variances, np.array([part.degrees for part in self.parts]))),
-            trials=1 / sum(weight**2 / part.trials for weight, part in weighted),
-            cells=min(part.cells for part in self.parts),
-            limits=(0.0, math.fsum(weight * part.limits[1] for weight, part in weighted)),
-            is_rate=all(part.is_rate for part in self.parts),
-            unit=max(part.unit for part in self.parts),
-            optimism=sum(weight * part.optimism for weight, part in weighted),
-            is_minimum=any(part.is_minimum for part in self.parts),
-        )
+    @property
+    def highest(self) -> float:
+        return float(np.dot(self.weights, [part.limits[1] for part in self.parts]))
+
+    def interval(self) -> Interval:
+        """Each corpus's weighted distances to its own 95% bounds add as standard errors do.
+
+        This is MOVER, the method of variance estimates recovery. One interval from a pooled
+        variance would trust a corpus of a few speakers whenever they happened to agree.
+        """
+        own = [interval(part) for part in self.parts]
+        reaches = [(each.value - each.low, each.high - each.value) for each in own]
+        below, above = (math.hypot(*self.weights * side) for side in np.transpose(reaches))
+        return Interval(self.value, max(self.value - below, 0.0), self.value + above)
 
 
 @dataclass(frozen=True)
@@ -58,14 +61,6 @@ class Rank:
     worst: int
 
 
-def satterthwaite(variances: Float64, degrees: Float64) -> Float64:
-    """The degrees of freedom of a sum along the first axis. It has none if any term has none."""
-    total, fewest = variances.sum(axis=0), degrees.min(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        pooled = 1 / ((variances / total) ** 2 / degrees).sum(axis=0)
-    return np.asarray(np.where((total > 0) & (fewest > 0), pooled, fewest))
-
-
 def paired_p_values(errors: Sequence[MeanError]) -> Float64:
     """Two-sided, of every row against every column. With one corpus, those of `difference`."""
     variances, degrees = [], []
@@ -74,7 +69,7 @@ def paired_p_values(errors: Sequence[MeanError]) -> Float64:
         variances.append((weight * _standard_errors(parts)) ** 2)
         own = [part.degrees for part in parts]
         degrees.append(np.minimum.outer(own, own))
-    freedom = satterthwaite(np.array(variances), np.array(degrees))
+    freedom = _satterthwaite(np.array(variances), np.array(degrees))
     values = np.array([error.value for error in errors])
     t = np.abs(values[:, None] - values) / np.sqrt(np.sum(variances, axis=0))
     return np.where(freedom > 0, 2 * special.stdtr(freedom, -t), 1.0)
@@ -84,7 +79,7 @@ def ranks(errors: Sequence[MeanError]) -> list[Rank]:
     """Each may be as high or as low as its own tests against all the others allow."""
     values, found = np.array([error.value for error in errors]), []
     for at, p_values in enumerate(paired_p_values(errors)):
-        others, differs = np.delete(values, at), holm(np.delete(p_values, at)) < ALPHA
+        others, differs = np.delete(values, at), holm(np.delete(p_values, at)) < _RANK_ALPHA
         ahead, behind = others < values[at], others > values[at]
         best, worst = 1 + (ahead & differs).sum(), len(errors) - (behind & differs).sum()
         found.append(Rank(1 + int(ahead.sum()), int(best), int(worst)))
@@ -101,3 +96,9 @@ def _standard_errors(estimates: Sequence[Estimate]) -> Float64:
     counts /= np.maximum.outer(units, units)
     rows = zip(values, deviations, counts, strict=True)
     return np.array([paired_error(values - v, deviations - own, n) for v, own, n in rows])
+
+
+def _satterthwaite(variances: Float64, degrees: Float64) -> Float64:
+    """The degrees of freedom of a sum along the first axis. It has none if any term has none."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(1 / ((variances / variances.sum(axis=0)) ** 2 / degrees).sum(axis=0))

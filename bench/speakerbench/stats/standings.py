@@ -10,7 +10,7 @@ import pandas as pd
 
 from speakerbench.errors import some_of
 from speakerbench.stats.entries import Board, Entry, FrozenSuite, FrozenTask, TaskEstimate
-from speakerbench.stats.estimates import Estimate, Interval, interval, mean_of
+from speakerbench.stats.estimates import Estimate, Interval, mean_of
 from speakerbench.stats.metrics import GROUPS, RunMetric
 from speakerbench.stats.rank_intervals import MeanError, Rank, ranks
 
@@ -150,7 +150,7 @@ def _scores(
             (metrics[key[0]].group(cells[key].score_norm) for key in keys), key=GROUPS.index
         )
         seen = any(cells[key].seen_in_training for key in keys)
-        yield scope, Standing(entry.name, error, interval(error.estimate()), among, seen)
+        yield scope, Standing(entry.name, error, error.interval(), among, seen)
 
 
 def _error(stored: TaskEstimate, metric: RunMetric) -> Estimate:

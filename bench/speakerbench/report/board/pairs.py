@@ -38,10 +38,9 @@ def pair_picker(view: BoardView) -> list[Block]:
 
 def _scope(scope: Scope, rows: Sequence[Standing]) -> dict[str, Any]:
     first = rows[0].error
-    span = first.estimate().limits[1]
     return {
         "label": f"Task: {scope.name}" if scope.level == "task" else capitalised(scope.name),
-        "span": span if math.isfinite(span) else None,
+        "span": first.highest if math.isfinite(first.highest) else None,
         "groups": [GROUPS.index(own.ranked_among) for own in rows],
         "weights": first.weights,
         "corpora": [packed(parts) for parts in zip(*(r.error.parts for r in rows), strict=True)],
