@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shutil
 from dataclasses import replace
 from io import BytesIO
 from types import SimpleNamespace
@@ -11,7 +10,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from playwright.sync_api import sync_playwright
 
 import speakerbench as sb
 from speakerbench.commands.vad.findings import (
@@ -33,36 +31,6 @@ NOT_RANKED = "none / mfcc / vq"
 LAST = "none / ar / vq"
 PAPERS = {"energy / mfcc / gmm": "paper A", "none / mfcc / gmm": "paper B", LAST: "paper C"}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        pytest.skip("there is no chromium on PATH: install it to test the report in a browser")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    complaints, requests, visited = [], [], []
-
-    def open_report(folder, view="", **settings):
-        page = browser.new_page(offline=True, **settings)
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda complaint: complaints.append(complaint))
-        page.on("request", lambda request: requests.append(request.url))
-        visited.append((folder / "report.html").as_uri())
-        page.goto(visited[-1] + view)
-        return page
-
-    yield open_report
-    for context in browser.contexts:
-        context.close()
-    assert complaints == []
-    assert {url for url in requests if not url.startswith("blob:")} == set(visited)
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,12 @@ METHOD = (
             "An error is the distance from the metric's best value: 1 minus accuracy, or the EER "
             "itself. It is averaged over a task's conditions, and then over tasks with equal "
             "weight. It depends on no other entry.",
-            "Intervals treat speakers as the sample. Tasks on one corpus share speakers, corpora "
-            "are independent, and degrees of freedom follow Satterthwaite.",
+            "Intervals treat speakers as the sample. Tasks on one corpus share speakers, and "
+            "corpora are independent.",
             "A rank range comes from a system's paired t tests against every other, with Holm's "
-            "correction. It holds that system's true rank with 95% confidence, though all the "
-            "ranges together may not.",
+            "correction. Their level is 2.5%, to allow for errors that come from a few speakers. "
+            "A range holds that system's true rank with 95% confidence, though all the ranges "
+            "together may not.",
             "Verified means that a maintainer ran the entry again and got its figures. Any other "
             "is self-reported. Nothing checks an entry's description, training data or cost.",
             "scores.csv has every error and rank, and entries.csv has each entry's details.",
@@ -28,6 +29,8 @@ def fields(view: BoardView, name: str) -> dict[str, str]:
     """By label. What the entry does not give is blank."""
     entry = view.entries[name]
     stages = "; ".join(f"{stage}: {method}" for stage, method in entry.system.items())
+    mark = view.standings.board.verified.get(name)
+    tolerance = f" to within {mark.tolerance:g}" if mark and mark.tolerance else ""
     return {
         "Authors": entry.authors,
         "Description": entry.description,
@@ -36,10 +39,10 @@ def fields(view: BoardView, name: str) -> dict[str, str]:
         "Licence": entry.licence,
         "Training data": "; ".join(entry.training_data),
         "Parameters": "" if entry.parameters is None else str(entry.parameters),
-        "Cost": "" if entry.cost is None else f"{entry.cost:.6g}",
+        "Cost": "" if entry.cost is None else f"{entry.cost:g}",
         "Entered as": entry.source,
         "System": stages,
-        "Status": view.status(name),
+        "Status": view.status(name) + tolerance,
         "Notes": "; ".join(view.flags(name)),
         "Incomplete": view.standings.incomplete.get(name, ""),
         "Command": entry.command,
@@ -53,7 +56,7 @@ def systems(view: BoardView) -> list[Block]:
         if entry.parameters is not None:
             texts["Parameters"] = f"{entry.parameters:,}"
         if entry.cost is not None:
-            texts["Cost"] = f"{entry.cost:,.1f} processor seconds for an hour of audio"
+            texts["Cost"] = f"{entry.cost:,g} processor seconds for an hour of audio"
         command = [Code(texts.pop("Command"), "sh")] if entry.command.strip() else []
         shown = {
             label: text.strip() or "not given"

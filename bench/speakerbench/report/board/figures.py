@@ -28,7 +28,7 @@ def overall_errors(view: BoardView) -> list[Block]:
         if len(ranked) > _MOST_ROWS:
             title += f", the best {_MOST_ROWS} of {len(ranked):,}"
         if any(row.name != row.subject for row in rows):
-            title += " (* trained on a task's corpus)"
+            title += " (* may have trained on a task's corpus)"
         groups.append((title, rows))
     caption = (
         "Bars are 95% intervals. Two systems whose bars overlap may still differ significantly, "
@@ -39,11 +39,12 @@ def overall_errors(view: BoardView) -> list[Block]:
 
 
 def _row(view: BoardView, own: Standing) -> IntervalRow:
-    name = own.entry + " *" * bool(view.entries[own.entry].trained_on(view.suite))
-    # Padded with spaces as wide as a digit, so that the ranks line up.
+    entry = view.entries[own.entry]
+    may_have_trained = entry.has_unknown_training_data or bool(entry.trained_on(view.suite))
+    # SVG merges ordinary spaces. A figure space is as wide as a digit, so the ranks line up.
     error = view.text(own.interval.value, "%").rjust(6, "\N{FIGURE SPACE}")
-    text = f"{error}   rank {rank_range(own.rank)}"
-    return IntervalRow(name, *_ends(own), text, own.entry)
+    text = f"{error}\N{EM SPACE}rank {rank_range(own)}"
+    return IntervalRow(own.entry + " *" * may_have_trained, *_ends(own), text, own.entry)
 
 
 def _ends(own: Standing) -> tuple[float, float, float]:
@@ -66,7 +67,7 @@ def cost(view: BoardView) -> list[Block]:
         for style in [named.index(name) if name in named else None]
     ]
     caption = (
-        "Costs are self-reported, and come from different machines. Bars are 95% intervals. "
+        "Costs are self-reported, and may come from different machines. Bars are 95% intervals. "
         "Colours go first to the systems that no other beats in both error and cost."
     )
     if biased := [name for name in costs if MARKS[overall[name].ranked_among]]:

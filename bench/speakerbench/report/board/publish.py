@@ -57,7 +57,7 @@ def _document(view: BoardView) -> Document:
             Section("Method", details.METHOD),
             Section("How to enter", details.how_to_enter()),
         ],
-        systems={name: {"Status": view.status(name, briefly=True)} for name in view.entries},
+        systems={name: {"Status": view.status(name)} for name in view.entries},
     )
 
 

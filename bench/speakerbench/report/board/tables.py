@@ -1,16 +1,17 @@
 """A board's errors and ranks as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from speakerbench.report.board.view import MARKS, BoardView, rank_range, rank_text
 from speakerbench.report.charts.palette import shade
 from speakerbench.report.document import Block, Folded, Listing, Paragraph
-from speakerbench.report.tables import Header, ReportTable, TableEntry
-from speakerbench.report.wording import BLANK, capitalised
-from speakerbench.stats.standings import RANKED_LEVELS, Scope, Standing
+from speakerbench.report.tables import Header, ReportTable, TableEntry, TableRow
+from speakerbench.report.wording import capitalised, number_entry
+from speakerbench.stats.standings import Scope, Standing
 
 _RANK_RANGE = "The best and the worst rank that paired tests allow, with 95% confidence"
+_VERIFIED = "Verified: a maintainer ran it again and got these figures"
 _APART = (
     "These verification scores learnt from the evaluated speakers, so their errors are "
     "optimistically biased. They are ranked only among themselves."
@@ -22,39 +23,34 @@ def ranking(view: BoardView) -> list[Block]:
     for at, (title, rows) in enumerate(view.rankings.items()):
         caption = (
             f"Lower error is better. {view.definition} Other speakers would give other figures, so "
-            "each rank has a 95% range, and each error a 95% interval."
+            "each rank has a 95% range, and each error a 95% interval. Cost is in processor "
+            "seconds for an hour of audio."
         )
         name = f"standings-{at + 1}" if at else "standings"
         blocks += [Paragraph(title, "heading")] * bool(title)
-        blocks.append(Listing(ranking_table(view, rows), name, _APART if title else caption))
+        table = ReportTable.from_rows(
+            ranking_row(view, own) | _remarks(view, own.entry) for own in rows
+        )
+        blocks.append(Listing(table, name, _APART if title else caption))
     return blocks
 
 
-def ranking_table(view: BoardView, rows: Sequence[Standing]) -> ReportTable:
-    columns: list[str | Header] = [
-        Header("Rank", True),
-        Header("Range", True, _RANK_RANGE),
-        "System",
-        Header(f"Error{view.unit}", True, "The mean over each task's conditions, and over tasks"),
-        Header("95% interval", True),
-        Header("Status", hint="Verified: a maintainer ran it again and got these figures"),
-        "Notes",
-    ]
-    entries: list[list[str | TableEntry]] = []
-    for at, own in enumerate(rows):
-        error = view.error_entry(own)
-        entries.append(
-            [
-                TableEntry(rank_text(own), at),
-                TableEntry(rank_range(own.rank), at),
-                own.entry,
-                replace(error, detail=""),
-                TableEntry(error.detail, own.interval.high),
-                view.status(own.entry),
-                "; ".join(view.flags(own.entry)),
-            ]
-        )
-    return ReportTable.of(columns, entries)
+def ranking_row(view: BoardView, own: Standing) -> TableRow:
+    error = view.error_entry(own)
+    return {
+        Header("Rank", True): TableEntry(rank_text(own), error.order),
+        Header("Range", True, _RANK_RANGE): TableEntry(rank_range(own), error.order),
+        "System": own.entry,
+        Header(f"Error{view.unit}", True): replace(error, detail=""),
+        Header("95% interval", True): TableEntry(error.detail, own.interval.high),
+        Header("Status", hint=_VERIFIED): view.status(own.entry),
+    }
+
+
+def _remarks(view: BoardView, name: str) -> TableRow:
+    cost = view.entries[name].cost
+    spent = None if cost is None else number_entry(cost, ",g")
+    return {Header("Cost", True): spent, "Notes": "; ".join(view.flags(name)) or None}
 
 
 def incomplete(view: BoardView) -> list[Block]:
@@ -92,55 +88,47 @@ def by_group(view: BoardView) -> list[Block]:
 
 
 def _for_each_task(view: BoardView, level: str, caption: str) -> list[Block]:
-    folded = []
+    folded: list[Block] = []
     for task in view.suite.tasks:
         scopes = view.standings.at(level, task.name)
         headings = {s: f"{s.by}: {s.name}" if s.by else s.name for s in scopes}
         if blocks := _errors(view, headings, caption):
             folded.append(Folded(task.name, blocks))
-    if len(folded) == 1:
-        return [Paragraph(folded[0].summary, "heading"), *folded[0].blocks]
-    return [*folded]
+    return folded
 
 
 def _errors(view: BoardView, headings: Mapping[Scope, str], caption: str) -> list[Block]:
     """A column of errors for each scope, and one of ranks if it has them."""
-    found = {scope: view.standings.scopes[scope] for scope in headings}
-    every = [own for column in found.values() for own in column.values()]
+    found = [view.standings.scopes[scope] for scope in headings]
+    every = [own for column in found for own in column.values()]
     if not every:
         return []
     limits = 0.0, max(own.interval.value for own in every) or 1.0
-    names = [name for name in view.entries if any(name in column for column in found.values())]
-    columns, entries = [Header("System")], [[TableEntry(name) for name in names]]
-    for scope, heading in headings.items():
-        rows = [found[scope].get(name) for name in names]
-        columns.append(Header(heading, True))
-        entries.append([_shaded(view, scope, own, limits) for own in rows])
-        if scope.level in RANKED_LEVELS:
-            places = {name: at for at, name in enumerate(found[scope])}
-            columns.append(Header("Rank", True, _RANK_RANGE))
-            entries.append([_rank(own, places) for own in rows])
+    rows = [
+        _error_row(view, name, headings, limits)
+        for name in view.entries
+        if any(name in column for column in found)
+    ]
     caption += " Darker is worse."
     for group, mark in MARKS.items():
         if mark and any(own.ranked_among == group for own in every):
             caption += f" {mark} Optimistically biased, and ranked apart: {group}."
-    if any(entry.text.endswith("*") for column in entries[1:] for entry in column):
-        caption += " * The noise was seen in training."
-    table = ReportTable(columns, list(zip(*entries, strict=True)))
-    return [Listing(table, caption=caption, style="heat")]
+    if any(own.seen_in_training for own in every):
+        caption += " * Includes a noise that was seen in training."
+    return [Listing(ReportTable.from_rows(rows), caption=caption, style="heat")]
 
 
-def _shaded(
-    view: BoardView, scope: Scope, own: Standing | None, limits: tuple[float, float]
-) -> TableEntry:
-    if own is None:
-        return TableEntry(BLANK)
-    entry, is_seen = view.error_entry(own), own.seen_in_training and scope.level == "condition"
-    text = entry.text + MARKS[own.ranked_among] + "*" * is_seen
-    return replace(entry, text=text, colours=shade(own.interval.value, limits))
-
-
-def _rank(own: Standing | None, places: Mapping[str, int]) -> TableEntry:
-    if not (own and own.rank):
-        return TableEntry(BLANK)
-    return TableEntry(f"{rank_text(own)} ({rank_range(own.rank)})", places[own.entry])
+def _error_row(
+    view: BoardView, name: str, headings: Mapping[Scope, str], limits: tuple[float, float]
+) -> TableRow:
+    row: TableRow = {"System": name}
+    for scope, heading in headings.items():
+        error = rank = None
+        if own := view.standings.scopes[scope].get(name):
+            error = view.error_entry(own)
+            text = error.text + MARKS[own.ranked_among] + "*" * own.seen_in_training
+            error = replace(error, text=text, colours=shade(own.interval.value, limits))
+            if own.rank:
+                rank = TableEntry(f"{rank_text(own)} ({rank_range(own)})", error.order)
+        row |= {Header(heading, True): error, Header("Rank", True, _RANK_RANGE): rank}
+    return row

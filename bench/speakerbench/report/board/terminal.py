@@ -2,7 +2,7 @@
 
 import shutil
 
-from speakerbench.report.board.tables import ranking_table
+from speakerbench.report.board.tables import ranking_row
 from speakerbench.report.board.view import BoardView
 from speakerbench.report.document import Block, Bullets, Listing, Paragraph
 from speakerbench.report.plain_text import plain_text
@@ -14,11 +14,9 @@ def print_standings(standings: Standings) -> None:
     view = BoardView(standings)
     blocks: list[Block] = [] if view.entries else [Paragraph("This board has no entries yet.")]
     for title, rows in view.rankings.items():
-        # The notes go below, where they can wrap.
-        table = ranking_table(view, rows)
-        narrow = ReportTable(table.columns[:-1], [row[:-1] for row in table.rows])
+        table = ReportTable.from_rows(ranking_row(view, own) for own in rows)
         usual = f"{view.suite.name}, with 95% intervals. Lower error is better."
-        blocks.append(Listing(narrow, caption=title or usual))
+        blocks.append(Listing(table, caption=title or usual))
     notes = [f"{name}: {'; '.join(flags)}" for name in view.entries if (flags := view.flags(name))]
     unranked = [f"{name} is incomplete. {why}" for name, why in standings.incomplete.items()]
     blocks += [Bullets(notes), Bullets(unranked)]

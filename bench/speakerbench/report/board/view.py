@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from speakerbench.report.tables import TableEntry
-from speakerbench.report.wording import BLANK, listed, metric_text, rate_entry
+from speakerbench.report.wording import listed, metric_text, rate_entry
 from speakerbench.stats.entries import Entry, FrozenSuite
 from speakerbench.stats.metrics import INDEPENDENT, T_NORMED, TRAINED_ON_EVALUATED, RunMetric
-from speakerbench.stats.rank_intervals import Rank
 from speakerbench.stats.standings import Standing, Standings
 
 MARKS = {INDEPENDENT: "", TRAINED_ON_EVALUATED: "†", T_NORMED: "‡"}
@@ -68,15 +67,8 @@ class BoardView:
         found, is_first = own.interval, bool(own.rank and own.rank.value == 1)
         return rate_entry(found.value, found.low, found.high, is_first, self.metric, self.decimals)
 
-    def status(self, name: str, briefly: bool = False) -> str:
-        mark = self.standings.board.verified.get(name)
-        if mark is None:
-            return "self-reported"
-        return (
-            f"verified to within {mark.tolerance:g}"
-            if mark.tolerance and not briefly
-            else "verified"
-        )
+    def status(self, name: str) -> str:
+        return "verified" if name in self.standings.board.verified else "self-reported"
 
     def flags(self, name: str) -> list[str]:
         """What may bias an entry's figures optimistically."""
@@ -96,11 +88,10 @@ class BoardView:
         ]
 
 
-def rank_range(rank: Rank | None) -> str:
-    if rank is None:
-        return BLANK
-    return str(rank.best) if rank.best == rank.worst else f"{rank.best}–{rank.worst}"
+def rank_range(own: Standing) -> str:
+    ends = (own.rank.best, own.rank.worst) if own.rank else ()
+    return "–".join(map(str, dict.fromkeys(ends)))
 
 
 def rank_text(own: Standing) -> str:
-    return f"{own.rank.value}{MARKS[own.ranked_among]}" if own.rank else BLANK
+    return f"{own.rank.value}{MARKS[own.ranked_among]}" if own.rank else ""

@@ -32,11 +32,15 @@ from speakerbench.report.escape import printable
 
 # At 8 points, a panel fills an 80 mm column.
 _PANEL_EMS = 28.3, 22
+# At this size, a ranking fills a README's column.
+_SCREEN_POINTS = 10
 _ROW_EMS, _LONGEST_SIDE_EMS = 3, 120
 
 
 def render(name: str, chart: Chart, settings: Mapping[str, Any]) -> tuple[bytes, bytes]:
     """The chart as SVG and as PDF, in the user's `settings`. Equal input gives equal bytes."""
+    if isinstance(chart, RankingChart):
+        settings = {"font.size": _SCREEN_POINTS, **settings}
     # Each figure of a page needs ids of its own.
     with styled({**settings, "svg.hashsalt": name}):
         sheet = Sheet(chart, settings.get("figure.figsize"))
