@@ -1,7 +1,7 @@
 """Users' names as labels in a figure. Lengths are in points."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,14 @@ def em(size: float | str = "medium") -> float:
 
 
 def text_width(text: str, size: float | str = "medium") -> float:
-    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), False)[0]
+    font = FontProperties(size=size)
+    return _width(text, font, findfont(font))
+
+
+@lru_cache(maxsize=4096)
+def _width(text: str, font: FontProperties, _file: str) -> float:
+    """Each figure measures the same names. The file is in the key, as a style may change it."""
+    return text_to_path.get_text_width_height_descent(text, font, False)[0]
 
 
 def fitted(text: str, width: float, size: float | str = "medium") -> str:
