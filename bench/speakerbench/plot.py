@@ -149,11 +149,8 @@ def heat_map(
     view, names = _chosen(results, systems, protocol)
     if not view.metric.percent:
         raise InputError(f"A heat map shows percentages, and {view.metric.title} is not one.")
-    values = [
-        [view.estimate(view.cells.get((name, one.label)))[0] for one in view.conditions]
-        for name in names
-    ]
-    return _drawn(replace(conditions.heat_chart(view), rows=[*names.values()], values=values), ax)
+    chart = replace(conditions.heat_chart(view), rows=[*names.values()], values=view.values(names))
+    return _drawn(chart, ax)
 
 
 def stage_effects(

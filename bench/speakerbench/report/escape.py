@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from html import escape
 
 # Controls, lone surrogates, line separators, and the marks that reverse the text after them.
 _UNPRINTABLE = re.compile(
@@ -65,6 +66,10 @@ def printable_lines(text: str) -> str:
 def is_web_address(text: str) -> bool:
     """It is http(s), and has no character that could end a link in Markdown."""
     return bool(_WEB_ADDRESS.fullmatch(text))
+
+
+def html(text: str) -> str:
+    return escape(printable(text))
 
 
 def markdown(text: str) -> str:

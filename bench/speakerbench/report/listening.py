@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from io import BytesIO
 from typing import Any
 
@@ -55,8 +54,7 @@ def listening_page(
     speakers: pd.DataFrame,
     cautions: Sequence[str],
 ) -> str:
-    source = resources.files("speakerbench.report").joinpath("templates", "listen.html")
-    template = page_template().environment.from_string(source.read_text("utf-8"))
+    template = page_template().environment.get_template("listen.html")
     sections = [
         (*texts, own)
         for kind, texts in _KINDS.items()

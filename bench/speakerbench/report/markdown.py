@@ -1,6 +1,5 @@
 """A document as GitHub-flavoured Markdown."""
 
-import html
 from collections.abc import Iterable, Iterator
 
 from speakerbench.report import escape
@@ -66,6 +65,6 @@ def markdown_blocks(blocks: Iterable[Block]) -> Iterator[str]:
                 yield escape.markdown(block.caption)
                 yield f"![{block.name.replace('-', ' ')}]({block.path('svg')})"
             case Folded(summary, inner):
-                yield f"<details><summary>{html.escape(escape.printable(summary))}</summary>"
+                yield f"<details><summary>{escape.html(summary)}</summary>"
                 yield from markdown_blocks(inner)
                 yield "</details>"

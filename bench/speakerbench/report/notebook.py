@@ -1,15 +1,14 @@
 """Results as a notebook shows them."""
 
 from collections.abc import Iterable
-from html import escape
 
 from speakerbench.report.content.leaderboard import leaderboard
 from speakerbench.report.content.outline import facts, opening
 from speakerbench.report.content.titles import run_title
 from speakerbench.report.content.view import views_of
 from speakerbench.report.document import Block, Listing, Paragraph, shown_in
-from speakerbench.report.escape import printable
-from speakerbench.report.tables import ReportTable, TableEntry
+from speakerbench.report.escape import html
+from speakerbench.report.tables import ReportTable
 from speakerbench.stats import Analysis
 
 
@@ -30,10 +29,10 @@ def notebook_html(analysis: Analysis) -> str:
 
 def _block(block: Block) -> str:
     if isinstance(block, Listing):
-        return f"{_table(block.table)}<p><small>{_text(block.caption)}</small></p>"
+        return f"{_table(block.table)}<p><small>{html(block.caption)}</small></p>"
     assert isinstance(block, Paragraph)
     forms = {"heading": "<h4>{}</h4>", "caveat": "<p><strong>Caution.</strong> {}</p>"}
-    return forms.get(block.style, "<p>{}</p>").format(_text(block.text))
+    return forms.get(block.style, "<p>{}</p>").format(html(block.text))
 
 
 def _table(table: ReportTable) -> str:
@@ -43,15 +42,8 @@ def _table(table: ReportTable) -> str:
         cells = zip(sides, texts, strict=True)
         return "".join(f'<{tag} style="text-align:{side}">{text}</{tag}>' for side, text in cells)
 
-    head = row("th", (_text(column.heading) for column in table.columns))
-    body = "".join(f"<tr>{row('td', map(_entry, entries))}</tr>" for entries in table.rows)
+    head = row("th", (html(column.heading) for column in table.columns))
+    markup = html, "<strong>{}</strong>", "<small>{}</small>"
+    rows = (row("td", (entry.written(*markup) for entry in entries)) for entries in table.rows)
+    body = "".join(f"<tr>{cells}</tr>" for cells in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def _entry(entry: TableEntry) -> str:
-    text = f"<strong>{_text(entry.text)}</strong>" if entry.strong else _text(entry.text)
-    return f"{text} <small>({_text(entry.detail)})</small>" if entry.detail else text
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))

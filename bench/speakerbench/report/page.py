@@ -17,17 +17,17 @@ from speakerbench.report.charts.palette import COLOURS, CROWD, DASHES
 from speakerbench.report.charts.readings import readings
 from speakerbench.report.charts.svg import cut_up
 from speakerbench.report.document import Document, Listing, Paragraph, shown_in
-from speakerbench.report.escape import printable, printable_lines
+from speakerbench.report.escape import html, printable, printable_lines
 from speakerbench.report.tables import Header, TableEntry
 from speakerbench.version import __version__
 
 _SCRIPTS = "elements", "selection", "tables", "charts", "readout", "versus", "saving", "view"
 
 
-def page_html(template: jinja2.Template, document: Document, svgs: Mapping[str, bytes]) -> str:
+def page_html(document: Document, svgs: Mapping[str, bytes]) -> str:
     """`svgs` holds each figure's file, by the figure's name."""
     script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
-    return template.render(
+    return page_template().render(
         document=document,
         stages=_varied_stages(document),
         palette={"colours": COLOURS, "dashes": DASHES, "crowd": CROWD},
@@ -45,6 +45,7 @@ def page_html(template: jinja2.Template, document: Document, svgs: Mapping[str, 
 @cache
 def page_template() -> jinja2.Template:
     environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("speakerbench.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -60,7 +61,7 @@ def page_template() -> jinja2.Template:
         "breakable": lambda text: Markup("<wbr>").join(re.split("(?=[(+])", printable(text))),
         "json": _json_attribute,
     }
-    return environment.from_string(_asset("page.html"))
+    return environment.get_template("page.html")
 
 
 def _varied_stages(document: Document) -> dict[str, list[str]]:
@@ -79,7 +80,7 @@ def _rows(document: Document, listing: Listing) -> Iterator[Markup]:
     subjects = listing.subjects or [row[named[0]].text if named else "" for row in rows]
     for subject, row in zip(subjects, rows, strict=True):
         entries = "".join(map(_entry, columns, row))
-        yield Markup(f'<tr data-subject="{_text(subject)}">{entries}</tr>')
+        yield Markup(f'<tr data-subject="{html(subject)}">{entries}</tr>')
 
 
 def _entry(column: Header, entry: TableEntry) -> str:
@@ -89,14 +90,10 @@ def _entry(column: Header, entry: TableEntry) -> str:
     if entry.colours:
         attributes += ' style="background:{};color:{}"'.format(*entry.colours)
     # A narrow screen then breaks a chain between its methods, and not within one.
-    text = _text(entry.text) if column.numeric else _text(entry.text).replace("+", "<wbr>+")
+    text = html(entry.text) if column.numeric else html(entry.text).replace("+", "<wbr>+")
     text = f"<strong>{text}</strong>" if entry.strong else text
-    detail = f" <small>{_text(entry.detail)}</small>" if entry.detail else ""
+    detail = f" <small>{html(entry.detail)}</small>" if entry.detail else ""
     return f"<td{attributes}>{text}{detail}</td>"
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
 
 
 def _json_attribute(value: Any) -> Markup:

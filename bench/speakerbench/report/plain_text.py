@@ -30,10 +30,7 @@ def wrapped(text: str, width: int, indent: str = "") -> str:
 
 
 def _table(table: ReportTable) -> str:
-    rows = [
-        [printable(f"{e.text} ({e.detail})" if e.detail else e.text).replace("–", "-") for e in row]
-        for row in table.rows
-    ]
+    rows = [[entry.written(printable).replace("–", "-") for entry in row] for row in table.rows]
     headings = [
         textwrap.fill(printable(column.heading), 10, break_long_words=False)
         for column in table.columns

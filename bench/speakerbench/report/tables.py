@@ -1,6 +1,6 @@
 """A table, described once, and as Markdown; and a data frame as CSV. Text is escaped here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias
@@ -37,6 +37,11 @@ class TableEntry:
     strong: bool = False
     colours: tuple[str, str] | None = None
     """On the page: the background and the text."""
+
+    def written(self, escaped: Callable[[str], str], bold: str = "{}", small: str = "{}") -> str:
+        """With its detail in brackets. `bold` and `small` are a format's markup."""
+        text = (bold if self.strong else "{}").format(escaped(self.text))
+        return f"{text} {small.format(f'({escaped(self.detail)})')}" if self.detail else text
 
 
 TableRow: TypeAlias = dict[str | Header, str | TableEntry | None]
@@ -79,7 +84,7 @@ class ReportTable:
 
     def markdown(self) -> str:
         return tabulate(
-            [[_markdown_entry(entry) for entry in row] for row in self.rows],
+            [[entry.written(escape.markdown, "**{}**") for entry in row] for row in self.rows],
             [escape.markdown(column.heading) for column in self.columns],
             tablefmt="pipe" if self.rows else "github",
             colalign=self.sides,
@@ -93,9 +98,3 @@ def write_csv(frame: "pd.DataFrame", path: Path) -> None:
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = [escape.csv_text(v) if isinstance(v, str) else v for v in safe[name]]
     write_text(path, safe.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
-
-
-def _markdown_entry(entry: TableEntry) -> str:
-    text = escape.markdown(entry.text)
-    text = f"**{text}**" if entry.strong else text
-    return f"{text} ({escape.markdown(entry.detail)})" if entry.detail else text

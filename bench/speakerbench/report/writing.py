@@ -11,7 +11,7 @@ from speakerbench.report.charts.svg import width_in_points
 from speakerbench.report.document import Document, Listing
 from speakerbench.report.latex import COLUMN_POINTS, latex_table
 from speakerbench.report.markdown import markdown_text
-from speakerbench.report.page import page_html, page_template
+from speakerbench.report.page import page_html
 from speakerbench.report.tables import write_csv
 
 
@@ -32,7 +32,7 @@ def write_document(
     for name, frame in (frames or {}).items():
         write_csv(frame, folder / name)
     # All that needs no figure comes first, while other processes may be drawing.
-    template, svgs = page_template(), {}
+    svgs = {}
     for name, (svg, pdf) in figures:
         svgs[name] = svg
         wide += [f"figures/{name}.pdf"] * (width_in_points(svg) > COLUMN_POINTS)
@@ -42,4 +42,4 @@ def write_document(
     if wide:
         markdown += f"\nIn a paper, these need two columns, or more: {', '.join(wide)}.\n"
     write_text(folder / "report.md", markdown)
-    write_text(folder / "report.html", page_html(template, document, svgs))
+    write_text(folder / "report.html", page_html(document, svgs))

@@ -30,7 +30,7 @@ from speakerbench.results.record import FORMAT_VERSION, Record
 from speakerbench.studies import repeating
 from speakerbench.studies.claims import judge
 from speakerbench.studies.declaration import Study
-from speakerbench.studies.parts import PlannedRun, StudyRequest, StudyRun, parts_of
+from speakerbench.studies.parts import PlannedRun, StudyRequest, StudyRun, carry_out, parts_of
 from speakerbench.studies.sections import Topic, claims_section, table_section, tally, tally_text
 from speakerbench.studies.views import VIEWS
 
@@ -53,7 +53,11 @@ class StudySummary(Record):
     """The page's first, within the study's folder."""
 
 
-def write_study(study: Study, parts: list[StudyRun], request: StudyRequest, folder: Path) -> None:
+def publish_identification(
+    study: Study, plan: list[PlannedRun], request: StudyRequest, folder: Path
+) -> bool:
+    """Returns whether every cell was free of faults."""
+    parts = [carry_out(planned, request) for planned in plan]
     judged = judge(study.claims, parts)
     claims = [claims_section(judged, study.subject)] if judged else []
     shown = list(_topics(study, parts))
@@ -69,6 +73,7 @@ def write_study(study: Study, parts: list[StudyRun], request: StudyRequest, fold
         write_text(folder / part.place / "utterances.csv", manifest)
     if noise_list:
         shutil.copyfile(noise_list, folder / "noise.csv")
+    return not any(cell.faults for part in parts for cell in part.analysis.record.cells)
 
 
 def write_page(

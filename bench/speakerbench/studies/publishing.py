@@ -7,12 +7,12 @@ from pathlib import Path
 from speakerbench.commands.inputs import inputs_of
 from speakerbench.registry.plugins import Registry
 from speakerbench.results.output_folder import output_folder
-from speakerbench.studies.declaration import NAMES, Study, load_study
+from speakerbench.studies.declaration import NAMES, load_study
 from speakerbench.studies.detection import publish_detection
-from speakerbench.studies.folder import write_study
+from speakerbench.studies.folder import publish_identification
 from speakerbench.studies.index import around_findings, write_findings, write_index
 from speakerbench.studies.outputs import INDEX, PAGE, STUDY, study_files
-from speakerbench.studies.parts import PlannedRun, StudyRequest, carry_out, plan_parts
+from speakerbench.studies.parts import StudyRequest, plan_parts
 
 
 def publish_studies(
@@ -34,7 +34,7 @@ def publish_studies(
             output.require_free(study_files(each.place for each in plan))
             outputs.append(output)
         for study, plan, output in zip(studies, plans, outputs, strict=True):
-            publish = publish_detection if study.task == "detection" else _publish_identification
+            publish = publish_detection if study.task == "detection" else publish_identification
             is_sound &= publish(study, plan, request, output.stage())
             output.commit()
             write_index(out, index.stage())
@@ -42,11 +42,3 @@ def publish_studies(
     if findings:
         write_findings(out, findings)
     return is_sound
-
-
-def _publish_identification(
-    study: Study, plan: list[PlannedRun], request: StudyRequest, folder: Path
-) -> bool:
-    parts = [carry_out(planned, request) for planned in plan]
-    write_study(study, parts, request, folder)
-    return not any(cell.faults for part in parts for cell in part.analysis.record.cells)

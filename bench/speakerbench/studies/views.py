@@ -95,29 +95,25 @@ def snr_curves(part: StudyRun, showing: Showing) -> Topic:
         ]
         plots.append(kinds.Plot(_plain(part.view.heading(family)), series))
     chart = kinds.LineChart(kinds.Axis("SNR (dB)"), kinds.Axis("Accuracy (%)", "percent"), plots)
-    columns: list[str | Header] = ["Features", *(Header(plot.title, True) for plot in plots)]
-    rows = [
-        [name, *(_largest_gain(plot.series[at], plot.series[0]) for plot in plots)]
+    gains = ReportTable.from_rows(
+        {"Features": name, **{Header(plot.title, True): _largest_gain(plot, at) for plot in plots}}
         for at, name in enumerate(systems)
         if at
-    ]
+    )
     caption = (
         'The paper gives its gains in noise as "up to". These are ours over '
         f"{next(iter(systems))}, in points, each at its best SNR. A largest value is "
         "optimistically biased, so the claims test the mean."
     )
-    gains = Listing(ReportTable.of(columns, rows), caption=caption)
-    return Topic("In noise", [Figure(chart, "claims-in-noise", ""), gains])
+    blocks = Figure(chart, "claims-in-noise", ""), Listing(gains, caption=caption)
+    return Topic("In noise", blocks)
 
 
-def _largest_gain(curve: kinds.Series, reference: kinds.Series) -> str:
-    gains = np.subtract(curve.y, reference.y)
-    best = int(gains.argmax())
-    return (
-        BLANK
-        if np.isnan(gains[best])
-        else f"{points(gains[best])} at {np.asarray(curve.x)[best]:g} dB"
-    )
+def _largest_gain(plot: kinds.Plot, at: int) -> str:
+    """Of one series over the first."""
+    gains = np.subtract(plot.series[at].y, plot.series[0].y)
+    gain, snr = gains.max(), np.take(plot.series[at].x, gains.argmax())
+    return BLANK if np.isnan(gain) else f"{points(gain)} at {snr:g} dB"
 
 
 def mixture_curves(part: StudyRun, _: Showing) -> Topic:

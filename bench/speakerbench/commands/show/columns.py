@@ -34,12 +34,14 @@ _MOST_DEVIATIONS = 2.5
 @dataclass(frozen=True)
 class Waveform:
     audio: Audio
+    title = "Waveform"
 
 
 @dataclass(frozen=True)
 class Decisions:
     speech: Sequence[tuple[str, Segments | None]]
     """By each detector's label. None is no answer."""
+    title = "Speech, by detector"
 
 
 @dataclass(frozen=True)

@@ -112,34 +112,33 @@ class _Painter:
         self.axes.set_yticks([])
         match row:
             case Waveform():
-                title = self._waveform(row)
+                self._waveform(row)
             case Decisions():
-                title = self._decisions(row)
+                self._decisions(row)
             case Curves():
-                title = self._curves(row)
+                self._curves(row)
             case Heatmap():
-                title = self._heatmap(row)
+                self._heatmap(row)
             case Spans():
-                title = self._spans(row)
+                self._spans(row)
             case Message():
-                title = self._message(row)
-        self.axes.set_title(_text(title, self.points))
+                self._message(row)
+        self.axes.set_title(_text(row.title, self.points))
         self.axes.set_xlim(self.start, self.start + self.seconds)
         self.axes.tick_params(axis="x", labelbottom=False, length=2)
 
     def _line(self, times: Any, values: Any, colour: str) -> None:
         self.axes.plot(self.start + times, values, color=colour, linewidth=0.6)
 
-    def _waveform(self, row: Waveform) -> str:
+    def _waveform(self, row: Waveform) -> None:
         samples = row.audio.samples
         outline: Any = thinned(Curves("", np.arange(len(samples)) / row.audio.sample_rate, samples))
         self._line(outline.times, outline.values[0], rcParams["text.color"])
         reach = 1.05 * (self.peak or 1.0)
         self.axes.set_ylim(-reach, reach)
         self.axes.yaxis.set_major_locator(MaxNLocator(3, symmetric=True))
-        return "Waveform"
 
-    def _decisions(self, row: Decisions) -> str:
+    def _decisions(self, row: Decisions) -> None:
         for level, (_, speech) in enumerate(row.speech):
             if speech is not None and len(speech):
                 self._bars(speech.bounds, level, facecolor=_PLAIN)
@@ -148,9 +147,8 @@ class _Painter:
                 middle = self.start + self.seconds / 2
                 self.axes.text(middle, level, words, color=MUTED, va="center", ha="center")
         self._name_levels([label for label, _ in row.speech])
-        return "Speech, by detector"
 
-    def _spans(self, row: Spans) -> str:
+    def _spans(self, row: Spans) -> None:
         bounds = np.reshape(row.spans, (-1, 2))
         # Neighbours may touch, so they differ in shade.
         self._bars(bounds[::2], 0, facecolor=CROWD)
@@ -158,9 +156,8 @@ class _Painter:
         if row.marked is not None:
             self._bars(bounds[[row.marked]], 0, facecolor=_MARKED, edgecolor="k", hatch="////")
         self._name_levels([""])
-        return row.title
 
-    def _curves(self, row: Curves) -> str:
+    def _curves(self, row: Curves) -> None:
         values = np.asarray(row.values)
         for level, curve in enumerate(values):
             known = curve[np.isfinite(curve)]
@@ -171,12 +168,12 @@ class _Painter:
         if row.marked is not None:
             names[row.marked] = f"▶ {names[row.marked]}"
         self._name_levels(names)
-        return row.title
 
-    def _heatmap(self, row: Heatmap) -> str:
+    def _heatmap(self, row: Heatmap) -> None:
         times, rows, values = (np.asarray(each) for each in (row.times, row.rows, row.values))
         if not np.isfinite(values).any():
-            return self._message(Message(row.title, "Nothing to draw."))
+            self._message(Message(row.title, "Nothing to draw."))
+            return
         cells = _edges(self.start + times, self.seconds / 40), _edges(rows, 1.0), values.T
         # One click would otherwise take the brightest colours, and leave the speech dark.
         low, high = np.nanmin(values), np.nanquantile(values, 0.999, method="higher")
@@ -186,13 +183,11 @@ class _Painter:
         self.axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         scale = self.axes.inset_axes((1 + 6 / self.points, 0, 6 / self.points, 1))
         self.axes.figure.colorbar(mesh, cax=scale, ticks=MaxNLocator(4))
-        return row.title
 
-    def _message(self, row: Message) -> str:
+    def _message(self, row: Message) -> None:
         lines = textwrap.wrap(row.text, int(1.5 * self.points / em()), max_lines=2, placeholder="…")
         text = "\n".join(_text(line, self.points) for line in lines)
         self.axes.text(0.01, 0.5, text, color=MUTED, va="center", transform=self.axes.transAxes)
-        return row.title
 
     def _bars(self, bounds: Float64, level: int, **style: Any) -> None:
         spans = [(self.start + first, last - first) for first, last in bounds]

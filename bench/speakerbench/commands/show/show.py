@@ -27,7 +27,6 @@ from speakerbench.results.output_folder import require_free_file
 
 USUAL_SECONDS = 60.0
 _USUAL_VADS = ("energy", "emd_zffpr")
-_MOST = {"conditions": 4, "enhancers": 6, "detectors": 12, "feature sets": 12}
 
 
 @dataclass(frozen=True)
@@ -79,11 +78,8 @@ def show(
         for name, seconds in lengths.items()
         if seconds != clip.audio.seconds
     ]
-    title, longest = (
-        f"{audio.name}, at {rate} Hz",
-        max(lengths.values(), default=clip.audio.seconds),
-    )
-    content = picture(title, drawn, start, longest, out.suffix.lower()[1:])
+    longest = max(lengths.values(), default=clip.audio.seconds)
+    content = picture(f"{audio.name}, at {rate} Hz", drawn, start, longest, out.suffix.lower()[1:])
     with replacing(out) as temporary:
         temporary.write_bytes(content)
     said = dict.fromkeys(f"{fault.method}: {fault.message}" for fault in faults)
@@ -99,13 +95,12 @@ def _end(audio: Path, start: Seconds, end: Seconds | None) -> tuple[Seconds | No
 
 
 def _require_room(grid: Grid) -> None:
-    chosen = (
-        grid.conditions,
-        grid.choices("enhancer"),
-        grid.choices("vad"),
-        grid.choices("features"),
-    )
-    for (noun, most), count in zip(_MOST.items(), map(len, chosen), strict=True):
+    for noun, most, count in (
+        ("conditions", 4, len(grid.conditions)),
+        ("enhancers", 6, len(grid.choices("enhancer"))),
+        ("detectors", 12, len(grid.choices("vad"))),
+        ("feature sets", 12, len(grid.choices("features"))),
+    ):
         if count > most:
             raise InputError(
                 f"one picture holds {most} {noun}, and these are {count}. Draw several pictures."

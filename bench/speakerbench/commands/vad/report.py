@@ -256,6 +256,5 @@ def _figures(scores: DetectorScores) -> Iterator[Figure]:
 
 
 def _estimate(row: Row) -> kinds.IntervalRow:
-    return kinds.IntervalRow(
-        row["vad"], row[_BALANCED], row[_LOW], row[_HIGH], percent(row[_BALANCED])
-    )
+    value = row[_BALANCED]
+    return kinds.IntervalRow(row["vad"], value, row[_LOW], row[_HIGH], percent(value))

@@ -30,12 +30,8 @@ _RATES = {
 
 def heat_chart(view: ProtocolView) -> HeatChart:
     """The ranking metric of the best systems under every condition."""
-    labels = [condition.label for condition in view.conditions]
     names = [row["system"] for row in view.board]
-    values = np.array(
-        [[view.estimate(view.cells.get((name, label)))[0] for label in labels] for name in names],
-        dtype=np.float64,
-    )
+    values = view.values(names)
     best, known = view.metric.best, values[~np.isnan(values)]
     if not view.metric.percent or math.isinf(best):
         ends = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
@@ -45,7 +41,7 @@ def heat_chart(view: ProtocolView) -> HeatChart:
         palest = min(math.floor(10 * known.min(initial=best)) / 10, best - 0.1)
     else:
         palest = max(math.ceil(20 * known.max(initial=best)) / 20, best + 0.05)
-    rows, columns = slice(MOST_ROWS), [*map(view.heading, labels)]
+    rows, columns = slice(MOST_ROWS), [view.heading(one.label) for one in view.conditions]
     return HeatChart(view.metric_heading, names[rows], columns, values[rows], (palest, best))
 
 
@@ -115,25 +111,25 @@ def every_metric(view: ProtocolView) -> list[Block]:
     headers = _RATES | {EER.name: metric_header(EER)} | COST_HEADERS
     headers |= {name: metric_header(each) for name, each in metrics.items()}
 
-    def entry(value: float, name: str) -> TableEntry:
+    def entry(value: float, name: str) -> TableEntry | None:
+        if math.isnan(value):
+            return None
         if name in COST_HEADERS:
             return number_entry(value)
         metric = metrics.get(name, ACCURACY)
         return rate_entry(value, metric=metric, decimals=decimals_of(metric, view.is_trial_list))
 
-    names = [name for name in headers if not all(math.isnan(cell[name]) for cell in cells)]
-    columns: list[str | Header] = ["System", "Condition", *(headers[name] for name in names)]
-    rows = [
-        [
-            cell["system"],
-            view.heading(cell["condition"]),
-            *(entry(cell[name], name) for name in names),
-        ]
+    table = ReportTable.from_rows(
+        {
+            "System": cell["system"],
+            "Condition": view.heading(cell["condition"]),
+            **{header: entry(cell[name], name) for name, header in headers.items()},
+        }
         for cell in cells
-    ]
+    )
     caption = "Rates are percentages. For EER, minDCF (at that prior) and Cllr, lower is better."
-    blocks = long_table(view, ReportTable.of(columns, rows), "metrics", caption, "results.csv")
-    return [Folded(f"{len(rows):,} scored cells", blocks)] if len(rows) > 12 else blocks
+    blocks = long_table(view, table, "metrics", caption, "results.csv")
+    return [Folded(f"{len(cells):,} scored cells", blocks)] if len(cells) > 12 else blocks
 
 
 def _by_condition(
@@ -160,9 +156,7 @@ def _by_condition(
 
 def _curve(view: ProtocolView, system: str, family: str) -> Series:
     labels = view.snr_sweeps[family]
-    cells = (view.cells.get((system, label)) for label in labels.values())
-    values, lows, highs = zip(*map(view.estimate, cells), strict=True)
-    return Series(system, list(labels), values, lows, highs, view.styles.get(system))
+    return view.series(system, list(labels), (view.cells.get((system, c)) for c in labels.values()))
 
 
 def _robustness(view: ProtocolView, families: Sequence[str]) -> list[Block]:

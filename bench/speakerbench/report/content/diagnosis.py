@@ -1,13 +1,6 @@
 """Why systems differ: stage effects, cost and confusions."""
 
-from speakerbench.report.charts.kinds import (
-    Axis,
-    IntervalChart,
-    IntervalRow,
-    LineChart,
-    Plot,
-    Series,
-)
+from speakerbench.report.charts.kinds import Axis, IntervalChart, IntervalRow, LineChart, Plot
 from speakerbench.report.content.view import STAGE_NAMES, ProtocolView, Row
 from speakerbench.report.document import (
     Block,
@@ -51,7 +44,7 @@ def stage_effects(view: ProtocolView) -> list[Block]:
 
 def cost(view: ProtocolView) -> list[Block]:
     series = [
-        Series(name, [spent.seconds_per_hour], *view.estimate(row), view.styles.get(name))
+        view.series(name, [spent.seconds_per_hour], [row])
         for row in view.ranked
         if (spent := view.costs.get(name := row["system"])) and spent.seconds_per_hour > 0
     ]

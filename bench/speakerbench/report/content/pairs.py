@@ -19,7 +19,7 @@ _BYTES_AN_ESTIMATE, _BYTES_A_DEVIATION = 70, 16 / 3
 
 
 def pair_picker(view: ProtocolView) -> list[Block]:
-    grid = view.analysis.grids[view.protocol.label]
+    grid = view.grid
     systems = [row["system"] for row in view.board if row["system"] in grid.score_norms]
     if len(systems) < 2 or not (view.ranked and view.knows_speakers):
         return []
@@ -70,7 +70,7 @@ def _metric(
     tried: Mapping[str, set[str]],
     pools: Sequence[Sequence[str]],
 ) -> dict[str, Any]:
-    grid = view.analysis.grids[view.protocol.label]
+    grid = view.grid
     known = {name for name in tried if grid.has(name, metric.name)}
     span = metric.limits[1] - metric.limits[0]
     return {

@@ -48,8 +48,5 @@ def sweep(views: Sequence[ProtocolView]) -> list[Block]:
 def _curves(views: Sequence[ProtocolView], swept: str, legend: ProtocolView) -> list[Series]:
     boards = [{row["system"]: row for row in view.ranked} for view in views]
     x = [view.protocol.parameters[swept] for view in views]
-    curves = []
-    for name in dict.fromkeys(name for board in boards for name in board):
-        values, lows, highs = zip(*(legend.estimate(b.get(name)) for b in boards), strict=True)
-        curves.append(Series(name, x, values, lows, highs, legend.styles.get(name)))
-    return curves
+    names = dict.fromkeys(name for board in boards for name in board)
+    return [legend.series(name, x, (board.get(name) for board in boards)) for name in names]

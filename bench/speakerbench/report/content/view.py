@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
-from speakerbench.report.charts.kinds import Axis
+from speakerbench.contracts.arrays import Float64
+from speakerbench.report.charts.kinds import Axis, Series
 from speakerbench.report.charts.palette import COLOURS
 from speakerbench.report.tables import BLANK, Header, TableEntry
 from speakerbench.report.wording import (
@@ -231,10 +233,18 @@ class ProtocolView:
 
     def estimate(self, row: Row | None) -> tuple[float, float, float]:
         """A row's ranking metric and its interval."""
-        if row is None:
-            return (float("nan"),) * 3
-        value, low, high = (row[column] for column in self.metric.columns)
+        value, low, high = (row[column] if row else math.nan for column in self.metric.columns)
         return value, low, high
+
+    def series(self, system: str, x: Sequence[float], rows: Iterable[Row | None]) -> Series:
+        """The ranking metric and its interval at each of `x`, in the system's style."""
+        values, lows, highs = zip(*map(self.estimate, rows), strict=True)
+        return Series(system, x, values, lows, highs, self.styles.get(system))
+
+    def values(self, systems: Iterable[str]) -> Float64:
+        """The ranking metric, with a row for each system and a column for each condition."""
+        cells = ([self.cells.get((name, c.label)) for c in self.conditions] for name in systems)
+        return np.array([[self.estimate(cell)[0] for cell in row] for row in cells], np.float64)
 
     def file_name(self, stem: str) -> str:
         protocols = self.analysis.record.protocols
