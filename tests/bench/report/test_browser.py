@@ -331,12 +331,11 @@ def test_print_keeps_every_column(visit, study, tmp_path):
 def test_the_detectors_page_gives_errors_first_and_tests_the_lead(visit, tmp_path):
     def page_of(name, false_alarms):
         # Each row is a speaker's speech, non-speech, misses and false alarms, in seconds.
-        cells = {
+        outcomes = {
             (vad, condition): np.array([(10, 10, 1, alarms) for alarms in own], float)
             for vad, own in {"a": [1, 3] * 4, "b": false_alarms}.items()
             for condition in ("clean", "noisy")
         }
-        outcomes = SimpleNamespace(cells=cells)
         conditions = [SimpleNamespace(label=label, snr=None) for label in ("clean", "noisy")]
         grid = SimpleNamespace(dataset=SimpleNamespace(label="x"), conditions=conditions)
         found = score_table(grid, outcomes), comparison_table(outcomes), lead_of(outcomes)
