@@ -29,10 +29,10 @@ def test_a_broken_plugin_fails_its_own_check_alone_and_is_told_what_to_change(ve
 @pytest.mark.parametrize(
     ("suite", "kinds"),
     [
-        (front_ends.SUITE, {"enhancer", "vad", "features", "corruptor"}),
-        (classifiers.SUITE, {"classifier"}),
-        (normalisers.SUITE, {"normaliser"}),
-        (datasets.SUITE, {"dataset"}),
+        (front_ends.CHECKLIST, {"enhancer", "vad", "features", "corruptor"}),
+        (classifiers.CHECKLIST, {"classifier"}),
+        (normalisers.CHECKLIST, {"normaliser"}),
+        (datasets.CHECKLIST, {"dataset"}),
     ],
 )
 def test_every_check_has_a_broken_plugin(suite, kinds):

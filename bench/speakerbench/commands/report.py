@@ -27,7 +27,7 @@ _SOURCES_FILE = ".report-sources.json"
 _REPORT = Layout("report", _SOURCES_FILE, lambda folder: [_SOURCES_FILE, *format_1_report(folder)])
 
 
-class _Sources(Record):
+class _ReportedRuns(Record):
     """Which runs a folder's report is of, where the folder is not a run's own."""
 
     format: int = FORMAT_VERSION
@@ -57,7 +57,7 @@ def report_on(
         changes |= {"command": _commands(runs, folders), "experiment": {}}
     run = replace(run, record=run.record.model_copy(update=changes))
 
-    sources = _Sources(runs=tuple(map(_identity, runs)))
+    sources = _ReportedRuns(runs=tuple(map(_identity, runs)))
     inputs = [folder / name for folder in folders for name in (RECORD_FILE, *REPORT_FILES)]
     inputs += [utterances] if utterances else []
     with output_folder(out, _REPORT, inputs, overwrite) as output:
@@ -122,12 +122,12 @@ def _identity(run: Run) -> str:
     return " ".join([run.record.name, *(p.trials_fingerprint for p in run.record.protocols)])
 
 
-def _other_report(out: Path, sources: _Sources) -> str:
+def _other_report(out: Path, sources: _ReportedRuns) -> str:
     """A leaderboard may be refreshed, or gain a run, without asking."""
     if (out / RECORD_FILE).exists():
         return f"{out} holds a run, whose own report would be replaced."
     try:
-        held = read_json(out / _SOURCES_FILE, _Sources).runs
+        held = read_json(out / _SOURCES_FILE, _ReportedRuns).runs
     except InputError:
         return ""
     return "" if set(held) <= set(sources.runs) else f"{out} holds the report of other runs."

@@ -23,7 +23,7 @@ _Sources: TypeAlias = dict[_Place, tuple[Run, Cell]]
 
 
 @dataclass(frozen=True, eq=False)
-class _Entrant:
+class _MergedSystem:
     """A system of the merged run."""
 
     system: SystemRecord
@@ -49,26 +49,26 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
 
     protocols: dict[str, ProtocolRecord] = {}
     trials: dict[str, Trials] = {}
-    entrants: list[_Entrant] = []
+    merged: list[_MergedSystem] = []
     caveats = []
     earlier: dict[str, RunRecord] = {}
     for title, run in zip(titles, runs, strict=True):
         labels = _add_protocols(run, protocols, trials)
-        known = len(entrants)
-        _add_systems(run, title, labels, entrants)
+        known = len(merged)
+        _add_systems(run, title, labels, merged)
         differences, affected = _differences(title, run.record, earlier)
         caveats += differences
-        entrants[known:] = [
+        merged[known:] = [
             replace(e, system=_off_grid(e.system)) if e.first_name in affected else e
-            for e in entrants[known:]
+            for e in merged[known:]
         ]
         earlier[title] = run.record
 
     sources = {
-        (protocol, entrant.system.name, condition): source
+        (protocol, held.system.name, condition): source
         for label in protocols
-        for entrant in entrants
-        for (protocol, condition), source in entrant.sources.items()
+        for held in merged
+        for (protocol, condition), source in held.sources.items()
         if protocol == label
     }
     cells = tuple(
@@ -80,12 +80,12 @@ def merge(runs: Sequence[Run], names: Sequence[str] = ()) -> Run:
         run, original = sources[cell.protocol, cell.system, cell.condition]
         return run.scores(original)
 
-    parts = {"systems": tuple(e.system for e in entrants), "protocols": tuple(protocols.values())}
+    parts = {"systems": tuple(e.system for e in merged), "protocols": tuple(protocols.values())}
     record = _joined([run.record for run in runs])
     record = record.model_copy(
         update=parts | {"cells": cells, "caveats": _distinct((*record.caveats, *caveats))}
     )
-    return Run(record, trials, scores, tuple(cost for e in entrants for cost in e.costs.values()))
+    return Run(record, trials, scores, tuple(cost for e in merged for cost in e.costs.values()))
 
 
 def _differences(
@@ -194,26 +194,28 @@ def _add_protocols(
     return labels
 
 
-def _add_systems(run: Run, title: str, labels: Mapping[str, str], entrants: list[_Entrant]) -> None:
+def _add_systems(
+    run: Run, title: str, labels: Mapping[str, str], merged: list[_MergedSystem]
+) -> None:
     by_system: dict[str, _Sources] = {system.name: {} for system in run.record.systems}
     for cell in run.record.cells:
         by_system[cell.system][labels[cell.protocol], cell.condition] = run, cell
     for system in run.record.systems:
         sources = by_system[system.name]
-        namesakes = (e for e in entrants if e.first_name == system.name)
-        entrant = next((e for e in namesakes if _same_results(e.sources, sources)), None)
-        if entrant is None:
-            entrant = _Entrant(_kept_apart(system, title, entrants), system.name, {}, {})
-            entrants.append(entrant)
+        namesakes = (e for e in merged if e.first_name == system.name)
+        held = next((e for e in namesakes if _same_results(e.sources, sources)), None)
+        if held is None:
+            held = _MergedSystem(_kept_apart(system, title, merged), system.name, {}, {})
+            merged.append(held)
         for place, source in sources.items():
-            owner, cell = entrant.sources.get(place, source)
+            owner, cell = held.sources.get(place, source)
             # The scores are the same, so each run's metrics hold for both.
             measured = source[1].metrics | cell.metrics
-            entrant.sources[place] = owner, cell.model_copy(update={"metrics": measured})
+            held.sources[place] = owner, cell.model_copy(update={"metrics": measured})
         for cost in run.costs:
             if cost.system == system.name and cost.protocol in labels:
-                changes = {"protocol": labels[cost.protocol], "system": entrant.system.name}
-                entrant.costs.setdefault(changes["protocol"], cost.model_copy(update=changes))
+                changes = {"protocol": labels[cost.protocol], "system": held.system.name}
+                held.costs.setdefault(changes["protocol"], cost.model_copy(update=changes))
 
 
 def _same_results(first: _Sources, second: _Sources) -> bool:
@@ -225,8 +227,8 @@ def _same_results(first: _Sources, second: _Sources) -> bool:
     )
 
 
-def _kept_apart(system: SystemRecord, title: str, entrants: Sequence[_Entrant]) -> SystemRecord:
-    taken = {entrant.system.name for entrant in entrants}
+def _kept_apart(system: SystemRecord, title: str, merged: Sequence[_MergedSystem]) -> SystemRecord:
+    taken = {held.system.name for held in merged}
     if system.name not in taken:
         return system
     return _off_grid(system).model_copy(update={"name": _unused(f"{system.name} [{title}]", taken)})

@@ -27,12 +27,12 @@ Row: TypeAlias = dict[str, object]
 
 
 @dataclass(frozen=True)
-class Standing:
+class Placing:
     rank: int
     tied: bool
 
 
-Standings: TypeAlias = dict[tuple[str, str, str], Standing]
+Placings: TypeAlias = dict[tuple[str, str, str], Placing]
 """By system, condition (or `POOLED`) and metric."""
 
 
@@ -44,9 +44,9 @@ class _Test:
     outcome: Difference
 
 
-def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[Row], Standings]:
+def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[Row], Placings]:
     rows: list[Row] = []
-    standings: Standings = {}
+    placings: Placings = {}
     references = _baselines(grid, baseline)
     for metric in grid.all_wrong:
         pooled: list[_Test] = []
@@ -61,12 +61,12 @@ def compare_systems(grid: CellGrid, baseline: Mapping[str, str]) -> tuple[list[R
             rows += judged
             behind = {row["system"] for row in judged if row["verdict"] != "tied"}
             for name, rank in ranks.items():
-                standings[name, condition, metric] = Standing(rank, name not in behind)
+                placings[name, condition, metric] = Placing(rank, name not in behind)
             family = pooled if condition == POOLED else by_condition
             family += _tests(condition, group, references)
         for family in (pooled, by_condition):
             rows += _judge(grid, metric, "baseline", family, _holm(family))
-    return rows, standings
+    return rows, placings
 
 
 def verdict(gain: float, p_value: float) -> str:

@@ -147,11 +147,11 @@ def analyse(run: Run) -> Analysis:
     measured = measure(run)
     grids = {p.label: CellGrid.of(run, p.label, measured) for p in run.record.protocols}
     comparisons, leaderboard, effects, robustness = [], [], [], []
-    standings = {}
+    placings = {}
     for label, grid in grids.items():
-        tests, standings[label] = compare_systems(grid, run.record.baseline)
+        tests, placings[label] = compare_systems(grid, run.record.baseline)
         comparisons += tests
-        leaderboard += leaderboard_rows(grid, standings[label])
+        leaderboard += leaderboard_rows(grid, placings[label])
         effects += stage_effects(grid)
         robustness += robustness_rows(grid)
     metrics = metrics_of(run.record.metrics)
@@ -159,7 +159,7 @@ def analyse(run: Run) -> Analysis:
     ranks = dict.fromkeys(["rank", *(f"{name}_rank" for name in ranked_apart(metrics))], "Int64")
     return Analysis(
         run=run,
-        table=results_table(run.record, grids, standings),
+        table=results_table(run.record, grids, placings),
         comparisons=pd.DataFrame(comparisons, columns=COMPARISON_COLUMNS),
         leaderboard=pd.DataFrame(leaderboard, columns=columns).astype(ranks),
         effects=pd.DataFrame(effects, columns=EFFECT_COLUMNS),

@@ -1,10 +1,10 @@
-"""Each system's standing over all conditions."""
+"""Each system's placing over all conditions."""
 
 from speakerbench.errors import some_of
-from speakerbench.stats.comparisons import POOLED, Row, Standings
+from speakerbench.stats.comparisons import POOLED, Placings, Row
 from speakerbench.stats.grid import CLEAN, CellGrid, has_met
 from speakerbench.stats.metrics import ACCURACY, EER, GROUPS
-from speakerbench.stats.table import interval_columns, standing_columns, system_columns
+from speakerbench.stats.table import interval_columns, placing_columns, system_columns
 
 LEADERBOARD_COLUMNS = (
     "protocol", "system", "vad", "features", "classifier", "origin",
@@ -14,17 +14,17 @@ LEADERBOARD_COLUMNS = (
 )  # fmt: skip
 
 
-def leaderboard_rows(grid: CellGrid, standings: Standings) -> list[Row]:
+def leaderboard_rows(grid: CellGrid, placings: Placings) -> list[Row]:
     def place(name: str) -> tuple[int, int]:
-        standing = standings.get((name, POOLED, grid.metric))
-        return (grid.group(name, grid.metric), standing.rank) if standing else (len(GROUPS), 0)
+        placing = placings.get((name, POOLED, grid.metric))
+        return (grid.group(name, grid.metric), placing.rank) if placing else (len(GROUPS), 0)
 
     noisy = [label for label in grid.pooled if label != CLEAN]
     unmet = [c for c in noisy if not any(has_met(grid.systems[name], c) for name in grid.ranked)]
     rows = []
     for name in sorted(grid.systems, key=place):
-        row = _description(grid, name) | standing_columns(grid, standings, name, POOLED)
-        if (name, POOLED, grid.metric) in standings:
+        row = _description(grid, name) | placing_columns(grid, placings, name, POOLED)
+        if (name, POOLED, grid.metric) in placings:
             for metric in grid.all_wrong:
                 if grid.has(name, metric):
                     row |= interval_columns(metric, grid.pool(name, grid.pooled, metric))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from speakerbench.results.record import STAGES, Cell, RunRecord
-from speakerbench.stats.comparisons import Row, Standings
+from speakerbench.stats.comparisons import Placings, Row
 from speakerbench.stats.estimates import Estimate, interval
 from speakerbench.stats.grid import CellGrid, has_met
 from speakerbench.stats.identification import OPEN_SET_FALSE_ALARMS
@@ -56,21 +56,21 @@ def system_columns(grid: CellGrid, name: str, scored: bool) -> Row:
     )
 
 
-def standing_columns(grid: CellGrid, standings: Standings, system: str, condition: str) -> Row:
+def placing_columns(grid: CellGrid, placings: Placings, system: str, condition: str) -> Row:
     row: Row = {}
     prefixes = {"": grid.metric} | {f"{name}_": name for name in ranked_apart(grid.metrics)}
     for prefix, metric in prefixes.items():
-        standing = standings.get((system, condition, metric))
-        row[f"{prefix}rank"] = standing.rank if standing else None
-        row[f"{prefix}tied"] = bool(standing and standing.tied)
+        placing = placings.get((system, condition, metric))
+        row[f"{prefix}rank"] = placing.rank if placing else None
+        row[f"{prefix}tied"] = bool(placing and placing.tied)
     return row
 
 
 def results_table(
-    record: RunRecord, grids: Mapping[str, CellGrid], standings: Mapping[str, Standings]
+    record: RunRecord, grids: Mapping[str, CellGrid], placings: Mapping[str, Placings]
 ) -> pd.DataFrame:
     rows = [
-        {"dataset": record.dataset} | _row(cell, grids[cell.protocol], standings[cell.protocol])
+        {"dataset": record.dataset} | _row(cell, grids[cell.protocol], placings[cell.protocol])
         for cell in record.cells
     ]
     columns = with_metric_columns(TABLE_COLUMNS, metrics_of(record.metrics), "tied")
@@ -96,7 +96,7 @@ def results_table(
     return table
 
 
-def _row(cell: Cell, grid: CellGrid, standings: Standings) -> Row:
+def _row(cell: Cell, grid: CellGrid, placings: Placings) -> Row:
     row = system_columns(grid, cell.system, cell.status == "ok") | {
         "condition": cell.condition,
         "status": cell.status,
@@ -104,7 +104,7 @@ def _row(cell: Cell, grid: CellGrid, standings: Standings) -> Row:
         "narrow_band": grid.conditions[cell.condition].narrow_band,
         "met": has_met(grid.systems[cell.system], cell.condition),
     }
-    row |= standing_columns(grid, standings, cell.system, cell.condition)
+    row |= placing_columns(grid, placings, cell.system, cell.condition)
     if measures := grid.measured.get((cell.system, cell.condition)):
         row |= measures.columns
         for metric, estimate in measures.estimates.items():

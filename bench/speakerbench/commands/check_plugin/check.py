@@ -39,7 +39,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Suite:
+class Checklist:
     basic: Check
     """If it fails the others would only repeat it."""
     others: tuple[Check, ...]

@@ -33,11 +33,11 @@ from speakerbench.registry.kinds import kind_named
 from speakerbench.registry.plugins import Registry
 from speakerbench.results.record import Fault
 
-_SUITES = {
-    "classifier": classifiers.SUITE,
-    "normaliser": normalisers.SUITE,
-    "metric": metrics.SUITE,
-    "dataset": datasets.SUITE,
+_CHECKLISTS = {
+    "classifier": classifiers.CHECKLIST,
+    "normaliser": normalisers.CHECKLIST,
+    "metric": metrics.CHECKLIST,
+    "dataset": datasets.CHECKLIST,
 }
 _IN_A_WORKER = "use in a worker"
 _LONGEST_TIMEOUT_SECONDS = 86_400
@@ -109,17 +109,17 @@ def _findings(candidate: Candidate, first: Workers, second: Workers) -> Iterator
     if (arrival := tried(Check(_IN_A_WORKER, _arrives, _PICKLING_ADVICE))).problem:
         yield arrival
         return
-    suite = _SUITES.get(candidate.kind, front_ends.SUITE)
+    checklist = _CHECKLISTS.get(candidate.kind, front_ends.CHECKLIST)
     repeatable = True
-    for check in (READY, suite.basic, *suite.others):
+    for check in (READY, checklist.basic, *checklist.others):
         if not repeatable and check.name == "probe independence":
             continue
         yield (finding := tried(check))
-        if finding.fatal or (finding.problem and check not in suite.others):
+        if finding.fatal or (finding.problem and check not in checklist.others):
             return
         repeatable &= not (finding.problem and check.name == "determinism")
     if repeatable:
-        yield _in_two_workers([outcome(suite.sample, workers) for workers in (first, second)])
+        yield _in_two_workers([outcome(checklist.sample, workers) for workers in (first, second)])
 
 
 def _in_two_workers(samples: list[Any]) -> Finding:

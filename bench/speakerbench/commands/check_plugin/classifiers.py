@@ -9,9 +9,9 @@ import numpy as np
 
 from speakerbench.commands.check_plugin.check import (
     Check,
+    Checklist,
     Outputs,
     Subject,
-    Suite,
     after_pickling,
     determinism,
     identical,
@@ -183,7 +183,7 @@ def _sample(subject: Subject) -> Outputs:
     return _scores(after_pickling(_model(subject)), _probes())
 
 
-SUITE = Suite(
+CHECKLIST = Checklist(
     Check("shapes and finite values", _shapes, "It must learn 4 speakers from 3 utterances each."),
     (
         Check("listed models", _listed_models, "Score the models at the positions in `models`."),

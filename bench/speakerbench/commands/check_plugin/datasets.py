@@ -11,9 +11,9 @@ import numpy as np
 
 from speakerbench.commands.check_plugin.check import (
     Check,
+    Checklist,
     Outputs,
     Subject,
-    Suite,
     determinism,
     require,
 )
@@ -133,7 +133,7 @@ def _empty_folder(subject: Subject) -> None:
                 with_parameters(dataset, **folders).load()
 
 
-SUITE = Suite(
+CHECKLIST = Checklist(
     Check("shapes and finite values", _shapes, "It must load the corpus that it was given."),
     (
         Check("audio is there", _audio_is_there, "List audio files that exist, and parts in them."),

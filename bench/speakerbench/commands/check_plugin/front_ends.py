@@ -11,9 +11,9 @@ import numpy as np
 
 from speakerbench.commands.check_plugin.check import (
     Check,
+    Checklist,
     Outputs,
     Subject,
-    Suite,
     after_pickling,
     determinism,
     identical,
@@ -188,7 +188,7 @@ def _sample(subject: Subject) -> Outputs:
     return replace(stage, method=after_pickling(stage.method))(_probe(3))
 
 
-SUITE = Suite(
+CHECKLIST = Checklist(
     Check("shapes and finite values", _shapes, "It must work on 2 s of voice at 8000 Hz."),
     (
         Check("inputs left unchanged", _inputs_unchanged, "Work on a .copy() of the samples."),

@@ -6,9 +6,9 @@ import numpy as np
 
 from speakerbench.commands.check_plugin.check import (
     Check,
+    Checklist,
     Outputs,
     Subject,
-    Suite,
     determinism,
     require,
     trying,
@@ -65,7 +65,7 @@ def _awkward_scores(subject: Subject) -> None:
             _measure(subject, scores, targets)
 
 
-SUITE = Suite(
+CHECKLIST = Checklist(
     Check("one number", _sample, "It gets float32 scores and boolean targets, of one shape."),
     (
         determinism(_sample, "the same trials gave two values. Seed any random generator."),

@@ -6,9 +6,9 @@ import numpy as np
 
 from speakerbench.commands.check_plugin.check import (
     Check,
+    Checklist,
     Outputs,
     Subject,
-    Suite,
     determinism,
     require,
 )
@@ -81,7 +81,7 @@ def _constant(subject: Subject) -> None:
     _normalised(subject, _trials(0, spread=0), spread=0)
 
 
-SUITE = Suite(
+CHECKLIST = Checklist(
     Check("shapes and finite values", _declarations, "Return one finite score for each trial."),
     (
         Check("higher is more alike", _direction, "It must keep targets above the others."),

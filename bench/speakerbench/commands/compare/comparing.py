@@ -35,15 +35,15 @@ class HasRun(Protocol):
     def run(self) -> Run: ...
 
 
-Source: TypeAlias = str | os.PathLike[str] | Run | HasRun
+GateSide: TypeAlias = str | os.PathLike[str] | Run | HasRun
 """A run's folder, its `baseline.json` under any name, or what `speakerbench.run` returned."""
 _Twins: TypeAlias = tuple[str, BaselineCell, BaselineCell]
 """What to call the system, and its cell in each run."""
 
 
 def assert_no_regression(
-    base: Source,
-    new: Source,
+    base: GateSide,
+    new: GateSide,
     *,
     metric: str | Sequence[str] = (),
     tolerance: float = TOLERANCE,
@@ -76,8 +76,8 @@ def assert_no_regression(
 
 
 def compare(
-    base: Source,
-    new: Source,
+    base: GateSide,
+    new: GateSide,
     *,
     metric: str | Sequence[str] = (),
     tolerance: float = TOLERANCE,
@@ -154,7 +154,7 @@ def _metrics_named(names: Sequence[str], recorded: Sequence[MetricRecord]) -> li
     return [metric for name, metric in every.items() if name in {each.name for each in found}]
 
 
-def _read(source: Source) -> Run | GateBaseline:
+def _read(source: GateSide) -> Run | GateBaseline:
     if not isinstance(source, str | os.PathLike):
         return source if isinstance(source, Run) else source.run
     path = Path(source).expanduser()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from scipy import special
 
-from speakerbench.commands.compare.verdict import Evidence, GateCheck, Outcome
+from speakerbench.commands.compare.verdict import Evidence, GateCheck, GateOutcome
 from speakerbench.stats.comparisons import POOLED
 from speakerbench.stats.estimates import (
     ALPHA,
@@ -69,7 +69,7 @@ def judge(pairs: Sequence[Pair], tolerance: float) -> list[GateCheck]:
     corrected = holm([drop.p_value if drop.value > 0 else 1.0 for drop in drops]).tolist()
     for pair, drop, p_holm in zip(pairs, drops, corrected, strict=True):
         large = _large_drop(pair, len(pairs))
-        outcome: Outcome = "pass"
+        outcome: GateOutcome = "pass"
         # Rounded, so that a drop of exactly the tolerance passes whatever its last bit.
         if round(drop.value, 12) > tolerance:
             if p_holm < ALPHA:

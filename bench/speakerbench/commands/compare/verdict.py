@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from speakerbench.stats.estimates import Interval
 from speakerbench.stats.metrics import RunMetric
 
-Outcome: TypeAlias = Literal["pass", "regression", "large drop", "missing", "newly failed"]
+GateOutcome: TypeAlias = Literal["pass", "regression", "large drop", "missing", "newly failed"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class GateCheck:
     protocol: str
     system: str
     condition: str
-    outcome: Outcome
+    outcome: GateOutcome
     evidence: Evidence | None = None
     reason: str = ""
 

@@ -15,8 +15,8 @@ from speakerbench.commands.export.naming import NamedSet, name_set
 from speakerbench.commands.export.record import (
     EXPORT_FILE,
     KEYS_FOLDER,
+    ExportPart,
     ExportRecord,
-    Part,
     TrialKey,
     read_export_record,
     write_key,
@@ -135,7 +135,7 @@ def _with_effects(
 def _listed(
     folder: Path, run: RunRecord, plan: Plan, graph: Graph, written: Written
 ) -> ExportRecord:
-    parts = list[tuple[Part, NamedSet, int]]()
+    parts = list[tuple[ExportPart, NamedSet, int]]()
     numbers = {each: number for number, each in enumerate(graph.rounds, 1)}
     for position, protocol in enumerate(plan.protocols):
         sets = [name_set(numbers[r], r, graph.rounds[r], written) for r in protocol.rounds]
@@ -147,7 +147,7 @@ def _listed(
             for named in sets:
                 each, model = named.round, named.round.models[0]
                 is_by_text = model.name.startswith(f"{model.speaker}/") and not each.pairs
-                part = Part(
+                part = ExportPart(
                     folder=f"{named.folder}/{name}",
                     protocol=protocol.label,
                     repeat=each.repeat + 1,

@@ -10,7 +10,7 @@ import numpy as np
 
 from speakerbench.cache.atomic import replacing
 from speakerbench.commands.export.naming import ListedAudio, NamedSet
-from speakerbench.commands.export.record import TRIALS_FILE, VOXCELEB_TRIALS_FILE, Part
+from speakerbench.commands.export.record import TRIALS_FILE, VOXCELEB_TRIALS_FILE, ExportPart
 from speakerbench.report.escape import csv_text
 
 _DATA_FILES = "wav.scp", "utt2spk", "spk2utt", "speechbrain.csv"
@@ -31,7 +31,7 @@ LIST_FILES = (
 
 
 def write_lists(
-    folder: Path, parts: Sequence[tuple[Part, NamedSet, int]], sample_rate: int
+    folder: Path, parts: Sequence[tuple[ExportPart, NamedSet, int]], sample_rate: int
 ) -> None:
     """Each part comes with its set, and the position of its condition."""
     sets = list(dict.fromkeys(named for _, named, _ in parts))
@@ -56,10 +56,10 @@ def write_lists(
     headings = "id", "role", "original", "speaker", "folder", "condition", "audio"
     _write_table(folder / "ids.csv", headings, (map(csv_text, row) for row in _id_rows(parts)))
     rows = ([csv_text(str(value)) for _, value in part] for part, _, _ in parts)
-    _write_table(folder / "parts.csv", list(Part.model_fields), rows)
+    _write_table(folder / "parts.csv", list(ExportPart.model_fields), rows)
 
 
-def _id_rows(parts: Sequence[tuple[Part, NamedSet, int]]) -> Iterator[tuple[str, ...]]:
+def _id_rows(parts: Sequence[tuple[ExportPart, NamedSet, int]]) -> Iterator[tuple[str, ...]]:
     """Each id, with the corpus's own names for it and for its speaker."""
     for part, named, condition in parts:
         places = [(named.probes[condition], part.folder, part.condition)]

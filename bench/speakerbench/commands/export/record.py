@@ -18,7 +18,7 @@ TRIALS_FILE = "trials"
 VOXCELEB_TRIALS_FILE = "trials-voxceleb.txt"
 
 
-class Part(Record):
+class ExportPart(Record):
     """One set's probes under one condition. A set is one enrolment and the probes that meet it."""
 
     folder: str
@@ -38,7 +38,7 @@ class ExportRecord(Record):
     """The largest magnitude of any sample. Full scale is 1."""
     met: tuple[str, ...] = ()
     """The kinds of noise in enrolment."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[ExportPart, ...] = ()
     """By protocol, condition and set, as the lines of the whole trial list are."""
     run: RunRecord
     """With no system and no cell."""

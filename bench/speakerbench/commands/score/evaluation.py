@@ -15,7 +15,7 @@ from speakerbench.registry.spec import Choice
 from speakerbench.results.record import RunRecord
 from speakerbench.results.trials import Trials
 
-Scored: TypeAlias = Normalised | Setback | None
+CellScores: TypeAlias = Normalised | Setback | None
 """A cell's scores, or why there are none. None if none were given."""
 
 
@@ -77,6 +77,6 @@ class SystemScores:
     source: str
     """The name of its embeddings or scores."""
     back_end: Choice | None
-    cells: Mapping[tuple[str, str], Scored]
+    cells: Mapping[tuple[str, str], CellScores]
     """By protocol and condition."""
     notes: tuple[str, ...]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from speakerbench.commands.score.back_ends import learns
-from speakerbench.commands.score.evaluation import Evaluation, Scored, SystemScores, TrialSet
+from speakerbench.commands.score.evaluation import CellScores, Evaluation, SystemScores, TrialSet
 from speakerbench.commands.score.submission import Submission
 from speakerbench.contracts.arrays import Indices, Mask
 from speakerbench.engine.embeddings import Embeddings, TrialRows, score_embeddings
@@ -32,7 +32,7 @@ def given_embeddings(
         [read_embeddings(x) if isinstance(x, Path) else x for x in sources]
     )
     lookup = _Lookup(table, evaluation, failed)
-    results: list[dict[tuple[str, str], Scored]] = [{} for _ in classifiers]
+    results: list[dict[tuple[str, str], CellScores]] = [{} for _ in classifiers]
     for place in evaluation.cells:
         sets = evaluation.sets(*place)
         by_set = [lookup.scored(own, classifiers, submission) for own in sets]
@@ -62,7 +62,7 @@ class _Lookup:
 
     def scored(
         self, own: TrialSet, classifiers: Sequence[Choice], submission: Submission
-    ) -> list[Scored]:
+    ) -> list[CellScores]:
         """By classifier. A failed trial is kept from it, and gets minus infinity."""
         kept, dev = ~self.failed[own.trials], self.evaluation.dev
         scores = np.full(len(kept), -np.inf, np.float32)
@@ -76,7 +76,7 @@ class _Lookup:
         background = self._rows(list(own.background), own, "background")
         speakers = list(own.background.values())[: len(background)]
         embeddings = Embeddings(self.table.vectors, background, speakers, self.quality)
-        results: list[Scored] = []
+        results: list[CellScores] = []
         for classifier, is_needed in zip(classifiers, needs_dev, strict=True):
             own_dev = dev_rows if is_needed else None
             result = score_embeddings(classifier, embeddings, test_rows, own_dev, submission.seed)
@@ -128,7 +128,7 @@ class _Lookup:
         return rows
 
 
-def _end_to_end(parts: Sequence[Scored]) -> Scored:
+def _end_to_end(parts: Sequence[CellScores]) -> CellScores:
     """A cell's sets as one. It has scores only if they all have."""
     results = [part for part in parts if isinstance(part, Normalised)]
     if len(results) < len(parts):

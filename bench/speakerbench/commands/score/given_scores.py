@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from speakerbench.commands.score.back_ends import learns
-from speakerbench.commands.score.evaluation import Evaluation, Scored, SystemScores
+from speakerbench.commands.score.evaluation import CellScores, Evaluation, SystemScores
 from speakerbench.commands.score.precision import moved_note, narrowed
 from speakerbench.commands.score.submission import Submission
 from speakerbench.contracts.arrays import Indices, Mask
@@ -45,7 +45,7 @@ def given_scores(
             evaluation.quality(listed.names),
         )
 
-    def cell(trials: Indices, chain: Choice | None) -> Scored:
+    def cell(trials: Indices, chain: Choice | None) -> CellScores:
         if not has_scores[trials].any():
             return None
         if chain is None:

@@ -12,7 +12,7 @@ from speakerbench.commands.run_record import described_methods, installed_versio
 from speakerbench.commands.saving import RUN, default_run_folder, require_room_for, save_run
 from speakerbench.commands.score.back_ends import BackEnds
 from speakerbench.commands.score.bare_list import listed_evaluation
-from speakerbench.commands.score.evaluation import Evaluation, Scored, SystemScores
+from speakerbench.commands.score.evaluation import CellScores, Evaluation, SystemScores
 from speakerbench.commands.score.exported import exported_evaluation
 from speakerbench.commands.score.given_embeddings import given_embeddings
 from speakerbench.commands.score.given_scores import given_scores
@@ -142,7 +142,7 @@ def _system(system: SystemScores, submission: Submission, met: tuple[str, ...]) 
     return SystemRecord(name=name, **stages, origin="external", met=met)
 
 
-def _cell(protocol: str, system: str, condition: str, result: Scored) -> Cell:
+def _cell(protocol: str, system: str, condition: str, result: CellScores) -> Cell:
     cell = Cell(protocol=protocol, system=system, condition=condition)
     if result is None:
         return cell.model_copy(update={"status": "failed", "reason": _UNSCORED})
