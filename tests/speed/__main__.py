@@ -20,8 +20,9 @@ from tests.speed.timing import once, use_one_thread
 
 KERNELS = "emd", "gmm", "mfcc", "burg", "metrics"
 PARTS = "startup", "grid", *KERNELS, "embeddings", "networks", "gpu"
-PARTS += "commands", "methods", "corpora", "scale"
-_MODULES = {"startup": "commands", "gpu": "networks", **dict.fromkeys(KERNELS, "kernels")}
+PARTS += "commands", "board", "methods", "corpora", "scale"
+_MODULES = {"startup": "commands", "board": "commands", "gpu": "networks"}
+_MODULES |= dict.fromkeys(KERNELS, "kernels")
 
 
 def _options() -> argparse.Namespace:
@@ -82,6 +83,8 @@ def _tables(part: str, options: argparse.Namespace, folder: Path) -> Iterator[Ta
             yield "Networks on a GPU", COMPARISON_HEADINGS, module.gpu_rows(folder)
         case "commands":
             yield "Commands", module.HEADINGS, module.rows(inputs, options.named)
+        case "board":
+            yield "A leaderboard's commands", module.HEADINGS, module.board_rows(folder)
         case "methods":
             yield from module.tables(inputs, options.spec, options.named)
         case "corpora":

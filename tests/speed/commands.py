@@ -70,6 +70,27 @@ def rows(inputs: Sequence[Input], names: Sequence[str]) -> Iterator[tuple[str, .
             yield f"`{title}`", corpus.size if sized else "", *times
 
 
+def board_rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    """One task of `open-1`, and then all. Python's time for all would be the command's again."""
+    for size, tasks in (("one task", ("--task", "fsdd-identification")), ("all its tasks", ())):
+        for title, arguments in board_arguments(folder / size, tasks).items():
+            typed = [title, *map(str, arguments)]
+            works = [partial(command_seconds, *typed), partial(_in_this_process, typed)]
+            if title == "submit" and not tasks:
+                del works[1]
+            times = (timed(partial(_into_empty, arguments[-1], work)) for work in works)
+            yield f"`{title}`", f"`mfcc` on `open-1`, {size}", *times
+
+
+def board_arguments(folder: Path, tasks: Sequence[str]) -> dict[str, tuple]:
+    """Each ends with the folder that it writes."""
+    entry = "open-1", "--name", "timed", "--features", "mfcc", "--training-data", "none"
+    return {
+        "submit": (*entry, *tasks, "--jobs", 2, "--no-cache", "--out", folder / "board"),
+        "leaderboard": (folder / "board", "--out", folder / "site"),
+    }
+
+
 def _prepare(corpus: Input) -> tuple[Path, Path]:
     """Write what the commands read. Returns an experiment of 8 cells, and its finished run."""
     folder, utterances = corpus.folder, corpus.utterances

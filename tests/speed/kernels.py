@@ -10,9 +10,13 @@ from tests.speed.timing import side_by_side
 
 def rows(module: str) -> Iterator[tuple[str, ...]]:
     for case in import_module(f"tests.speed.{module}").cases():
-        timed = iter(side_by_side([case.ours, *filter(callable, case.peers.values())]))
-        ours, theirs = next(timed), [next(timed) if callable(x) else x for x in case.peers.values()]
-        yield from (row.cells() for row in judged(case, ours, theirs))
+        yield from case_rows(case)
+
+
+def case_rows(case: Case) -> Iterator[tuple[str, ...]]:
+    timed = iter(side_by_side([case.ours, *filter(callable, case.peers.values())]))
+    ours, theirs = next(timed), [next(timed) if callable(x) else x for x in case.peers.values()]
+    return (row.cells() for row in judged(case, ours, theirs))
 
 
 def judged(case: Case, seconds: float, peer_seconds: Sequence[float]) -> Iterator[Comparison]:

@@ -34,6 +34,8 @@ _PLAIN_CELL = {
 }  # fmt: skip
 _CLASSIFIER_UNDER = {"normaliser": "gmm_ubm", "metric": "gmm_ubm+calibrate"}
 _COHORT = 2000
+# The default bandwidth is all that the synthetic voices have, and would leave them as they are.
+_WITH_PARAMETERS = {"mix": "mix(babble,awgn)", "bandwidth": "bandwidth(hz=2000)"}
 # Their models are the user's to supply or to download.
 _ON_REQUEST = {
     ("features", "onnx"): 'onnx("model.onnx")',
@@ -101,7 +103,7 @@ def _spec(entry: Offer, corpus: Input) -> str:
         return corpus.as_dataset(entry.name)
     if entry.name == "noise":
         return f"noise({str(split(SPLITS[0]).parent.with_name('noise'))!r})"
-    return "mix(babble,awgn)" if entry.name == "mix" else entry.name
+    return _WITH_PARAMETERS.get(entry.name, entry.name)
 
 
 def _cli_seconds(kind: str, specs: Sequence[str], corpus: Input) -> float:

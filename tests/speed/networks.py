@@ -12,7 +12,14 @@ import soundfile
 
 import speakerbench as sb
 from speakerbench.contracts.devices import cuda
+from speakerbench.registry import calls
+from speakerbench.registry.plugins import Registry
+from speakerbench.registry.spec import choices
 from tests import campplus
+from tests.speed.cases import Case
+from tests.speed.kernels import case_rows
+from tests.speed.network_peers import onnx_network
+from tests.speed.speech import RATE, speech
 from tests.speed.table import Comparison
 from tests.speed.timing import command_seconds, once, python
 
@@ -37,6 +44,8 @@ def cpu_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
         flags = "--features", spec, *conditions, "--jobs", 2, "--device", "cpu", *more
         return _run_seconds(trials, scratch / precision, *flags)
 
+    for length in (3, 30):
+        yield from case_rows(_from_python(model, length))
     peer = once(lambda: python(_PEERS, "onnx", model, trials, *_SNRS))
     cold = seconds("float32")
     yield Comparison("`onnx`", size, cold, "the script", peer, 1.3).cells()
@@ -48,6 +57,19 @@ def cpu_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
         ).cells()
     else:
         yield ("in bfloat16, not timed: it needs the `openvino` extra",)
+
+
+def _from_python(model: Path, seconds: float) -> Case:
+    """One utterance, on one thread."""
+    (choice,) = choices(f"onnx({str(model)!r})", "features", Registry.load(), Path.cwd())
+    samples = sb.Audio(speech(seconds), RATE).resampled(_RATE).samples
+    everything, theirs = sb.Segments([(0, seconds)]), onnx_network(str(model))
+
+    def ours() -> sb.Features:
+        return calls.extract(choice.parts[0], sb.Audio(samples, _RATE), everything)
+
+    peers = {"the script's call": lambda: theirs(samples)}
+    return Case("`onnx` from Python", f"{seconds} s", ours, peers)
 
 
 def gpu_rows(scratch: Path) -> Iterator[tuple[str, ...]]:
