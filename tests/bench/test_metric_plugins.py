@@ -325,7 +325,7 @@ def test_the_gate_measures_runs_that_did_not_name_a_standard_metric(tmp_path):
     [(Auc(), "ties and failed trials"), (stranger(Gap().measure)(), "direction")],
 )
 def test_the_checks_find_a_metric_s_fault(method, failing):
-    (check,) = (each for each in checks.SUITE.others if each.name == failing)
+    (check,) = (each for each in checks.CHECKLIST.others if each.name == failing)
     with pytest.raises((ContractError, ValueError)):
         check.run(Subject("metric", cloudpickle.dumps(method)))
 

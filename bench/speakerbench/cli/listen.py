@@ -28,8 +28,8 @@ def command(
 
     It needs the corpus. The page holds audio, so it is kept apart from the run and its report.
     """
-    from speakerbench.commands.listen import ListeningRequest, listen
+    from speakerbench.commands.listen import listen
 
     options = flags.options_from(locals())
-    page = listen(ListeningRequest(run, system, condition, protocol, most, dataset), options)
+    page = listen(run, (protocol, system, condition), most, dataset, options)
     print(f"Page: {typer.format_filename(page)}")

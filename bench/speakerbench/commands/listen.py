@@ -50,17 +50,6 @@ _ADVICE = (
 
 
 @dataclass(frozen=True)
-class ListeningRequest:
-    run: Path
-    system: str | None = None
-    condition: str | None = None
-    protocol: str | None = None
-    most: int = 10
-    dataset: str | None = None
-    """Where the corpus is now, if it has moved."""
-
-
-@dataclass(frozen=True)
 class _PlannedClip:
     """A clip for the page, and the steps that make it."""
 
@@ -71,21 +60,30 @@ class _PlannedClip:
     speech: Step
 
 
-def listen(request: ListeningRequest, options: Options) -> Path:
-    """Write the page, and return its path. Raises `InputError` unless the audio is the run's."""
-    run = read_run(request.run)
-    cells = own_cells(analyse(run), request.protocol, request.system, request.condition)
-    errors = worst_trials(run, cells, request.most)
+def listen(
+    folder: Path,
+    chosen: tuple[str | None, str | None, str | None],
+    most: int,
+    dataset: str | None,
+    options: Options,
+) -> Path:
+    """Write the page, and return its path. Raises `InputError` unless the audio is the run's.
+
+    `chosen` names a protocol, a system and a condition. `dataset` is the corpus, if it has moved.
+    """
+    run = read_run(folder)
+    cells = own_cells(analyse(run), *chosen)
+    errors = worst_trials(run, cells, most)
     system = next(each for each in run.record.systems if each.name == cells[0].system)
     # A run's folder is passed around, and a corpus's licence seldom lets its audio go along.
-    out = options.out or Path(f"listen-{folder_name(request.run.resolve().name)}.html")
+    out = options.out or Path(f"listen-{folder_name(folder.resolve().name)}.html")
     conditions = list(dict.fromkeys(errors["condition"])) or [cells[0].condition]
-    experiment = _experiment(run.record, system, conditions, request.dataset)
+    experiment = _experiment(run.record, system, conditions, dataset)
     try:
         grid, corpus = open_corpus(resolve_grid(experiment, Registry.load(options.plugins)))
     except InputError as error:
         raise InputError(*error.args[:-1], f"{error.args[-1]}\n{_ADVICE}") from None
-    inputs = [*inputs_of(grid, corpus, options.plugins), *request.run.rglob("*.json")]
+    inputs = [*inputs_of(grid, corpus, options.plugins), *folder.rglob("*.json")]
     require_free_file(out, inputs, options.overwrite, SIGNATURE.encode())
     recorded = next(each for each in run.record.protocols if each.label == cells[0].protocol)
     with temporary_session(grid, options) as session:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -81,21 +81,27 @@ RUN = Layout(
 
 def default_run_folder(record: RunRecord) -> Path:
     """`runs/NAME`, numbered if another experiment has that."""
-    return default_folder(record.name, RUN, lambda folder: _other_run(folder, record))
+    return default_folder(record.name, RUN, lambda folder: other_record(folder, record))
 
 
 def require_room_for(record: RunRecord, output: OutputFolder, replace_run: bool = False) -> None:
     """Refuse another's files and, unless `replace_run`, another experiment's folder."""
     if not replace_run:
-        output.require_same(_other_run(output.folder, record))
+        output.require_same(other_record(output.folder, record))
     output.require_free([*_saved_files(record), *REPORT_FILES])
 
 
-def _other_run(folder: Path, record: RunRecord) -> str:
+def other_record(
+    folder: Path,
+    record: RunRecord,
+    layout: Layout = RUN,
+    read: Callable[[Path], RunRecord] = read_record,
+) -> str:
+    """As `other_experiment`, of the record in the folder. One that is damaged is another's."""
     try:
-        return other_experiment(folder, read_record(folder), record)
+        return other_experiment(folder, read(folder), record)
     except InputError as error:
-        return str(error) if (folder / RECORD_FILE).exists() else ""
+        return str(error) if (folder / layout.record).exists() else ""
 
 
 def other_experiment(folder: Path, held: RunRecord, record: RunRecord) -> str:

@@ -60,10 +60,8 @@ def _dev_figures(
     rivals = replace(grid, systems=candidates, fusions=[])
     found: dict[str, list[float | str]] = {system.name: [] for system in candidates}
     for protocol in dev:
-        outcome, trials = (
-            Outcome(runner, replace(protocol, dev=protocol), rivals),
-            protocol.trials(),
-        )
+        outcome = Outcome(runner, replace(protocol, dev=protocol), rivals)
+        trials = protocol.trials()
         evaluator = Evaluator.of(trials, metrics_of(metric_records(grid.metrics)).values())
         metric = next(iter(evaluator.metrics.values()))
         cells = record.model_copy(update={"cells": tuple(outcome.cells.values())})

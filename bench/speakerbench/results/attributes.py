@@ -9,6 +9,7 @@ import numpy as np
 
 from speakerbench.contracts.arrays import Float32
 from speakerbench.errors import InputError, some_of, suggestion
+from speakerbench.io.tables import parse_number
 from speakerbench.results.trials import Details, Trials
 
 DURATION = "duration"
@@ -32,7 +33,7 @@ class Grouping:
         text = text.strip()
         if not (found := _WITH_EDGES.fullmatch(text)):
             return cls(DURATION if text.casefold() == DURATION else text)
-        edges = sorted({_number(word) for word in found[1].split(",")})
+        edges = sorted(set(map(parse_number, found[1].split(","))))
         if not all(0 < edge < np.inf for edge in edges):
             raise InputError(f"by {text}: the edges must be seconds above 0, as in duration(2, 4).")
         return cls(DURATION, tuple(edges))
@@ -109,13 +110,6 @@ def _with_column(details: Details, owners: Sequence[Rows], column: str) -> Detai
 
 def _seconds(owners: Sequence[Rows], column: str, origin: str) -> Float32:
     texts = [[row.get(column, "") for row in rows] or [""] for rows in owners]
-    if bad := sorted({t for own in texts for t in own if t and not 0 <= _number(t) < np.inf}):
+    if bad := sorted({t for own in texts for t in own if t and not 0 <= parse_number(t) < np.inf}):
         raise InputError(f"{origin}: the column '{column}' must hold seconds, not {some_of(bad)}.")
-    return np.array([sum(map(_number, own)) for own in texts], np.float32)
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan
+    return np.array([sum(map(parse_number, own)) for own in texts], np.float32)

@@ -9,8 +9,7 @@ from speakerbench.errors import InputError, suggestion
 from speakerbench.results.record import RunRecord
 from speakerbench.results.run import Run
 from speakerbench.stats.cells import measure
-from speakerbench.stats.comparisons import COMPARISON_COLUMNS, POOLED, compare_systems
-from speakerbench.stats.detection import DetCurve, Roc
+from speakerbench.stats.comparisons import COMPARISON_COLUMNS, compare_systems
 from speakerbench.stats.effects import EFFECT_COLUMNS, stage_effects
 from speakerbench.stats.estimates import Interval, interval
 from speakerbench.stats.grid import CellGrid
@@ -20,8 +19,6 @@ from speakerbench.stats.leaderboard import LEADERBOARD_COLUMNS, leaderboard_rows
 from speakerbench.stats.metrics import RunMetric, metrics_of
 from speakerbench.stats.robustness import ROBUSTNESS_COLUMNS, robustness_rows
 from speakerbench.stats.table import ranked_apart, results_table, with_metric_columns
-
-__all__ = ["POOLED", "Analysis", "analyse"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +38,7 @@ class Analysis:
     """`comparisons.csv`, as in docs/reference/formats.md: `system` against `reference`."""
 
     leaderboard: pd.DataFrame
-    """A row for each system in each protocol, best first, pooled over `pooled_conditions`.
+    """A row for each system in each protocol, best first, pooled over its grid's `pooled`.
 
     protocol, system, vad, features, classifier, origin
     status, reason, failed_cells
@@ -103,15 +100,6 @@ class Analysis:
     def metric(self, protocol: str) -> str:
         """What the protocol is ranked by."""
         return self.grid(protocol).metric
-
-    def pooled_conditions(self, protocol: str) -> tuple[str, ...]:
-        """Those in every ranked system's mean."""
-        return self.grid(protocol).pooled
-
-    def det_curve(self, protocol: str, system: str, condition: str, points: int = 120) -> DetCurve:
-        """An `ok` cell's curve, thinned evenly on probit axes. It reads the cell's scores."""
-        scores = self.run.scores(self.grid(protocol).scored_cell(system, condition))
-        return Roc.of(scores, self.run.trials[protocol].target).det_curve(points)
 
     def confusions(
         self, protocol: str, system: str, conditions: Iterable[str] | None = None, most: int = 20

@@ -22,6 +22,8 @@ OPEN_SET_FALSE_ALARMS = {"dir_0.01": 0.01, "dir_0.1": 0.1}
 class ProbeOutcomes:
     """For each probe."""
 
+    own: Float32
+    """Its true speaker's score."""
     best: Float32
     correct: Mask
     in_top5: Mask
@@ -57,17 +59,19 @@ class Identifier:
         return cls(trials, edges[:-1], np.diff(edges), enrolled, pairs, probes, degrees, effective)
 
     def measure(self, scores: Float32) -> tuple[Estimate, dict[str, float]]:
-        outcomes = self.outcomes(scores)
+        outcomes, tested, total = self.outcomes(scores), self.probes > 0, self.probes.sum()
+        hits = _by_speaker(self.trials, outcomes.correct)
         columns = {
             "trials": self.trials.distinct(self.enrolled),
             "unknown": self.trials.distinct(~self.enrolled),
             "failed": self.failures(outcomes.best == -np.inf),
-            "top5": float(outcomes.in_top5.sum() / self.probes.sum()),
-            "speaker_accuracy": self.speaker_accuracy(outcomes.correct),
+            "top5": float(outcomes.in_top5.sum() / total),
+            "speaker_accuracy": float(np.mean(hits[tested] / self.probes[tested])),
         }
         for name, rate in OPEN_SET_FALSE_ALARMS.items():
             columns[name] = self.open_set_rate(outcomes, rate)
-        return self.accuracy(outcomes.correct), columns
+        accuracy, deviations = float(hits.sum() / total), speaker_deviations(hits, self.probes)
+        return Estimate(accuracy, deviations, self.degrees, self.effective_probes), columns
 
     def outcomes(self, scores: Float32) -> ProbeOutcomes:
         own = np.full(len(self.starts), -np.inf, np.float32)
@@ -77,12 +81,14 @@ class Identifier:
         rivals = np.add.reduceat(ahead, self.starts, dtype=np.int32)
         scored = own > -np.inf
         best = np.maximum.reduceat(scores, self.starts)
-        return ProbeOutcomes(best, scored & (rivals == 0), scored & (rivals < 5))
+        return ProbeOutcomes(own, best, scored & (rivals == 0), scored & (rivals < 5))
 
-    def accuracy(self, correct: Mask) -> Estimate:
-        hits, total = _by_speaker(self.trials, correct), float(self.probes.sum())
-        deviations = speaker_deviations(hits, self.probes)
-        return Estimate(float(hits.sum()) / total, deviations, self.degrees, self.effective_probes)
+    def wrong_winners(self, scores: Float32, best: Float32) -> Indices:
+        """For each enrolled probe that another speaker wins or ties for, that speaker's pair."""
+        probe = self.trials.probe
+        winning = (scores == best[probe]) & (scores > -np.inf) & ~self.trials.target
+        pairs = np.flatnonzero(winning & self.enrolled[probe])
+        return pairs[np.unique(probe[pairs], return_index=True)[1]]
 
     def failures(self, failed: Mask) -> float:
         """In distinct probes, at the rate of all rounds together, which accuracy is taken over."""
@@ -91,10 +97,6 @@ class Identifier:
             for group in (self.enrolled, ~self.enrolled)
             if group.any()
         )
-
-    def speaker_accuracy(self, correct: Mask) -> float:
-        tested = self.probes > 0
-        return float(np.mean(_by_speaker(self.trials, correct)[tested] / self.probes[tested]))
 
     def open_set_rate(self, outcomes: ProbeOutcomes, false_alarm_rate: float) -> float:
         """At the lowest threshold that at most this share of out-of-set probes pass."""
@@ -113,12 +115,9 @@ def count_confusions(trials: Trials, cells: Iterable[Float32]) -> list[tuple[str
     counts: Counter[tuple[int, int]] = Counter()
     probes = np.zeros_like(identifier.probes)
     for scores in cells:
-        best = identifier.outcomes(scores).best
-        winning = (scores == best[trials.probe]) & (scores > -np.inf) & ~trials.target
-        pairs = np.flatnonzero(winning & identifier.enrolled[trials.probe])
-        wrong, first = np.unique(trials.probe[pairs], return_index=True)
-        taken_for = trials.model_speaker[trials.model[pairs[first]]]
-        counts.update(zip(trials.probe_speaker[wrong].tolist(), taken_for.tolist(), strict=True))
+        pairs = identifier.wrong_winners(scores, identifier.outcomes(scores).best)
+        who = trials.probe_speaker[trials.probe[pairs]].tolist()
+        counts.update(zip(who, trials.model_speaker[trials.model[pairs]].tolist(), strict=True))
         probes += identifier.probes
     return [
         (str(trials.speakers[who]), str(trials.speakers[whom]), count, float(count / probes[who]))

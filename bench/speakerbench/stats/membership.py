@@ -75,10 +75,8 @@ def among(trials: Trials, pairs: Indices, identification: bool) -> Trials:
 
 def _follows_speaker(speakers: NDArray[np.int32], values: NDArray[np.str_]) -> bool:
     """Whether most speakers have one value, so that a slip in a few rows changes nothing."""
-    speakers, codes = (
-        speakers[values != ""],
-        np.unique(values[values != ""], return_inverse=True)[1],
-    )
+    known = values != ""
+    speakers, codes = speakers[known], np.unique(values[known], return_inverse=True)[1]
     distinct = np.bincount(np.unique(np.stack((speakers, codes)), axis=1)[0])
     several_times = np.bincount(speakers) > 1
     return bool(2 * (distinct > 1).sum() < max(several_times.sum(), 1))

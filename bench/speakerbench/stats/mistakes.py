@@ -55,12 +55,10 @@ def mistakes_of(trials: Trials, scores: Float32) -> Iterator[Mistakes]:
     """A probe taken for another speaker is given as its pair with that speaker's model."""
     scored, threshold = scores > -np.inf, eer_threshold(scores, trials.target)
     if identifier := Identifier.of(trials):
-        own = np.full(len(trials.probes), -np.inf)
-        np.maximum.at(own, trials.probe[trials.target], scores[trials.target])
-        is_best = scores == identifier.outcomes(scores).best[trials.probe]
-        pairs = np.flatnonzero(is_best & ~trials.target & (own > -np.inf)[trials.probe])
-        wrong, first = np.unique(trials.probe[pairs], return_index=True)
-        yield Mistakes(WRONG_SPEAKER, pairs[first], own[wrong])
+        outcomes = identifier.outcomes(scores)
+        pairs = identifier.wrong_winners(scores, outcomes.best)
+        own = outcomes.own[trials.probe[pairs]].astype(np.float64)
+        yield Mistakes(WRONG_SPEAKER, pairs[own > -np.inf], own[own > -np.inf])
     for kind, chosen in (
         (MISS, trials.target & scored & (scores < threshold)),
         (FALSE_MATCH, ~trials.target & (scores >= threshold)),

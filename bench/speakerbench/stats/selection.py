@@ -79,15 +79,11 @@ def _select(rows: pd.DataFrame, own: Analysis) -> RowSelection:
     known = analysis.table.set_index(_CELL)
     figures = [name for m in analysis.metrics.values() for name in m.columns if name in rows]
     # Selecting keeps the origin, and so does rounding. Joining two tables loses it.
-    if not cells.isin(known.index).all() or not (
-        isinstance(origin, _Origin)
-        or (
-            figures
-            and np.allclose(
-                rows[figures].to_numpy(float), known.loc[cells, figures], equal_nan=True
-            )
-        )
-    ):
+    is_traced = bool(cells.isin(known.index).all())
+    if is_traced and not isinstance(origin, _Origin):
+        given, held = rows[figures].to_numpy(float), known.loc[cells, figures]
+        is_traced = bool(figures) and np.allclose(given, held, equal_nan=True)
+    if not is_traced:
         raise InputError(
             "paired_test cannot tell which run these rows are of. Select each side from the "
             "`table` of one run; `load_results(folder).table` gives that of a saved run."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -46,12 +46,10 @@ class SystemPair:
                 f"{', '.join(self.conditions)}."
             )
         one, other = (
-            RowSelection(
-                side.analysis, side.protocol, [c for c in side.cells if condition in (POOLED, c[1])]
-            ).mean(self.metric)
+            replace(side, cells=[c for c in side.cells if condition in (POOLED, c[1])])
             for side in (self.first, self.second)
         )
-        return one, other
+        return one.mean(self.metric), other.mean(self.metric)
 
     def speakers_needed(self, gap: float, power: float, condition: str = POOLED) -> int:
         if not self.is_comparable:

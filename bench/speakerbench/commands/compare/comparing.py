@@ -291,13 +291,9 @@ def _differences(
     if before.seed != after.seed:
         yield f"The seeds differ ({before.seed} and {after.seed}), so chance has more room."
     changed: dict[str, None] = {}
-    for own in before.protocols:
-        if own.label in protocols:
-            same = (
-                a.condition
-                for _, a, b in twins
-                if a.protocol == own.label and a.condition == b.condition
-            )
-            changed |= dict.fromkeys(other_noise(own, protocols[own.label], dict.fromkeys(same)))
+    for own in (own for own in before.protocols if own.label in protocols):
+        same = (a for _, a, b in twins if (a.protocol, a.condition) == (own.label, b.condition))
+        conditions = dict.fromkeys(cell.condition for cell in same)
+        changed |= dict.fromkeys(other_noise(own, protocols[own.label], conditions))
     if changed and before.seed == after.seed:
         yield f"The seed is the same, but the noise differs under {some_of(list(changed))}."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scipy import special
 
@@ -45,18 +45,12 @@ def with_pooled(pairs: Sequence[Pair]) -> list[Pair]:
     groups: dict[tuple[str, str, RunMetric], list[Pair]] = {}
     for pair in pairs:
         groups.setdefault((pair.protocol, pair.system, pair.metric), []).append(pair)
-    return [*pairs] + [
-        Pair(
-            protocol,
-            system,
-            POOLED,
-            metric,
-            mean_of([p.base for p in group]),
-            mean_of([p.new for p in group]),
-        )
-        for (protocol, system, metric), group in groups.items()
-        if len(group) > 1
-    ]
+
+    def pooled(group: list[Pair]) -> Pair:
+        base, new = mean_of([p.base for p in group]), mean_of([p.new for p in group])
+        return replace(group[0], condition=POOLED, base=base, new=new)
+
+    return [*pairs, *(pooled(group) for group in groups.values() if len(group) > 1)]
 
 
 def judge(pairs: Sequence[Pair], tolerance: float) -> list[GateCheck]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from speakerbench.commands.export.record import (
 from speakerbench.commands.inputs import inputs_of
 from speakerbench.commands.run import with_plan
 from speakerbench.commands.run_record import describe, met_in_enrolment
-from speakerbench.commands.saving import other_experiment
+from speakerbench.commands.saving import other_record
 from speakerbench.contracts.arrays import Float32
 from speakerbench.engine.condition_effects import measured
 from speakerbench.engine.graph import Graph
@@ -62,6 +63,7 @@ def _unlisted_files(folder: Path) -> list[str]:
 
 
 _EXPORT = Layout("export", EXPORT_FILE, _unlisted_files)
+_other_export = partial(other_record, layout=_EXPORT, read=lambda at: read_export_record(at).run)
 
 
 def export(
@@ -102,13 +104,6 @@ def _require_outside_corpus(folder: Path, grid: Grid) -> None:
                 f"{folder} lies inside the corpus, whose next run would take the exported audio "
                 "for its own. Choose another --out."
             )
-
-
-def _other_export(folder: Path, run: RunRecord) -> str:
-    try:
-        return other_experiment(folder, read_export_record(folder).run, run)
-    except InputError as error:
-        return str(error) if (folder / EXPORT_FILE).exists() else ""
 
 
 def _with_effects(

@@ -103,21 +103,12 @@ def _write_data(folder: Path, entries: Iterable[ListedAudio], sample_rate: int) 
     ):
         with _text_file(folder / name) as file:
             file.writelines(lines)
-    _write_table(
-        folder / "speechbrain.csv",
-        ("ID", "duration", "wav", "start", "stop", "spk_id"),
-        (
-            (
-                e.id,
-                e.wav.samples / sample_rate,
-                f"$data_root/{e.wav.path}",
-                0,
-                e.wav.samples,
-                e.owner,
-            )
-            for e in ordered
-        ),
+    rows = (
+        (e.id, e.wav.samples / sample_rate, f"$data_root/{e.wav.path}", 0, e.wav.samples, e.owner)
+        for e in ordered
     )
+    headings = "ID", "duration", "wav", "start", "stop", "spk_id"
+    _write_table(folder / "speechbrain.csv", headings, rows)
 
 
 def _write_manifest(folder: Path, entries: Iterable[ListedAudio]) -> None:

@@ -2,6 +2,7 @@
 
 import shlex
 from functools import cache
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -34,12 +35,9 @@ def exported_evaluation(folder: Path, submission: Submission) -> Evaluation:
     export = read_export(folder)
     run, parts = export.record.run, export.record.parts
     starts = np.cumsum([0, *(part.pairs for part in parts)])
-    cells, start = {}, 0
-    for protocol in run.protocols:
-        for condition in run.conditions:
-            cells[protocol.label, condition.label] = np.arange(
-                start, start := start + protocol.pairs
-            )
+    cells, end = {}, 0
+    for protocol, condition in product(run.protocols, run.conditions):
+        cells[protocol.label, condition.label] = np.arange(end, end := end + protocol.pairs)
 
     def place(trial: int) -> str:
         at = int(starts.searchsorted(trial, "right")) - 1
