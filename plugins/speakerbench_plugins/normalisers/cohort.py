@@ -5,7 +5,6 @@ Systems", 2000, doi:10.1006/dspr.1999.0360. Matějka and others, "Analysis of Sc
 Multilingual Speaker Recognition", 2017, doi:10.21437/Interspeech.2017-803.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
@@ -13,9 +12,6 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.limits import Bounded, Within
-
-_STRIDE = 8
-_SPARE_DEVIATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -63,32 +59,8 @@ class AsNorm(SNorm, Bounded):
     top: Annotated[int, Within(2, 1e9)] = 300
 
     def summarise(self, cohort: sb.Float32) -> dict[str, sb.Float64]:
-        return super().summarise(_highest(cohort, self.top))
-
-
-def _highest(scores: sb.Float32, top: int) -> sb.Float32:
-    """Each row's `top` highest, in no order.
-
-    Selecting them from thousands costs as much as scoring. So a sample of each row first gives a
-    threshold that few scores pass, and only those are searched.
-    """
-    passing = math.ceil(top / _STRIDE + _SPARE_DEVIATIONS * math.sqrt(top / _STRIDE))
-    if 4 * passing * _STRIDE > scores.shape[1]:
-        return _selected(scores, top)
-    thresholds = _selected(scores[:, ::_STRIDE], passing)[:, :1]
-    positions = np.flatnonzero(scores >= thresholds)
-    counts = np.diff(positions.searchsorted(np.arange(len(scores) + 1) * scores.shape[1]))
-    few = np.full((len(scores), max(top, counts.max())), -np.inf, np.float32)
-    few[np.arange(few.shape[1]) < counts[:, None]] = scores.ravel()[positions]
-    highest = _selected(few, top)
-    highest[counts < top] = _selected(scores[counts < top], top)
-    return highest
-
-
-def _selected(scores: sb.Float32, top: int) -> sb.Float32:
-    """Each row's `top` highest, the lowest of them first."""
-    first = max(0, scores.shape[1] - top)
-    return np.partition(scores, first, axis=1)[:, first:]
+        first = max(0, cohort.shape[1] - self.top)
+        return super().summarise(np.partition(cohort, first, axis=1)[:, first:])
 
 
 @sb.hookimpl
