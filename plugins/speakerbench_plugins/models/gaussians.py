@@ -173,6 +173,7 @@ def accumulate(
 ) -> float:
     """EM's expectation step. Returns the frames' log-likelihood.
 
+    `counts` and `moments` start at 0, and end as each component's share, means and variances.
     A `sharpness` of 1 shares each frame by its posteriors. A huge one gives it to the nearest
     component, which is a step of k-means.
     """
@@ -197,6 +198,11 @@ def accumulate(
             counts[k] += total(count)
         for k in range(0, components, TILE):
             _add_moments(blocks, start, stop, shares, k, moments)
+    # No share is quite 0, so a component that wins no frame takes the moments of them all.
+    for k in range(components):
+        for i in range(blocks.shape[1]):
+            moments[0, k, i] = mean = moments[0, k, i] / counts[k]
+            moments[1, k, i] = moments[1, k, i] / counts[k] - mean * mean
     return likelihood
 
 

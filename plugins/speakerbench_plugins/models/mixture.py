@@ -48,10 +48,8 @@ class MixtureBank:
 
     @classmethod
     def of(cls, mixtures: Sequence[Mixture]) -> "MixtureBank":
-        tiles = math.ceil(max(len(mixture.weights) for mixture in mixtures) / gaussians.TILE)
-        shape = len(mixtures), tiles * gaussians.TILE
-        terms = np.zeros((*shape, mixtures[0].means.shape[1], 2), np.float32)
-        constants = np.full(shape, gaussians.NO_WEIGHT, np.float32)
+        components = max(len(mixture.weights) for mixture in mixtures)
+        terms, constants = _weightless(len(mixtures), components, mixtures[0].means.shape[1])
         for index, mixture in enumerate(mixtures):
             gaussians.fill_terms(
                 mixture.weights, mixture.means, mixture.variances, terms[index], constants[index]
@@ -103,14 +101,14 @@ def fit_mixture(
 
     `variance_floor` is in the features' own units.
     """
-    frames = _Frames(vectors)
+    frames = _Frames(vectors, components)
     floor = np.maximum(variance_floor / frames.spread**2, _RESOLUTION)
 
     def maximised(found: Statistics) -> Mixture:
         weights = found.counts / len(vectors)
         return Mixture(weights, found.means, np.maximum(found.variances, floor))
 
-    mixture = maximised(frames.clusters(components, rng, _STARTING_STEPS, _STARTING_TOLERANCE))
+    mixture = maximised(frames.clusters(rng, _STARTING_STEPS, _STARTING_TOLERANCE))
     previous = -math.inf
     for _ in range(iterations):
         found = frames.statistics(mixture)
@@ -130,14 +128,14 @@ def kmeans(
     tolerance: float = 1e-4,
 ) -> sb.Float64:
     """Centres that are near the vectors by Euclidean distance in the features' own units."""
-    frames = _Frames(vectors)
-    return frames.in_own_units(frames.clusters(size, rng, iterations, tolerance).means)
+    frames = _Frames(vectors, size)
+    return frames.in_own_units(frames.clusters(rng, iterations, tolerance).means)
 
 
 def statistics(mixture: Mixture, vectors: sb.Float32) -> Statistics:
     """The Baum-Welch statistics of the vectors under the mixture."""
     _require_dimensions(vectors, mixture.means.shape[1])
-    frames = _Frames(vectors)
+    frames = _Frames(vectors, len(mixture.weights))
     means, squared = (mixture.means - frames.centre) / frames.spread, frames.spread**2
     found = frames.statistics(Mixture(mixture.weights, means, mixture.variances / squared))
     return Statistics(
@@ -156,56 +154,63 @@ def adapt_means(background: Mixture, vectors: sb.Float32, relevance: float) -> M
 
 
 class _Frames:
-    """Vectors centred and scaled, so that float32 holds their squares whatever their units."""
+    """Vectors centred and scaled, so that float32 holds their squares whatever their units.
 
-    def __init__(self, vectors: sb.Float32) -> None:
-        self.count = len(vectors)
+    It also holds the arrays that each step of EM fills anew, for a mixture of `size` components.
+    """
+
+    def __init__(self, vectors: sb.Float32, size: int) -> None:
+        self.count, self.size = len(vectors), size
         self.blocks, self.present = in_blocks(vectors)
         self.centre, self.deviation = np.empty((2, vectors.shape[1]))
         gaussians.standardise(self.blocks, self.present, self.centre, self.deviation)
         self.spread = np.where(self.deviation > 0, self.deviation, 1.0)
+        terms, constants = _weightless(1, size, vectors.shape[1])
+        self._terms, self._constants = terms[0, :size], constants[0, :size]
+        self._bank = read_only(terms), read_only(constants)
+        # The spare row spreads a component's shares over all the sets of the cache.
+        self._shares = aligned_empty(_BLOCKS_AT_ONCE, constants.size + 1)
 
     def in_own_units(self, means: sb.Float64) -> sb.Float64:
         return means * self.spread + self.centre
 
     def statistics(self, mixture: Mixture) -> Statistics:
-        return self._accumulated(MixtureBank.of([mixture]), len(mixture.weights), 1.0)
+        gaussians.fill_terms(
+            mixture.weights, mixture.means, mixture.variances, self._terms, self._constants
+        )
+        return self._accumulated(1.0)
 
-    def clusters(
-        self, size: int, rng: np.random.Generator, iterations: int, tolerance: float
-    ) -> Statistics:
+    def clusters(self, rng: np.random.Generator, iterations: int, tolerance: float) -> Statistics:
         """k-means, until the distortion falls by less than the share `tolerance`."""
         scales = self.deviation / (self.deviation.max() or 1.0)
-        draws = rng.random((size, gaussians.TILE))
+        draws = rng.random((self.size, gaussians.TILE))
         centres = gaussians.choose_seeds(self.blocks, self.present, scales, draws)
-        bank, previous = MixtureBank.of_codebooks([centres]), -math.inf
-        bank.terms[..., 0] = scales
+        self._terms[..., 0], self._constants[:], previous = scales, 0, -math.inf
         for _ in range(iterations):
-            bank.terms[0, :size, :, 1] = centres * -scales
-            found = self._accumulated(bank, size, _HARD)
+            self._terms[..., 1] = centres * -scales
+            found = self._accumulated(_HARD)
             if found.log_likelihood - previous <= tolerance * -found.log_likelihood:
                 break
             centres, previous = found.means, found.log_likelihood
         return found
 
-    def _accumulated(self, bank: MixtureBank, size: int, sharpness: float) -> Statistics:
-        _, padded, dimensions, _ = bank.terms.shape
+    def _accumulated(self, sharpness: float) -> Statistics:
+        _, padded, dimensions, _ = self._bank[0].shape
         counts, moments = np.zeros(padded), np.zeros((2, padded, dimensions))
-        # The spare row spreads a component's shares over all the sets of the cache.
-        shares = aligned_empty(_BLOCKS_AT_ONCE, padded + 1)
         likelihood = gaussians.accumulate(
-            self.blocks,
-            self.present,
-            read_only(bank.terms),
-            read_only(bank.constants),
-            sharpness,
-            shares,
-            counts,
-            moments,
+            self.blocks, self.present, *self._bank, sharpness, self._shares, counts, moments
         )
-        # No share is quite 0, so a component that wins no frame takes the moments of them all.
-        means, squares = moments[:, :size] / counts[:size, None]
-        return Statistics(counts[:size], means, squares - means**2, likelihood / self.count)
+        size = self.size
+        return Statistics(
+            counts[:size], moments[0, :size], moments[1, :size], likelihood / self.count
+        )
+
+
+def _weightless(models: int, components: int, dimensions: int) -> tuple[sb.Float32, sb.Float32]:
+    """The `terms` and `constants` of a bank that is yet to be filled."""
+    shape = models, math.ceil(components / gaussians.TILE) * gaussians.TILE
+    terms = np.zeros((*shape, dimensions, 2), np.float32)
+    return terms, np.full(shape, gaussians.NO_WEIGHT, np.float32)
 
 
 def _require_dimensions(vectors: sb.Float32, dimensions: int) -> None:
