@@ -9,18 +9,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 import speakerbench as sb
-from speakerbench_plugins.kernels.jit import fast_kernel, inner_kernel, kernel
+from speakerbench_plugins.kernels.jit import fast_kernel, inner_kernel, kernel, read_only
 
 Estimator: TypeAlias = Literal["least_squares", "burg", "yule_walker"]
 
 # A prediction error this far below the energy is rounding: higher orders have nothing to fit.
 _NEGLIGIBLE = 1e-13
 _NO_WINDOW = np.empty(0)
-
-
-def fit_samples(samples: sb.Float32, order: int, estimator: Estimator) -> sb.Float64:
-    """a1..ap of all the samples, minus their mean. There must be more than `order` of them."""
-    return fit_frames(samples, len(samples), 1, order, estimator).ravel()
 
 
 def fit_frames(
@@ -38,7 +33,7 @@ def fit_frames(
         raise ValueError(f"a window of {len(window)} does not fit frames of {length} samples")
     count = max(0, (len(samples) - length) // hop + 1)
     products, ends = np.empty((count, order + 1)), np.empty((count, 2 * order + 2))
-    _measure_frames(samples, hop, window, np.empty(length), products, ends)
+    _measure_frames(read_only(samples), hop, window, np.empty(length), products, ends)
     rows = np.zeros((count, order))
     if estimator == "yule_walker":
         _levinson(products, rows)
@@ -102,83 +97,73 @@ def _raise_order(a: sb.Float64, order: int, reflection: float) -> None:
 
 
 @kernel
-def _burg(ends: sb.Float64, products: sb.Float64, work: sb.Float64, rows: sb.Float64) -> None:
-    for row in range(len(rows)):
-        _burg_frame(ends[row], products[row], work, rows[row])
-
-
-@inner_kernel
-def _burg_frame(x: sb.Float64, products: sb.Float64, work: sb.Float64, a: sb.Float64) -> None:
+def _burg(ends: sb.Float64, all_products: sb.Float64, work: sb.Float64, rows: sb.Float64) -> None:
     """`g` is the forward-and-backward covariance matrix times [1, −a]; `r` is its newest row."""
-    g, r, last = work[0], work[1], len(x) - 1
-    g[0], g[1] = 2 * products[0] - x[0] ** 2 - x[last] ** 2, 2 * products[1]
-    r[0] = g[1]
-    for m in range(len(a)):
-        cross, error = g[m + 1], g[0]
-        for i in range(m):
-            cross -= a[i] * g[m - i]
-            error -= a[i] * g[i + 1]
-        if error <= _NEGLIGIBLE * products[0]:
-            return
-        reflection = min(1.0, max(-1.0, cross / error))
-        _raise_order(a, m, reflection)
-        order = m + 1
-        if order == len(a):
-            return
-        for i in range(m, -1, -1):
-            r[i + 1] = r[i] - x[i] * x[order] - x[last - i] * x[last - order]
-        r[0] = newest = 2 * products[order + 1]
-        head, tail = x[order], x[last - order]
-        for i in range(order):
-            head -= a[i] * x[m - i]
-            tail -= a[i] * x[last - m + i]
-            newest -= a[i] * r[i + 1]
-        for i in range(order // 2 + 1):
-            low, high = g[i], g[order - i]
-            g[i], g[order - i] = low - reflection * high, high - reflection * low
-        for i in range(order + 1):
-            g[i] -= head * x[order - i] + tail * x[last - order + i]
-        g[order + 1] = newest
+    for row in range(len(rows)):
+        x, products, a = ends[row], all_products[row], rows[row]
+        g, r, last = work[0], work[1], len(x) - 1
+        g[0], g[1] = 2 * products[0] - x[0] ** 2 - x[last] ** 2, 2 * products[1]
+        r[0] = g[1]
+        for m in range(len(a)):
+            cross, error = g[m + 1], g[0]
+            for i in range(m):
+                cross -= a[i] * g[m - i]
+                error -= a[i] * g[i + 1]
+            if error <= _NEGLIGIBLE * products[0]:
+                break
+            reflection = min(1.0, max(-1.0, cross / error))
+            _raise_order(a, m, reflection)
+            order = m + 1
+            if order == len(a):
+                break
+            for i in range(m, -1, -1):
+                r[i + 1] = r[i] - x[i] * x[order] - x[last - i] * x[last - order]
+            r[0] = newest = 2 * products[order + 1]
+            head, tail = x[order], x[last - order]
+            for i in range(order):
+                head -= a[i] * x[m - i]
+                tail -= a[i] * x[last - m + i]
+                newest -= a[i] * r[i + 1]
+            for i in range(order // 2 + 1):
+                low, high = g[i], g[order - i]
+                g[i], g[order - i] = low - reflection * high, high - reflection * low
+            for i in range(order + 1):
+                g[i] -= head * x[order - i] + tail * x[last - order + i]
+            g[order + 1] = newest
 
 
 @kernel
 def _least_squares(
-    ends: sb.Float64, products: sb.Float64, work: sb.Float64, rows: sb.Float64
-) -> None:
-    for row in range(len(rows)):
-        _least_squares_frame(ends[row], products[row], work, rows[row])
-
-
-@inner_kernel
-def _least_squares_frame(
-    x: sb.Float64, products: sb.Float64, sums: sb.Float64, a: sb.Float64
+    ends: sb.Float64, all_products: sb.Float64, sums: sb.Float64, rows: sb.Float64
 ) -> None:
     """The covariance method: `sums[i, j]` is Σ x[n−i]·x[n−j] from n = p on, for i ≤ j."""
-    order, count = len(a), len(x)
-    for lag in range(order + 1):
-        total = products[lag]
-        for n in range(lag, order):
-            total -= x[n] * x[n - lag]
-        for i in range(order + 1 - lag):
-            sums[i, i + lag] = total
-            if i + lag < order:
-                total += x[order - 1 - i] * x[order - 1 - i - lag]
-                total -= x[count - 1 - i] * x[count - 1 - i - lag]
-    # Symmetric elimination. A lag that the earlier ones already explain keeps a coefficient of 0.
-    floor = _NEGLIGIBLE * products[0]
-    for i in range(1, order + 1):
-        if sums[i, i] > floor:
-            for j in range(i + 1, order + 1):
-                factor = sums[i, j] / sums[i, i]
-                sums[0, j] -= factor * sums[0, i]
-                for k in range(j, order + 1):
-                    sums[j, k] -= factor * sums[i, k]
-    for i in range(order, 0, -1):
-        if sums[i, i] > floor:
-            total = sums[0, i]
-            for j in range(i + 1, order + 1):
-                total -= sums[i, j] * a[j - 1]
-            a[i - 1] = total / sums[i, i]
+    for row in range(len(rows)):
+        x, products, a = ends[row], all_products[row], rows[row]
+        order, count = len(a), len(x)
+        for lag in range(order + 1):
+            total = products[lag]
+            for n in range(lag, order):
+                total -= x[n] * x[n - lag]
+            for i in range(order + 1 - lag):
+                sums[i, i + lag] = total
+                if i + lag < order:
+                    total += x[order - 1 - i] * x[order - 1 - i - lag]
+                    total -= x[count - 1 - i] * x[count - 1 - i - lag]
+        # Symmetric elimination. A lag that the earlier ones explain keeps a coefficient of 0.
+        floor = _NEGLIGIBLE * products[0]
+        for i in range(1, order + 1):
+            if sums[i, i] > floor:
+                for j in range(i + 1, order + 1):
+                    factor = sums[i, j] / sums[i, i]
+                    sums[0, j] -= factor * sums[0, i]
+                    for k in range(j, order + 1):
+                        sums[j, k] -= factor * sums[i, k]
+        for i in range(order, 0, -1):
+            if sums[i, i] > floor:
+                total = sums[0, i]
+                for j in range(i + 1, order + 1):
+                    total -= sums[i, j] * a[j - 1]
+                a[i - 1] = total / sums[i, i]
 
 
 def model_cepstra(coefficients: sb.Float64, count: int) -> sb.Float32:

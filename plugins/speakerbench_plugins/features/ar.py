@@ -69,8 +69,7 @@ class Ar(Bounded):
         return sb.Features(rows, framing.times(len(rows), rate))
 
     def _of_one_segment(self, audio: sb.Audio, speech: sb.Segments) -> sb.Features:
-        from speakerbench_plugins.dsp.autoregression import fit_samples
-        from speakerbench_plugins.kernels.jit import read_only
+        from speakerbench_plugins.dsp.autoregression import fit_frames
 
         rate = audio.sample_rate
         if self.segment == "whole":
@@ -85,8 +84,8 @@ class Ar(Bounded):
         if len(samples) <= 2 * self.order:
             return sb.Features.empty()
         start, end = max(spans, key=lambda span: span[1] - span[0])
-        coefficients = fit_samples(read_only(samples), self.order, self.estimator)
-        return sb.Features([coefficients], [(start + end) / 2 / rate])
+        row = fit_frames(samples, len(samples), 1, self.order, self.estimator)
+        return sb.Features(row, [(start + end) / 2 / rate])
 
     def _segments(
         self, audio: sb.Audio, speech: sb.Segments

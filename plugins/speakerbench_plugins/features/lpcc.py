@@ -36,16 +36,13 @@ class Lpcc(Bounded):
 
     def _vectors(self, audio: sb.Audio, framing: sb.Framing) -> sb.Float32:
         from speakerbench_plugins.dsp.autoregression import fit_frames, model_cepstra
-        from speakerbench_plugins.kernels.jit import read_only
 
         rate = audio.sample_rate
         length, hop = framing.frame_samples(rate), framing.hop_samples(rate)
         require_room(self.order, length, "frame_ms")
         samples = audio.samples.copy()
         samples[1:] -= np.float32(self.preemphasis) * audio.samples[:-1]
-        models = fit_frames(
-            read_only(samples), length, hop, self.order, "yule_walker", np.hamming(length)
-        )
+        models = fit_frames(samples, length, hop, self.order, "yule_walker", np.hamming(length))
         return with_deltas(model_cepstra(models, self.coefficients), self.deltas)
 
 
