@@ -96,11 +96,13 @@ def test_deltas_of_few_frames_repeat_the_edges(count):
     np.testing.assert_allclose(with_deltas(rows, 1, 7)[:, 3:], delta(rows.T, 7).T, atol=1e-6)
 
 
-def test_linear_filters_and_c0_by_hand():
-    filters = triangular_filters(7, 1.0, 2, 0.0, 6.0, "linear")
-    assert filters.T.tolist() == [[0, 0.5, 1, 0.5, 0, 0, 0], [0, 0, 0, 0.5, 1, 0.5, 0]]
+def test_mel_filters_and_c0_by_hand():
+    # 700 Hz more than each corner doubles from one to the next: 0, 700, 2100 and 4900 Hz.
+    filters = triangular_filters(8, 700.0, 2, 0.0, 4900.0)
+    triangles = [[0, 1, 0.5, 0, 0, 0, 0, 0], [0, 0, 0.5, 1, 0.75, 0.5, 0.25, 0]]
+    np.testing.assert_allclose(filters.T, triangles, atol=1e-6)
     # Energies of 3 and 1 are 1.5 and 0.5 times their mean.
-    found = cepstra(np.array([[0, 0, 3, 0, 1, 0, 0]], np.float32), filters, 0, 1)
+    found = cepstra(np.array([[0, 3, 0, 1, 0, 0, 0, 0]], np.float32), filters, 0, 1)
     np.testing.assert_allclose(found, np.log([[0.75, 3]]) / np.sqrt(2), atol=1e-6)
 
 

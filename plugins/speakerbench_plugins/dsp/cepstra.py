@@ -1,7 +1,6 @@
 """From a power spectrum to cepstra, their deltas, and the rows that hold speech."""
 
 from functools import cache
-from typing import Literal
 
 import numpy as np
 
@@ -13,18 +12,10 @@ _SMALLEST = 1e-30
 
 @cache
 def triangular_filters(
-    bins: int,
-    bin_hz: float,
-    filters: int,
-    low_hz: float,
-    high_hz: float,
-    scale: Literal["mel", "linear"] = "mel",
+    bins: int, bin_hz: float, filters: int, low_hz: float, high_hz: float
 ) -> sb.Float32:
-    """`weights[bin, filter]`: triangles of height 1, evenly spaced in hertz or in HTK's mels."""
-    if scale == "mel":
-        corners = np.geomspace(700 + low_hz, 700 + high_hz, filters + 2) - 700
-    else:
-        corners = np.linspace(low_hz, high_hz, filters + 2)
+    """`weights[bin, filter]`: triangles of height 1, evenly spaced in HTK's mels."""
+    corners = np.geomspace(700 + low_hz, 700 + high_hz, filters + 2) - 700
     frequencies = np.arange(bins)[:, None] * bin_hz
     rising = (frequencies - corners[:-2]) / np.diff(corners)[:-1]
     falling = (corners[2:] - frequencies) / np.diff(corners)[1:]
