@@ -7,14 +7,11 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 
 _CREDIT = (
     "AudioMNIST. Becker et al., 'Interpreting and Explaining Deep Neural Networks for "
     "Classification of Audio Signals', arXiv:1807.03418. MIT licence."
-)
-_LAYOUT = CorpusLayout(
-    "AudioMNIST", "data/01/7_01_32.wav", r"(?P<speaker>\d\d)/(?P<digit>\d)_(?P=speaker)_\d+"
 )
 _SPEAKERS = "audioMNIST_meta.txt"
 DOWNLOAD = sb.Download(
@@ -23,25 +20,24 @@ DOWNLOAD = sb.Download(
 
 
 @dataclass(frozen=True)
-class AudioMnist:
+class AudioMnist(KnownByLayout):
     """Spoken digits at 48 kHz from 60 speakers. With no `path`, it downloads them.
 
     The makers publish no fixed archive, so the download has no checksum.
     """
 
     name: ClassVar[str] = "audiomnist"
+    layout: ClassVar = CorpusLayout(
+        "AudioMNIST", "data/01/7_01_32.wav", r"(?P<speaker>\d\d)/(?P<digit>\d)_(?P=speaker)_\d+"
+    )
     path: Path | None = None
-
-    @classmethod
-    def recognise(cls, path: Path) -> "AudioMnist | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
         folder = self.path or DOWNLOAD.fetch()
         lists = nearby(
             folder, _SPEAKERS, f"data/{_SPEAKERS}", f"AudioMNIST-master/data/{_SPEAKERS}"
         )[:1]
-        return _LAYOUT.read(folder, _CREDIT, _speakers(lists[0]) if lists else {}, lists)
+        return self.layout.read(folder, _CREDIT, _speakers(lists[0]) if lists else {}, lists)
 
 
 def _speakers(path: Path) -> dict[str, dict[str, str]]:

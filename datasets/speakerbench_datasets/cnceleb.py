@@ -6,21 +6,16 @@ from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 
 _CREDIT = (
     "CN-Celeb. Fan et al., 'CN-Celeb: a challenging Chinese speaker recognition dataset', ICASSP "
     "2020; Li et al., 'CN-Celeb: multi-genre speaker recognition', 2022. On its makers' terms."
 )
-_LAYOUT = CorpusLayout(
-    "CN-Celeb",
-    "data/id00800/singing-01-001.flac",
-    r"(?P<id>(?P<speaker>id\d{5})(?:-enroll|[/-](?P<session>(?P<genre>[a-z_]+)-\d+)-\d+))",
-)
 
 
 @dataclass(frozen=True)
-class CnCeleb:
+class CnCeleb(KnownByLayout):
     """Your copy of CN-Celeb, with each video as a session and its genre as an attribute.
 
     If it has `eval/lists/trials.lst`, those pairs are scored on the audio in `eval`. With
@@ -28,12 +23,13 @@ class CnCeleb:
     """
 
     name: ClassVar[str] = "cnceleb"
+    layout: ClassVar = CorpusLayout(
+        "CN-Celeb",
+        "data/id00800/singing-01-001.flac",
+        r"(?P<id>(?P<speaker>id\d{5})(?:-enroll|[/-](?P<session>(?P<genre>[a-z_]+)-\d+)-\d+))",
+    )
     path: Path
     trials: bool = True
-
-    @classmethod
-    def recognise(cls, path: Path) -> "CnCeleb | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
         lists = (folder / "lists/trials.lst" for folder in (self.path / "eval", self.path))
@@ -42,7 +38,7 @@ class CnCeleb:
         # The audio in `eval` is cut from that in `data`, so only one of them is read.
         parts = [name for name in ("data", "eval") if (self.path / name).is_dir()]
         folder = trials.parents[1] if trials else self.path.joinpath(*parts[:1])
-        corpus = _LAYOUT.read(folder, _CREDIT, trials=trials, amend=_described)
+        corpus = self.layout.read(folder, _CREDIT, trials=trials, amend=_described)
         unread = (*(f"{name}/" for name in parts if name != folder.name), *corpus.passed_over)
         return replace(corpus, passed_over=unread, published_lists=published)
 

@@ -5,17 +5,13 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 import speakerbench as sb
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 
 _CREDIT = (
     "Free Spoken Digit Dataset, by its contributors: "
     "github.com/Jakobovski/free-spoken-digit-dataset. CC BY-SA 4.0."
 )
 _LAYOUT = CorpusLayout("FSDD", "7_jackson_32.wav", r"(?P<digit>\d)_(?P<speaker>[^\W_]+)_\d+")
-# Others name their files this way too, and must not be credited as FSDD.
-_AS_PUBLISHED = CorpusLayout(
-    "FSDD", "", r"recordings/\d_(george|jackson|lucas|nicolas|theo|yweweler)_\d+"
-)
 _ARCHIVES = "https://github.com/Jakobovski/free-spoken-digit-dataset/archive"
 DOWNLOADS = {
     "1.0.9": sb.Download(
@@ -36,19 +32,19 @@ DOWNLOADS = {
 
 
 @dataclass(frozen=True)
-class Fsdd:
+class Fsdd(KnownByLayout):
     """Spoken digits at 8 kHz, 50 repetitions each. With no `path`, it downloads `version`.
 
     Version 1.0.10 is the whole set of six speakers. 1.0.9 has five.
     """
 
     name: ClassVar[str] = "fsdd"
+    # Others name their files this way too, and must not be credited as FSDD.
+    layout: ClassVar = CorpusLayout(
+        "FSDD", "", r"recordings/\d_(george|jackson|lucas|nicolas|theo|yweweler)_\d+"
+    )
     path: Path | None = None
     version: Literal["1.0.9", "1.0.10"] = "1.0.10"
-
-    @classmethod
-    def recognise(cls, path: Path) -> "Fsdd | None":
-        return cls(path) if _AS_PUBLISHED.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
         return _LAYOUT.read(self.path or DOWNLOADS[self.version].fetch(), _CREDIT)

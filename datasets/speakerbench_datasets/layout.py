@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import ClassVar, Self
 
 import speakerbench as sb
 from speakerbench_datasets.beside import unused_lists
@@ -95,6 +96,18 @@ class CorpusLayout:
 
     def _match(self, path: str) -> re.Match[str] | None:
         return re.search(rf"/{self.pattern}(?:\.\w+)+$", path, re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class KnownByLayout:
+    """A reader that recognises its corpus by the names of the audio files."""
+
+    layout: ClassVar[CorpusLayout]
+    path: Path | None
+
+    @classmethod
+    def recognise(cls, path: Path) -> Self | None:
+        return cls(path) if cls.layout.is_seen_in(path) else None
 
 
 def _audio_in_order(folder: Path) -> Iterator[str]:

@@ -7,16 +7,11 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 
 _CREDIT = (
     "LibriSpeech. Panayotov, Chen, Povey and Khudanpur, 'Librispeech: an ASR corpus based on "
     "public domain audio books', ICASSP 2015. CC BY 4.0."
-)
-_LAYOUT = CorpusLayout(
-    "LibriSpeech",
-    "19/198/19-198-0001.flac",
-    r"(?P<speaker>\d+)/(?P<session>\d+)/(?P<id>(?P=speaker)-(?P=session)-\d{4})",
 )
 
 
@@ -52,7 +47,7 @@ DOWNLOADS = {
 
 
 @dataclass(frozen=True)
-class LibriSpeech:
+class LibriSpeech(KnownByLayout):
     """LibriSpeech, with each chapter as a session. With no `path`, it downloads test-clean.
 
     `subset` picks another download (dev-clean, train-clean-100, or the smaller dev-clean-2 and
@@ -60,6 +55,11 @@ class LibriSpeech:
     """
 
     name: ClassVar[str] = "librispeech"
+    layout: ClassVar = CorpusLayout(
+        "LibriSpeech",
+        "19/198/19-198-0001.flac",
+        r"(?P<speaker>\d+)/(?P<session>\d+)/(?P<id>(?P=speaker)-(?P=session)-\d{4})",
+    )
     path: Path | None = None
     subset: str | None = None
 
@@ -69,17 +69,13 @@ class LibriSpeech:
                 f"subset '{self.subset}' needs a path. These download: {', '.join(DOWNLOADS)}"
             )
 
-    @classmethod
-    def recognise(cls, path: Path) -> "LibriSpeech | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
-
     def load(self) -> "sb.Corpus":
         folder = self._folder()
         lists = nearby(folder, "SPEAKERS.TXT", "LibriSpeech/SPEAKERS.TXT")[:1]
         # The columns are id, sex, subset, minutes and name. Comments start with a semicolon.
         rows = (re.match(r"(\d+) *\| *([FM])", line) for p in lists for _, line in sb.read_lines(p))
         speakers = {row[1]: {"gender": row[2].lower()} for row in rows if row}
-        return _LAYOUT.read(folder, _CREDIT, speakers, lists)
+        return self.layout.read(folder, _CREDIT, speakers, lists)
 
     def _folder(self) -> Path:
         if self.path is None:

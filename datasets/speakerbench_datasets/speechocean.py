@@ -6,15 +6,12 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 from speakerbench_datasets.listing import attributes_in
 
 _CREDIT = (
     "speechocean762. Zhang et al., 'speechocean762: An Open-Source Non-native English Speech "
     "Corpus For Pronunciation Assessment', Interspeech 2021. CC BY 4.0."
-)
-_LAYOUT = CorpusLayout(
-    "speechocean762", "WAVE/SPEAKER0001/000010011.WAV", r"SPEAKER(?P<speaker>\d{4})/(?P<id>\d{9})"
 )
 DOWNLOAD = sb.Download(
     "speechocean762",
@@ -26,7 +23,7 @@ _PARTS = ("train", "test", "speechocean762/train", "speechocean762/test")
 
 
 @dataclass(frozen=True)
-class SpeechOcean762:
+class SpeechOcean762(KnownByLayout):
     """Children and adults at 16 kHz, with gender and age. With no `path`, it downloads them.
 
     Its train and test lists hold different speakers, so all are pooled and split afresh. Name one
@@ -34,11 +31,12 @@ class SpeechOcean762:
     """
 
     name: ClassVar[str] = "speechocean762"
+    layout: ClassVar = CorpusLayout(
+        "speechocean762",
+        "WAVE/SPEAKER0001/000010011.WAV",
+        r"SPEAKER(?P<speaker>\d{4})/(?P<id>\d{9})",
+    )
     path: Path | None = None
-
-    @classmethod
-    def recognise(cls, path: Path) -> "SpeechOcean762 | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
         folder = self.path or DOWNLOAD.fetch()
@@ -52,7 +50,9 @@ class SpeechOcean762:
         def with_text(each: "sb.Utterance", _: object) -> "sb.Utterance":
             return replace(each, text=facts.get(each.id, {}).get("text", ""))
 
-        return _LAYOUT.read(folder, _CREDIT, facts, [path for _, path in lists], amend=with_text)
+        return self.layout.read(
+            folder, _CREDIT, facts, [path for _, path in lists], amend=with_text
+        )
 
 
 @sb.hookimpl

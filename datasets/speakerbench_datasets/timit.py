@@ -6,21 +6,16 @@ from pathlib import Path
 from typing import ClassVar
 
 import speakerbench as sb
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 
 _CREDIT = (
     "TIMIT Acoustic-Phonetic Continuous Speech Corpus. Garofolo et al., 1993, LDC93S1. "
     "Licensed by the Linguistic Data Consortium."
 )
-_LAYOUT = CorpusLayout(
-    "TIMIT",
-    "TRAIN/DR1/FCJF0/SA1.WAV",
-    r"(?P<speaker>[MF][A-Z]{3}\d)/(?P<sentence>S[AIX]\d+)",
-)
 
 
 @dataclass(frozen=True)
-class Timit:
+class Timit(KnownByLayout):
     """Your copy of TIMIT, or any folder within it. Its `.PHN` files are the speech labels.
 
     TRAIN and TEST hold different speakers, so all are pooled and split afresh. An utterance's
@@ -28,14 +23,15 @@ class Timit:
     """
 
     name: ClassVar[str] = "timit"
+    layout: ClassVar = CorpusLayout(
+        "TIMIT",
+        "TRAIN/DR1/FCJF0/SA1.WAV",
+        r"(?P<speaker>[MF][A-Z]{3}\d)/(?P<sentence>S[AIX]\d+)",
+    )
     path: Path
 
-    @classmethod
-    def recognise(cls, path: Path) -> "Timit | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
-
     def load(self) -> "sb.Corpus":
-        return _LAYOUT.read(self.path, _CREDIT, amend=_described)
+        return self.layout.read(self.path, _CREDIT, amend=_described)
 
 
 def _described(each: "sb.Utterance", fields: re.Match[str]) -> "sb.Utterance":

@@ -6,15 +6,12 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 from speakerbench_datasets.listing import attributes_in
 
 _CREDIT = (
     "VIVOS. Luong and Vu, 'A non-expert Kaldi recipe for Vietnamese speech recognition system', "
     "2016. CC BY-NC-SA 4.0."
-)
-_LAYOUT = CorpusLayout(
-    "VIVOS", "waves/VIVOSSPK01/VIVOSSPK01_R001.wav", r"(?P<speaker>VIVOS(?:SPK|DEV)\d+)_\w+"
 )
 DOWNLOAD = sb.Download(
     "vivos",
@@ -26,18 +23,17 @@ DOWNLOAD = sb.Download(
 
 
 @dataclass(frozen=True)
-class Vivos:
+class Vivos(KnownByLayout):
     """Read Vietnamese, for non-commercial use. With no `path`, it downloads the corpus.
 
     Its train and test folders hold different speakers, so all are pooled and split afresh.
     """
 
     name: ClassVar[str] = "vivos"
+    layout: ClassVar = CorpusLayout(
+        "VIVOS", "waves/VIVOSSPK01/VIVOSSPK01_R001.wav", r"(?P<speaker>VIVOS(?:SPK|DEV)\d+)_\w+"
+    )
     path: Path | None = None
-
-    @classmethod
-    def recognise(cls, path: Path) -> "Vivos | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
         folder = self.path or DOWNLOAD.fetch()
@@ -49,7 +45,7 @@ class Vivos:
             speaker = each.speaker.upper()
             return replace(each, speaker=speaker, attributes=speakers.get(speaker, {}))
 
-        return _LAYOUT.read(folder, _CREDIT, used=lists, amend=in_upper_case)
+        return self.layout.read(folder, _CREDIT, used=lists, amend=in_upper_case)
 
 
 @sb.hookimpl

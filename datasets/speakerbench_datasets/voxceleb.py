@@ -7,19 +7,13 @@ from typing import ClassVar
 
 import speakerbench as sb
 from speakerbench_datasets.beside import nearby
-from speakerbench_datasets.layout import CorpusLayout
+from speakerbench_datasets.layout import CorpusLayout, KnownByLayout
 
 _CREDIT = (
     "VoxCeleb. Nagrani, Chung and Zisserman, 'VoxCeleb: a large-scale speaker identification "
     "dataset', Interspeech 2017; Chung, Nagrani and Zisserman, 'VoxCeleb2: Deep Speaker "
     "Recognition', Interspeech 2018. On its makers' terms; copyright stays with "
     "the videos' owners."
-)
-# The id looks ahead, since the trial lists spell it with its extension.
-_LAYOUT = CorpusLayout(
-    "VoxCeleb",
-    "wav/id10270/x6uYqmx31kE/00001.wav",
-    r"(?=(?P<id>.+))(?P<speaker>id\d{5})/(?P<session>[\w-]+)/\d{5}",
 )
 _TRIAL_LISTS = ("veri_test2.txt", "veri_test.txt")
 _PUBLISHED_LISTS = (
@@ -30,7 +24,7 @@ _SPEAKER_LISTS = ("vox1_meta.csv", "vox2_meta.csv", "meta/vox1_meta.csv", "meta/
 
 
 @dataclass(frozen=True)
-class VoxCeleb:
+class VoxCeleb(KnownByLayout):
     """Your copy of VoxCeleb, with each video as a session.
 
     If `veri_test2.txt`, or else `veri_test.txt`, is in the folder or its `meta` folder, those
@@ -38,19 +32,21 @@ class VoxCeleb:
     """
 
     name: ClassVar[str] = "voxceleb"
+    # The id looks ahead, since the trial lists spell it with its extension.
+    layout: ClassVar = CorpusLayout(
+        "VoxCeleb",
+        "wav/id10270/x6uYqmx31kE/00001.wav",
+        r"(?=(?P<id>.+))(?P<speaker>id\d{5})/(?P<session>[\w-]+)/\d{5}",
+    )
     path: Path
     trials: bool = True
-
-    @classmethod
-    def recognise(cls, path: Path) -> "VoxCeleb | None":
-        return cls(path) if _LAYOUT.is_seen_in(path) else None
 
     def load(self) -> "sb.Corpus":
         tables = nearby(self.path, *_SPEAKER_LISTS)
         speakers = {speaker: known for table in tables for speaker, known in _speakers(table)}
         lists = (self.path / folder / name for name in _TRIAL_LISTS for folder in ("", "meta"))
         trials = next(filter(Path.is_file, lists), None) if self.trials else None
-        corpus = _LAYOUT.read(self.path, _CREDIT, speakers, tables, trials)
+        corpus = self.layout.read(self.path, _CREDIT, speakers, tables, trials)
         names = (f"{folder}{name}" for folder in ("", "meta/") for name in _PUBLISHED_LISTS)
         return replace(corpus, published_lists=tuple(nearby(self.path, *names)))
 

@@ -65,8 +65,11 @@ class Download:
             (staging / "files").mkdir(parents=True)
             if ours:
                 self._download(archive, staging)
-            else:
-                self._check(archive)
+            elif not self._matches(archive):
+                raise InputError(
+                    f"{archive} does not have the checksum {self.checksum}. Remove it, or replace "
+                    f"it with a whole copy of {self.url}."
+                )
             print(f"Unpacking into {folder}", file=sys.stderr)
             unpack(archive, staging / "files")
             (staging / "files").rename(folder)
@@ -99,13 +102,6 @@ class Download:
                 f"{by_hand} If the makers have changed it, unpack it and name its folder instead."
             )
         partial.rename(archive)
-
-    def _check(self, archive: Path) -> None:
-        if not self._matches(archive):
-            raise InputError(
-                f"{archive} does not have the checksum {self.checksum}. Remove it, or replace it "
-                f"with a whole copy of {self.url}."
-            )
 
     def _matches(self, archive: Path) -> bool:
         if self.checksum is None:

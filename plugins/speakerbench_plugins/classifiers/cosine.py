@@ -37,7 +37,18 @@ class Directions:
 
 
 @dataclass(frozen=True)
-class Cosine(Bounded):
+class OptionalLda(Bounded):
+    lda: bool = False
+    dimensions: Annotated[int | None, Within(1, 100_000)] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dimensions is not None and not self.lda:
+            raise ValueError("dimensions counts linear discriminants: set lda=true too")
+
+
+@dataclass(frozen=True)
+class Cosine(OptionalLda):
     """The cosine between a probe's vector and the mean direction of a speaker's.
 
     Embeddings get the plain cosine, or with `center` the background speakers' mean is subtracted
@@ -49,16 +60,9 @@ class Cosine(Bounded):
 
     name: ClassVar[str] = "cosine"
     scores: ClassVar[sb.ScoreKind] = "comparable"
-    lda: bool = False
-    dimensions: Annotated[int | None, Within(1, 100_000)] = None
     standardise: bool | None = None
     chunk_seconds: Annotated[float, Within(0.01, 3600)] = 0.25
     center: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.dimensions is not None and not self.lda:
-            raise ValueError("dimensions counts linear discriminants: set lda=true too")
 
     def train(self, training: sb.Training) -> Directions:
         pooling = Pooling.suited_to(training.enrolment, self.chunk_seconds)

@@ -12,7 +12,8 @@ import numpy as np
 
 import speakerbench as sb
 from speakerbench_plugins.classifiers.background import required_background
-from speakerbench_plugins.limits import Bounded, Within
+from speakerbench_plugins.classifiers.cosine import OptionalLda
+from speakerbench_plugins.limits import Within
 from speakerbench_plugins.models.plda import TwoCovariance, fit_two_covariance
 from speakerbench_plugins.models.pooling import Pooling
 from speakerbench_plugins.models.projection import Projection, centring, labels_of, standardising
@@ -55,7 +56,7 @@ class PldaModels:
 
 
 @dataclass(frozen=True)
-class Plda(Bounded):
+class Plda(OptionalLda):
     """Two-covariance PLDA, learnt from background speakers by `iterations` steps of EM.
 
     `lda` first projects onto at most `dimensions` linear discriminants, and `length_norm` then
@@ -64,16 +65,9 @@ class Plda(Bounded):
 
     name: ClassVar[str] = "plda"
     scores: ClassVar[sb.ScoreKind] = "llr"
-    lda: bool = False
-    dimensions: Annotated[int | None, Within(1, 100_000)] = None
     length_norm: bool = False
     iterations: Annotated[int, Within(1, 100)] = 5
     chunk_seconds: Annotated[float, Within(0.01, 3600)] = 0.25
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.dimensions is not None and not self.lda:
-            raise ValueError("dimensions counts linear discriminants: set lda=true too")
 
     def train(self, training: sb.Training) -> PldaModels:
         background = required_background(training, "PLDA")
