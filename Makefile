@@ -73,7 +73,11 @@ $(WITH_TORCH)/installed: pyproject.toml | $(BIN)/uv
 		hypothesis pytest pytest-xdist
 	touch $@
 
+# The demo imports a small part of the libraries, so it does not wait for the bytecode of them all.
+.venv/installed-base: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	touch $@
+
 .venv/installed-%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
-		--editable '.$(if $(filter base,$*),,[$*])'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[$*]'
 	touch $@
