@@ -14,7 +14,7 @@ from speakerbench.errors import InputError
 
 COMMANDS = (
     "run", "list", "inspect", "show", "vad", "export", "score", "report", "versus", "listen",
-    "compare", "study", "new-plugin", "check-plugin", "cache",
+    "compare", "submit", "leaderboard", "study", "new-plugin", "check-plugin", "cache",
 )  # fmt: skip
 
 

@@ -1,16 +1,22 @@
 """`speakerbench export`."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from speakerbench.cli import flags
 from speakerbench.errors import InputError
 
+if TYPE_CHECKING:
+    from speakerbench.engine.session import Options
+
 
 def command(
-    experiment: flags.ExperimentFile = None,
+    experiment: Annotated[
+        str | None, typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, a study or a suite.")
+    ] = None,
     dataset: flags.Datasets = None,
     conditions: flags.Conditions = None,
     enrol_conditions: flags.EnrolConditions = None,
@@ -29,13 +35,14 @@ def command(
     timeout: flags.Timeout = None,
     skip_bad_files: flags.SkipBadFiles = False,
     allow_leaks: flags.AllowLeaks = None,
+    corpora: flags.SuiteCorpora = None,
 ) -> None:
     """Write a run's noisy audio and trial lists, for a system that runs elsewhere.
 
     Give the same experiment, or flags, as to `run`. Then give its embeddings or scores to `score`.
+    Those of a suite, such as open-1, go to `submit`.
     """
-    import shlex
-
+    from speakerbench.commands.board.suite import is_suite
     from speakerbench.commands.export.exporting import export
     from speakerbench.experiment import load_experiment
     from speakerbench.report.escape import printable
@@ -45,6 +52,13 @@ def command(
         raise InputError("an export holds one dataset: give --dataset once")
     options, keys = flags.options_from(locals()), flags.experiment_keys(locals())
     keys["dataset"] = dataset[0] if dataset else None
+    if experiment and is_suite(experiment):
+        if skip_bad_files or any(value is not None for value in keys.values()):
+            raise InputError("A suite fixes its audio and trials, so no flag may change them.")
+        _export_suite(experiment, flags.corpus_copies(corpora), options)
+        return
+    if corpora:
+        raise InputError("--corpus is for a suite. For an experiment, give --dataset.")
     registry = flags.load_plugins(options.plugins)
     folder, record = export(load_experiment(experiment, keys), registry, options)
     run, trials = record.run, sum(part.pairs for part in record.parts)
@@ -64,3 +78,15 @@ def command(
         f"Or score {folder / 'trials'}, then: {score} --scores NAME=FILE",
     ]
     print("\n".join(map(printable, lines)))
+
+
+def _export_suite(source: str, corpora: dict[str, str], options: "Options") -> None:
+    from speakerbench.commands.board.exporting import AUDIO_LIST, export_suite
+    from speakerbench.commands.board.suite import load_suite
+    from speakerbench.report.escape import printable
+
+    registry = flags.load_plugins(options.plugins)
+    folder, files = export_suite(load_suite(source), registry, corpora, options)
+    submit = shlex.join(["speakerbench", "submit", source, "--export", str(folder)])
+    print(printable(f"Embed the {files:,} files of {folder / AUDIO_LIST}, then:"))
+    print(printable(f"  {submit} --name NAME --embeddings FILE"))

@@ -108,7 +108,7 @@ class Declaration(Record):
     paper: Text = ""
     code: Text = ""
     licence: Text = ""
-    training_data: tuple[Text, ...] = Field((UNKNOWN,), min_length=1)
+    training_data: tuple[Text, ...] = Field(default=(UNKNOWN,), min_length=1)
     """All that it learnt from, beside the suite's own enrolment and pool."""
     parameters: Annotated[int, Field(ge=0, le=10**15)] | None = None
     """How many weights it learnt from that data."""

@@ -1,0 +1,1 @@
+"""Suites, entries and boards: the work of `submit` and `leaderboard`."""
