@@ -37,7 +37,7 @@ _NEARBY_LANDMARKS = np.arange(-8, 9)
 _LEAST_SPAN_SECONDS = 0.25
 _LEAST_SHARE = 0.25
 _MOST_MATCHES = 8
-_CHUNK = 2**16
+_CHUNK, _PAIRS = 2**16, 2**10
 _SPACING = 2**34
 
 
@@ -75,11 +75,7 @@ def low_band(samples: Float32, sample_rate: int) -> Float32:
 def matches(packed: Sequence[bytes], sample_rate: int) -> Iterator[Match]:
     """The likeliest few matches of each waveform, given the landmarks of all."""
     index = _Index.of(packed, sample_rate)
-    found = [np.empty((3, 0), np.intp)]
-    for near in _near_codes(index.codes):
-        apart = np.sort(near[:, index.owner(near[0]) != index.owner(near[1])], axis=0)
-        found.append(index.confirmed(*apart))
-    hits = np.hstack(found)
+    hits = np.hstack([np.empty((3, 0), np.intp), *map(index.confirmed, _candidates(index))])
     one, other, spans = hits[:, np.argsort(-hits[2], kind="stable")]
     # Each hit is a vote for two waveforms at an offset, and the longest stands for them all.
     offsets = (index.clock[other] - index.clock[one]) // round(2 * JITTER_SECONDS * sample_rate)
@@ -113,6 +109,15 @@ def _distances(sample_rate: int) -> Indices:
     return distances
 
 
+def _candidates(index: "_Index") -> Iterator[Indices]:
+    """Blocks of near pairs from two waveforms, sorted by the later so that searches are local."""
+    near = np.hstack([np.empty((2, 0), np.intp), *_near_codes(index.codes)])
+    count = len(index.codes)
+    later, earlier = np.divmod(np.sort(near.max(axis=0) * count + near.min(axis=0)), count)
+    apart = np.stack((earlier, later))[:, index.owner(earlier) != index.owner(later)]
+    return (apart[:, start : start + _PAIRS] for start in range(0, apart.shape[1], _PAIRS))
+
+
 def _near_codes(codes: _Codes) -> Iterator[Indices]:
     """Pairs of rows, as columns, that are close when sorted by one word and near in all words."""
     rng = np.random.default_rng(0)
@@ -121,7 +126,7 @@ def _near_codes(codes: _Codes) -> Iterator[Indices]:
         order = (word + rng.random(len(word))).argsort()
         for start in range(0, len(order), _CHUNK):
             rows = order[start : start + _CHUNK + _SORTED_NEIGHBOURS]
-            ranked = codes[rows]
+            ranked = codes.take(rows, axis=0)
             for step in range(1, _SORTED_NEIGHBOURS + 1):
                 near = np.flatnonzero(_distance(ranked[step:], ranked[:-step]) <= _NEAR_BITS)
                 yield np.stack((rows[near], rows[near + step]))
@@ -152,20 +157,24 @@ class _Index:
     def owner(self, rows: Indices) -> Indices:
         return self.clock[rows] // _SPACING
 
-    def confirmed(self, one: Indices, other: Indices) -> Indices:
+    def confirmed(self, pairs: Indices) -> Indices:
         """The pairs whose nearby landmarks match too, as columns, with how many samples they span.
 
         Two vowels may agree by chance. So the matches must outlast a vowel, or else be a good
         share of all that a short waveform has, with one that is almost exact counted as three.
         """
-        last, jitter = len(self.clock) - 1, round(JITTER_SECONDS * self.sample_rate)
-        nearby = np.clip(one[:, None] + _NEARBY_LANDMARKS, 0, last)
+        (one, other), jitter = pairs, round(JITTER_SECONDS * self.sample_rate)
+        nearby = np.clip(one[:, None] + _NEARBY_LANDMARKS, 0, len(self.clock) - 1)
         since = self.clock[nearby] - self.clock[one, None]
         due = self.clock[other, None] + since
-        twin = np.minimum(self.clock.searchsorted(due - jitter), last)
-        agree = np.abs(self.clock[twin] - due) <= jitter
-        bits = _distance(self.codes[nearby], self.codes[twin])
-        agree &= (bits <= _NEAR_BITS) & (np.abs(since) < _SPACING // 2)
+        # Only the waveforms of this block are searched, however many there are in all.
+        lowest, highest = self.owner(other[[0, -1]])
+        first, end = self.clock.searchsorted((lowest * _SPACING, (highest + 1) * _SPACING))
+        twin = first + self.clock[first : end - 1].searchsorted(due - jitter)
+        agree = (np.abs(self.clock[twin] - due) <= jitter) & (np.abs(since) < _SPACING // 2)
+        bits = np.full(agree.shape, _NEAR_BITS + 1, np.uint8)
+        bits[agree] = _distance(*(self.codes.take(n[agree], axis=0) for n in (nearby, twin)))
+        agree = bits <= _NEAR_BITS
         spans = np.ptp(since * agree, axis=1)
         lasting = spans >= _LEAST_SPAN_SECONDS * self.sample_rate
         fewest = np.minimum(self.counts[self.owner(one)], self.counts[self.owner(other)])
