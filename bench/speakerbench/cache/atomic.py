@@ -9,7 +9,7 @@ PARTIAL = ".partial-"
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(path: Path | str) -> Iterator[None]:
     """Add the path to a disk error that has none, as when a write finds the disk full."""
     try:
         yield

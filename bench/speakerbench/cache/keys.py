@@ -1,10 +1,8 @@
 """Names for results, made from everything that they depend on."""
 
-import hashlib
 import uuid
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 import xxhash
@@ -35,8 +33,11 @@ def array_key(values: np.ndarray[Any, Any]) -> Key:
 
 
 def file_key(path: Path | str) -> Key:
-    with Path(path).open("rb") as file:
-        return str(hashlib.file_digest(file, cast(Callable[[], Any], xxhash.xxh3_128)).hexdigest())
+    digest = xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a corpus may have a million
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def generator(*parts: str | int) -> np.random.Generator:

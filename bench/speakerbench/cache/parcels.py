@@ -14,6 +14,9 @@ from speakerbench.cache.atomic import replacing
 from speakerbench.cache.keys import Key, array_key, key_of
 
 _LARGE_BYTES = 10**6
+# Workers share a mapped array, and a task reads only the models that it scores. Each map holds a
+# file open, so smaller arrays are read.
+_MAPPED_BYTES = 5 * 10**7
 _loaded: WeakValueDictionary[Path, np.ndarray[Any, Any]] = WeakValueDictionary()
 
 
@@ -60,8 +63,10 @@ class Parcel:
             held = self.arrays[key]
             if not isinstance(held, Path):
                 return held
-            known = _loaded.get(held)
-            return _loaded.setdefault(held, np.load(held)) if known is None else known
+            if (known := _loaded.get(held)) is None:
+                is_huge = held.stat().st_size > _MAPPED_BYTES
+                known = _loaded[held] = np.asarray(np.load(held, "c" if is_huge else None))
+            return known
 
         class Unpickler(pickle.Unpickler):
             persistent_load = staticmethod(array)

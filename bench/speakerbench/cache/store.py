@@ -8,34 +8,34 @@ import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import xxhash
 
-from speakerbench.cache.atomic import write_text
+from speakerbench.cache.atomic import naming, write_text
 from speakerbench.cache.keys import Key
 
 DEFAULT_LIMIT_BYTES = 5 * 10**9
 
 _CHECKSUM_BYTES = 16
-_ENTRIES = "speakerbench-entries"
 
 
-@dataclass(frozen=True)
-class StoredFile:
+class StoredFile(NamedTuple):
     used: float
     size: int
-    path: Path
+    path: str
 
 
 @dataclass(frozen=True)
 class Store:
     folder: Path
 
-    @property
+    @cached_property
     def entries_folder(self) -> Path:
         """All that the store ever deletes is in here, so `folder` may hold other things."""
-        return self.folder / _ENTRIES
+        return self.folder / "speakerbench-entries"
 
     def has(self, key: Key) -> bool:
         return os.access(self._path(key), os.F_OK)
@@ -62,13 +62,11 @@ class Store:
 
     def append(self, key: Key, data: bytes) -> None:
         """Add a record. Raises `OSError`, with the path, if it cannot."""
-        path = Path(self._path(key))
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("ab") as file:
-                file.write(_checksum(key, b"") + _checksum(key, data) + data)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(path)) from None
+        path = self._path(key)
+        if not os.access(folder := path.rpartition("/")[0], os.F_OK):
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        with naming(path), open(path, "ab") as file:  # noqa: PTH123
+            file.write(_checksum(key, b"") + _checksum(key, data) + data)
 
     def write(self, key: Key, data: bytes) -> bool:
         """Add a record if that can be done: a cache may be read-only, full, or just cleared."""
@@ -82,7 +80,7 @@ class Store:
         for folder, _, names in os.walk(self.entries_folder):
             for name in names:
                 with suppress(FileNotFoundError):
-                    status = (path := Path(folder, name)).stat()
+                    status = os.stat(path := f"{folder}/{name}")  # noqa: PTH116
                     found.append(StoredFile(status.st_mtime, status.st_size, path))
         return found
 
@@ -102,7 +100,7 @@ class Store:
         for entry in sorted(self.entries(), key=lambda entry: -entry.used):
             room -= entry.size
             if room < 0:
-                entry.path.unlink(missing_ok=True)
+                Path(entry.path).unlink(missing_ok=True)
 
     def clear(self) -> None:
         shutil.rmtree(self.entries_folder, ignore_errors=True)
@@ -112,7 +110,7 @@ class Store:
         return self.folder / "speakerbench-limit"
 
     def _path(self, key: Key) -> str:
-        return f"{self.folder}/{_ENTRIES}/{key[-1]}/{key}"
+        return f"{self.entries_folder!s}/{key[-1]}/{key}"
 
 
 def _checksum(key: Key, data: bytes | memoryview) -> bytes:

@@ -43,10 +43,10 @@ def loading_the_report() -> Iterator[None]:
 def shared_renderer(session: Session, are_workers_started: bool) -> Iterator[Renderer]:
     """Idle workers draw from the first figure on, and this process from the last."""
     workers, cache = session.dispatcher.workers, session.workspace.cache
-    if not are_workers_started or session.options.scheduler or workers.count() == 1:
+    if not are_workers_started or session.options.scheduler or workers.count == 1:
         yield Renderer(store=cache)
         return
-    count = min(workers.count() - 1, _MOST_DRAWING_WORKERS)
+    count = min(workers.count - 1, _MOST_DRAWING_WORKERS)
     threads = ThreadPoolExecutor(count)
 
     def start(job: Callable[[], T]) -> Future[T | Crash]:

@@ -15,5 +15,5 @@ Mask: TypeAlias = NDArray[np.bool_]
 def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     """A contiguous view that cannot be written through, so that methods can share one array."""
     view = np.asarray(values, dtype, order="C").view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from typing import Any, Self
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.arrays import Float64
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.segments import Segments
-from speakerbench.engine import guard, specimens
+from speakerbench.engine import specimens
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.fitting import learns_from_enrolment
 from speakerbench.engine.guard import Setback
@@ -46,9 +46,7 @@ class CacheCheck(Task[tuple[Key, Key]]):
             with warnings.catch_warnings(action="ignore"):
                 return [np.array(each, np.float64) for each in _outputs(method, plugin, rate)]
 
-        with guard.step(self._step, method.label):
-            call = partial(method.call, replace(self.workspace, seed=0), sample)
-            outputs = guard.attempt(method.label, call)
+        outputs = method.attempt(replace(self.workspace, seed=0), self._step, sample)
         if isinstance(outputs, Setback) or not any(each.size for each in outputs):
             return method.declared, ""
         records, key_now = self.workspace.fetch_all(editions_key(method)), cache(content_key)
@@ -64,8 +62,9 @@ class CacheCheck(Task[tuple[Key, Key]]):
         self.workspace.keep(editions_key(method), [edition, outputs])
         return method.declared, edition
 
-    def without(self, fatal: Set[Key]) -> Self | None:
-        return None if self._step in fatal else self
+    @property
+    def depends_on(self) -> Set[Key]:
+        return {self._step}
 
     @property
     def _step(self) -> Key:

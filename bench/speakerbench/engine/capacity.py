@@ -1,10 +1,11 @@
 """How many workers fit a machine, by the memory that one took to load the run's methods."""
 
 import os
-from collections.abc import Iterable, Iterator, Set
+import sys
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib import import_module
 from operator import methodcaller
 from pathlib import Path
@@ -13,10 +14,13 @@ from typing import Self, TypeVar
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts import devices
-from speakerbench.engine import guard
-from speakerbench.engine.dispatch import Task
+from speakerbench.engine.clip_cache import ClipCache
+from speakerbench.engine.dispatch import Dispatcher, Task
+from speakerbench.engine.progress import Phase
 from speakerbench.engine.sent_methods import SentMethod
+from speakerbench.engine.steps import Step
 from speakerbench.errors import InputError
+from speakerbench.protocol.clips import Playable
 from speakerbench.results.record import Fault
 
 T = TypeVar("T")
@@ -38,8 +42,48 @@ class Footprint:
     gpu_taken: int
 
 
+@dataclass
+class Capacity:
+    """Keeps a dispatcher to the workers that fit."""
+
+    workspace: Workspace
+    dispatcher: Dispatcher
+    unloaded: tuple[SentMethod, ...]
+    """The methods with weights that no worker has been asked to load."""
+    is_announced: bool
+    _footprints: list[Footprint] = field(default_factory=list)
+
+    def warm_up(self) -> None:
+        """Load the methods that have weights in one worker, before all do so at once."""
+        methods, self.unloaded = self.unloaded, ()
+        if methods and (objections := self.run([WarmUp(self.workspace, methods)])[0]):
+            raise InputError(*objections)
+
+    def warm_up_for(self, work: Iterable[tuple[Sequence[Playable], Iterable[Step]]]) -> None:
+        """As `warm_up`, unless the cache holds all that those methods would give these clips."""
+        keys = {method.key for method in self.unloaded}
+        for clips, steps in work if keys else ():
+            cache = ClipCache(self.workspace)
+            upstream = {step for last in steps for step in last.lineage.values()}
+            heavy = (step for step in upstream if step.method and step.method.key in keys)
+            if not all(cache.holds(step, clip.key) for step in heavy for clip in clips):
+                self.warm_up()
+                return
+
+    def run(self, tasks: Iterable[Task[T]]) -> list[T]:
+        """The results of tasks that load methods. The memory that they take limits the workers."""
+        done = list(self.dispatcher.run(Phase.CHECK, [_Measured(task) for task in tasks]))
+        if done:
+            self._footprints += (footprint for _, footprint in done)
+            (most, memory), before = _workers_that_fit(self._footprints), self.dispatcher.workers
+            self.dispatcher.workers = before.limited_to(most)
+            if self.dispatcher.workers is not before and self.is_announced:
+                print(f"note: workers are kept to {most}, to fit {memory}", file=sys.stderr)
+        return [result for result, _ in done]
+
+
 @dataclass(frozen=True)
-class Measured(Task[tuple[T, Footprint]]):
+class _Measured(Task[tuple[T, Footprint]]):
     task: Task[T]
 
     def __call__(self) -> tuple[T, Footprint]:
@@ -64,9 +108,7 @@ class WarmUp(Task[list[str]]):
     def __call__(self) -> list[str]:
         objections = []
         for method in self.methods:
-            call = partial(method.call, self.workspace, methodcaller("warm_up"))
-            with guard.step(_step(method), method.label):
-                outcome = guard.attempt(method.label, call)
+            outcome = method.attempt(self.workspace, _step(method), methodcaller("warm_up"))
             if isinstance(outcome, Fault) and outcome.message.startswith(InputError.__name__):
                 objections.append(outcome.message.partition(": ")[2])
         return list(dict.fromkeys(objections))
@@ -81,7 +123,7 @@ def import_libraries(names: Iterable[str]) -> None:
             import_module(name)
 
 
-def workers_that_fit(footprints: Iterable[Footprint]) -> tuple[int, str]:
+def _workers_that_fit(footprints: Iterable[Footprint]) -> tuple[int, str]:
     """The most on one machine, and the memory that sets it. Each worker loads every method."""
     last = {each.process: each for each in footprints}.values()
     ram = min(each.ram_at_start for each in last) + sum(each.ram_taken for each in last)

@@ -10,6 +10,7 @@ from statistics import median_low
 from speakerbench.contracts.corpus import Corpus
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import some_of
+from speakerbench.io.audio import audio_seconds, read_audio
 from speakerbench.protocol.bandwidth import effective_rate
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.spec import files_named
@@ -100,7 +101,5 @@ def _methods_short_of_band(grid: Grid, speech_rate: int) -> Iterator[str]:
 
 
 def _measured(path: Path) -> tuple[str, int]:
-    from speakerbench.io.audio import audio_seconds, read_audio
-
     start = read_audio(path, 0.0, min(audio_seconds(path), _MEASURED_SECONDS))
     return path.name, effective_rate(start)

@@ -26,6 +26,9 @@ Chain: TypeAlias = Mapping[str, Step]
 After an enhancer, `enhanced` gives its output for clean audio, which later methods learn from.
 """
 
+# So clean audio has the same steps, and the same cached results, as enrolment and as a probe.
+_NO_STEP = ("enhancer", NO_ENHANCER), ("corruptor", "clean")
+
 
 @dataclass
 class Chains:
@@ -53,7 +56,7 @@ class Chains:
         """Add stages to a chain, or to clean audio. Their methods learn from the training set."""
         chain = dict(after or {"audio": self.clean})
         for choice in choices:
-            if (choice.kind, choice.label) == ("enhancer", NO_ENHANCER):
+            if (choice.kind, choice.label) in _NO_STEP:
                 continue
             stage, parts = CONTRACTS[choice.kind], list[Step]()
             for method in choice.parts if stage.gives else ():

@@ -14,7 +14,6 @@ from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.meter import Charges
 from speakerbench.contracts.segments import Segments
-from speakerbench.engine.sent_methods import SentMethod
 from speakerbench.engine.steps import Step
 
 # A larger result has an entry of its own, so that it is read only when it is wanted.
@@ -44,32 +43,35 @@ class ClipCache:
     workspace: Workspace
     _indices: dict[tuple[Key, Key], _Results] = field(default_factory=dict)
 
-    def by_step(self, step: Step, method: SentMethod, clip: Key) -> Result | None:
-        index = self._index(method, clip)
+    def by_step(self, step: Step, clip: Key) -> Result | None:
+        index = self._index(step, clip)
         content, charges = index.by_step.get(step.key, ("", {}))
         value = self._value(index, content)
         return None if value is None else Result(value, charges)
 
+    def holds(self, step: Step, clip: Key) -> bool:
+        """Whether `by_step` would find a result. A large one is not read."""
+        index = self._index(step, clip)
+        if step.key not in index.by_step:
+            return False
+        content, _ = index.by_step[step.key]
+        is_inline = index.by_content[content][0] is not None
+        return is_inline or self.workspace.cache.has(key_of(index.key, content))
+
     def by_content(
-        self, step: Step, method: SentMethod, clip: Key, inputs: list[Any]
+        self, step: Step, clip: Key, inputs: list[Any]
     ) -> tuple[Any, float, bool] | None:
         """The value, the seconds that it took, and whether it drew random numbers."""
-        index = self._index(method, clip)
+        index = self._index(step, clip)
         for drew, content in enumerate(self._contents(step, inputs) if index.by_content else ()):
             if (value := self._value(index, content)) is not None:
                 return value, index.by_content[content][1], bool(drew)
         return None
 
     def keep(
-        self,
-        step: Step,
-        method: SentMethod,
-        clip: Key,
-        inputs: list[Any],
-        result: Result,
-        is_random: bool,
+        self, step: Step, clip: Key, inputs: list[Any], result: Result, is_random: bool
     ) -> None:
-        index, value = self._index(method, clip), result.value
+        index, value = self._index(step, clip), result.value
         content = self._contents(step, inputs)[is_random]
         if size_bytes(value) > _MOST_SHARED_BYTES:
             self.workspace.keep(key_of(index.key, content), value)
@@ -78,12 +80,13 @@ class ClipCache:
         index.add(*record)
         self.workspace.keep(index.key, list(record))
 
-    def _index(self, method: SentMethod, clip: Key) -> _Results:
-        if (method.key, clip) not in self._indices:
-            index = self._indices[method.key, clip] = _Results(key_of(method.key, clip))
+    def _index(self, step: Step, clip: Key) -> _Results:
+        assert step.method
+        if (place := (step.method.key, clip)) not in self._indices:
+            index = self._indices[place] = _Results(key_of(*place))
             for record in self.workspace.fetch_all(index.key):
                 index.add(*record)
-        return self._indices[method.key, clip]
+        return self._indices[place]
 
     def _value(self, index: _Results, content: Key) -> Any:
         if content not in index.by_content:

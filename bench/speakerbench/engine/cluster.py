@@ -2,10 +2,9 @@
 
 import multiprocessing
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -48,12 +47,13 @@ def cluster_workers(
         faults = [f"Dask worker {a} {lack}" for a in addresses for lack in _ask(client, a, needs)]
         if faults:
             raise InputError(*faults)
-        executor = _Checked(client.get_executor(pure=False), needs)
+        executor = client.get_executor(pure=False)
         try:
             # More are queued than there are threads, for workers that join later.
             count = 2 * sum(threads.values())
             supervision = replace(supervision, idle_seconds=_IDLE_SECONDS)
-            yield _ClusterWorkers(executor, lambda: count, supervision, client, needs)
+            start = partial(executor.submit, _serve, needs)
+            yield _ClusterWorkers(start, count, supervision, client, needs)
         finally:
             with suppress(Exception):
                 executor.shutdown(wait=False)
@@ -77,19 +77,8 @@ class _ClusterWorkers(Workers):
             pure=False, workers=list(chain(*chosen)), allow_other_workers=True
         )
         supervision = replace(self.supervision, most_processes=most // max(map(len, chosen)))
-        return Workers(_Checked(executor, self.needs), lambda: most * len(machines), supervision)
-
-
-@dataclass(frozen=True)
-class _Checked(Executor):
-    executor: Executor
-    needs: _Needs
-
-    def submit(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self.executor.submit(_serve, call, self.needs)
-
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self.executor.shutdown(wait)
+        start = partial(executor.submit, _serve, self.needs)
+        return Workers(start, most * len(machines), supervision)
 
 
 def _connect(address: str) -> Any:
@@ -129,7 +118,7 @@ def _lacks(needs: _Needs) -> tuple[str, ...]:
     return tuple(lacks)
 
 
-def _serve(call: Callable[[], Any], needs: _Needs) -> Any:
+def _serve(needs: _Needs, call: Callable[[], Any]) -> Any:
     if lacks := _lacks(needs):
         from distributed import get_worker
 

@@ -20,6 +20,8 @@ NO_EFFECT = np.append(np.zeros(_FINGERPRINT_SIZE, np.float32), np.float32(np.nan
 def effect_step(condition: Choice, audio: Step) -> Step:
     """Gives each clip's fingerprint, and then its SNR in decibels or NaN."""
     clean, *corruptors = audio.lineage.values()
+    if not corruptors:
+        return Step.of(f"no effect in {_FINGERPRINT_SIZE}", _no_effect, is_small=True)
     noises = (
         (step.inputs[0], step)
         for step, part in zip(corruptors, condition.parts, strict=True)
@@ -40,6 +42,10 @@ def measured(effects: Mapping[str, list[Float32]]) -> dict[str, Any]:
         if len(snrs := rows[np.isfinite(rows[:, -1]), -1]):
             active_snr[label] = round(float(np.median(snrs)), 1)
     return {"noise": noise, "active_snr": active_snr}
+
+
+def _no_effect(_: Playable) -> Float32:
+    return NO_EFFECT
 
 
 def _effect(_: Playable, clean: Audio, corrupted: Audio, *around_noise: Audio) -> Float32:

@@ -21,12 +21,17 @@ _CRASHES_TO_GIVE_UP = 3
 class Task(Generic[T]):
     """Work that needs nothing but its fields and the files that they name."""
 
+    @property
+    def depends_on(self) -> Set[Key]:
+        """The steps without which none of it can be done."""
+        return frozenset()
+
     def __call__(self) -> T:
         raise NotImplementedError
 
     def without(self, fatal: Set[Key]) -> Self | None:
         """This task without whatever depends on these steps, or None if nothing is left."""
-        return self
+        return self if fatal.isdisjoint(self.depends_on) else None
 
 
 @dataclass
@@ -43,15 +48,15 @@ class Dispatcher:
         running: dict[Future[Any], tuple[Task[T], tuple[Key, ...]]] = {}
         self.progress.begin(phase, len(tasks), title)
         while True:
-            while len(running) < 2 * self.workers.count():
+            while len(running) < 2 * self.workers.count:
                 entry = again.popleft() if again else next(waiting, None)
                 if entry is None:
                     break
-                task = entry[0].without(self.fatal.keys()) if self.fatal else entry[0]
-                if task is None:
-                    self.progress.advance()
+                task, crashes = entry
+                if left := task.without(self.fatal.keys()) if self.fatal else task:
+                    running[self.workers.submit(left)] = left, crashes
                 else:
-                    running[self.workers.submit(task)] = task, entry[1]
+                    self.progress.advance()
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:

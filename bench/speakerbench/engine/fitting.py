@@ -3,14 +3,12 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self, cast
+from typing import Any
 
 from speakerbench.cache.keys import Key, generator, key_of
 from speakerbench.cache.workspace import Workspace
-from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.meter import metered
 from speakerbench.contracts.training import Material, Recording
-from speakerbench.engine import guard
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.sent_methods import SentMethod, learnt_parcel
@@ -45,17 +43,21 @@ class Fit(Task[tuple[Key, FitReport | Setback]]):
     """The audio that it learns from, if it comes after an enhancer."""
 
     @property
-    def depends_on(self) -> frozenset[Key]:
+    def upstream(self) -> frozenset[Key]:
         return self.enhanced.depends_on if self.enhanced else frozenset()
+
+    @property
+    def depends_on(self) -> Set[Key]:
+        return self.upstream | {self.fitted.key}
 
     @cached_property
     def fitted(self) -> SentMethod:
         run = self.workspace.seed, self.workspace.sample_rate
-        key = key_of(self.method.key, self.training_set, *run, *sorted(self.depends_on))
+        key = key_of(self.method.key, self.training_set, *run, *sorted(self.upstream))
         return replace(self.method, key=key, parcel=key)
 
     def __call__(self) -> tuple[Key, FitReport | Setback]:
-        workspace, key, label = self.workspace, self.fitted.key, self.method.label
+        workspace, key = self.workspace, self.fitted.key
         training_set: TrainingSet = workspace.receive(self.training_set)
 
         def fit(method: Any) -> tuple[Any, FitReport]:
@@ -65,28 +67,21 @@ class Fit(Task[tuple[Key, FitReport | Setback]]):
             learnt, report = outcome
             return learnt_parcel({self.method.declared: learnt}, f"{method.name}.fit"), report
 
-        with guard.step(key, label):
-            call = partial(self.method.call, workspace, fit, "fit", training_set.repeat)
-            attempted = guard.attempt(label, call)
+        attempted = self.method.attempt(workspace, key, fit, "fit", training_set.repeat)
         if isinstance(attempted, Setback):
             return key, attempted
         workspace.send(key, attempted[0])
         workspace.keep(report_key(key), attempted[1])
         return key, attempted[1]
 
-    def without(self, fatal: Set[Key]) -> Self | None:
-        return self if fatal.isdisjoint({self.fitted.key, *self.depends_on}) else None
-
     def _learnt(self, method: Any, training_set: TrainingSet) -> tuple[Any, FitReport]:
         rate, heard, notes = self.workspace.sample_rate, set[bool](), list[object]()
 
         def recordings(members: tuple[Member, ...], enrols: bool) -> tuple[Recording, ...]:
-            def audio(member: Member) -> Audio:
+            def audio(member: Member) -> Any:
                 heard.add(enrols)
                 if self.enhanced:
-                    return cast(
-                        Audio, result_for_plugin(self.workspace, self.enhanced, member.clip)
-                    )
+                    return result_for_plugin(self.workspace, self.enhanced, member.clip)
                 with noting(None):
                     return member.clip.load(rate)
 

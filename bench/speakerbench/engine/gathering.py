@@ -111,12 +111,13 @@ class Gathered:
             return None
         store, reports = self.runner.scores, self.reports(of_cohort=True)
         of_models = _stacked([own[0] for own in probed] or [np.empty((0, 0), np.float32)])
-        starts = [store.row_starts(job, each, work) for each, work, job in self.cohort_parts]
+        parts = (store.row_starts(job, each, work) for each, work, job in self.cohort_parts)
+        starts = np.concatenate([np.empty(0, np.intp), *parts])
         has_speech = reports[0].has_speech if reports else np.zeros(0, np.bool_)
         size = max(of_models.shape[1], int(has_speech.sum()))
 
         def of_probes(rows: Indices) -> Float32:
-            scores = store.rows(np.concatenate(starts)[rows], len(has_speech))
+            scores = store.rows(starts[rows], len(has_speech))
             return scores.compress(has_speech, axis=1)
 
         def among() -> Float32:

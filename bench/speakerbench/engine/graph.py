@@ -72,7 +72,7 @@ class Graph:
                 found[each] = _with_cohort(own, grid, chains, training_set, each, places)
             return found
 
-        return cls(grid, works(test, False), works(dev, True) if dev else {}, [*tested.values()])
+        return cls(grid, works(test, False), works(dev, True), [*tested.values()])
 
     def work(self, each: Round) -> RoundWork:
         return self.rounds.get(each) or self.dev_rounds[each]

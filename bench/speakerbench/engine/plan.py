@@ -11,6 +11,7 @@ from speakerbench.engine.normalisation import NO_DEV
 from speakerbench.engine.sample_rate import at_corpus_rate
 from speakerbench.engine.survey import Survey
 from speakerbench.errors import InputError
+from speakerbench.io.trial_lists import read_trial_list
 from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.identification import identification
 from speakerbench.protocol.leaks import leaks_of, marked
@@ -69,8 +70,6 @@ def make_plan(
     skip_bad_files: bool = False,
 ) -> Plan:
     """`look` surveys the utterances that the protocols may use."""
-    from speakerbench.io.trial_lists import read_trial_list
-
     experiment, utterances = grid.experiment, corpus.utterances
     trials = _trial_list(grid, corpus)
     dev_trials = read_trial_list(experiment.dev_list) if experiment.dev_list else None
@@ -129,8 +128,6 @@ def make_plan(
 
 
 def _is_published(trials: TrialList, corpus: Corpus) -> bool:
-    from speakerbench.io.trial_lists import read_trial_list
-
     published = chain(filter(None, [corpus.trials]), map(read_trial_list, corpus.published_lists))
     return any(
         np.array_equal(trials.names, own.names)
@@ -140,8 +137,6 @@ def _is_published(trials: TrialList, corpus: Corpus) -> bool:
 
 
 def _trial_list(grid: Grid, corpus: Corpus) -> TrialList | None:
-    from speakerbench.io.trial_lists import read_trial_list
-
     path = grid.experiment.trial_list
     trials = read_trial_list(path) if path else corpus.trials
     if trials and (keys := {key for setting in grid.settings for key in setting.chosen()}):

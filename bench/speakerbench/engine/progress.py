@@ -2,11 +2,10 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol
 
 _SECONDS_BETWEEN_LINES = 10.0
 # The first tasks of a phase wait for workers to start and for kernels to load.
@@ -24,15 +23,12 @@ class Phase(Enum):
     SCORE = "Scoring", 0.65
 
 
-class _Display(Protocol):
-    def __call__(self, text: str, share: float, is_new: bool) -> None: ...
-
-
 @dataclass
 class Progress:
     """With no display, it is silent."""
 
-    display: _Display | None = None
+    display: Callable[[str, float, bool], None] | None = None
+    """Is given a line, the share of the run that is done, and whether a phase has just begun."""
     phase: Phase = Phase.SURVEY
     warmed_up: float = 0.0
     done: int = 0

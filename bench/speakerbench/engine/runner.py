@@ -73,9 +73,9 @@ class Runner:
 
         analyses = self._analyses(r for r in untrained if not workspace.cache.has(r.key))
         if unprobed:
-            session.warm_up()
-        session.warm_up_for((each.clips, each.steps) for each in analyses)
-        session.warm_up_for(
+            session.capacity.warm_up()
+        session.capacity.warm_up_for((each.clips, each.steps) for each in analyses)
+        session.capacity.warm_up_for(
             (batch.clips, [job.features for lack in lacking for job, _ in lack.work.values()])
             for batch, lacking in wanted
         )
@@ -156,9 +156,9 @@ class Runner:
 
     def _scorings(self, wanted: list[tuple[Batch, list[_Lack]]]) -> list[Score]:
         """A task takes a batch through all its conditions, unless that would leave workers idle."""
-        is_scarce = len(wanted) < _TASKS_A_WORKER * self.session.dispatcher.workers.count()
-        tasks = []
-        for batch, lacking in wanted:
+        workers, tasks = self.session.dispatcher.workers.count, []
+        for at, (batch, lacking) in enumerate(wanted):
+            is_scarce = len(wanted) < _TASKS_A_WORKER * workers or len(wanted) - at <= workers
             work = [item for lack in lacking for item in lack.work.values()]
             count = sum(probes.pairs for _, probes in work) // _MOST_PAIRS_A_TASK + 1
             # A method that takes batches gains more from having a clip's conditions together.

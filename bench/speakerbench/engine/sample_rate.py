@@ -11,6 +11,7 @@ from speakerbench.cache.keys import key_of
 from speakerbench.contracts.corpus import Utterance
 from speakerbench.errors import InputError
 from speakerbench.experiment import HIGHEST_DEFAULT_RATE_HZ, LOWEST_RATE_HZ
+from speakerbench.io.audio import audio_header
 from speakerbench.protocol.grid import Grid
 
 # So many draws all fall on a rate that is not the commonest once in a million corpora, at most.
@@ -31,8 +32,6 @@ def commonest_rate(utterances: Sequence[Utterance]) -> int:
 
     The headers that are read are drawn by name, so the order of rows and the folder play no part.
     """
-    from speakerbench.io.audio import audio_header
-
     evaluated = [each for each in utterances if each.role not in ("background", "dev")]
     drawn = heapq.nsmallest(
         _MOST_HEADERS,

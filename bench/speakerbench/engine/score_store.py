@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Lock
 from typing import IO
 
@@ -31,20 +32,16 @@ class ScoreStore:
 
     def set_aside(self, scores: Float32) -> Callable[[], Float32]:
         """What reads a cell's finished scores back."""
-        start, size_bytes = self.spill.seek(0, 2), self.spill.write(scores.data)
-
-        def read() -> Float32:
-            self.spill.seek(start)
-            return np.frombuffer(self.spill.read(size_bytes), np.float32)
-
-        return read
+        start = self.spill.seek(0, 2)
+        self.spill.write(scores.data)
+        return partial(self._read, start, len(scores))
 
     def entries(self, job: Job, work: RoundWork) -> list[Scored] | None:
         """Each batch's, without its scores. None unless all are in."""
         keys = [scores_key(job, share.probes) for share in work.shares.values()]
-        return (
-            [self._entries[key][1] for key in keys] if all(map(self.__contains__, keys)) else None
-        )
+        if not all(key in self for key in keys):
+            return None
+        return [self._entries[key][1] for key in keys]
 
     def row_starts(self, job: Job, each: Round, work: RoundWork) -> Indices:
         """Where each probe's scores begin in the spill, if every probe meets every model."""
@@ -55,25 +52,23 @@ class ScoreStore:
         return starts
 
     def rows(self, starts: Indices, width: int) -> Float32:
-        """The rows that begin there. Several threads may ask at once."""
-        rows = np.empty((len(starts), width), np.float32)
-        with self._reading:
-            for row, start in zip(rows, starts.tolist(), strict=True):
-                self.spill.seek(start)
-                row[:] = np.frombuffer(self.spill.read(row.nbytes), np.float32)
-        return rows
+        """The rows that begin there."""
+        return np.stack([self._read(start, width) for start in starts.tolist()])
 
     def read_into(self, scores: Float32, job: Job, each: Round, work: RoundWork) -> None:
         """Fill in the round's pairs."""
         for share in work.shares.values():
-            self.spill.seek(self._entries[scores_key(job, share.probes)][0])
-            block = np.frombuffer(self.spill.read(4 * share.probes.pairs), np.float32)
+            block = self._read(self._entries[scores_key(job, share.probes)][0], share.probes.pairs)
             if each.pairs is None:
                 rows = scores.reshape(len(each.probes), -1)
                 rows[share.positions] = block.reshape(len(share.positions), -1)
             else:
                 starts = each.starts[share.positions]
                 counts = each.starts[share.positions + 1] - starts
-                scores[
-                    (starts + counts - counts.cumsum()).repeat(counts) + np.arange(len(block))
-                ] = block
+                moves = (starts + counts - counts.cumsum()).repeat(counts)
+                scores[moves + np.arange(len(block))] = block
+
+    def _read(self, start: int, count: int) -> Float32:
+        with self._reading:  # a normaliser's threads ask at once
+            self.spill.seek(start)
+            return np.frombuffer(self.spill.read(4 * count), np.float32)

@@ -1,7 +1,9 @@
 """A trained classifier, whose scores for one probe are comparable with those for another."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,6 @@ from speakerbench.cache.keys import generator
 from speakerbench.contracts.arrays import Float64, Indices
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
-from speakerbench.contracts.scores import Scores
 from speakerbench.contracts.training import Example, Training
 from speakerbench.errors import ContractError, some_of
 from speakerbench.registry import calls
@@ -21,21 +22,6 @@ POOLED = "(pooled speech)"
 _POOLED_VECTORS = 12_000
 _LEAST_RUN = 50
 _MOST_REFERENCE_MODELS = 100
-
-
-class _TNorm:
-    """The harness's own normaliser. Over one model, that of pooled speech, it only subtracts."""
-
-    @staticmethod
-    def summarise(cohort: Float64) -> dict[str, Float64]:
-        # Spelt out: this runs for every probe, and `std` is slow on a few scores.
-        mean = cohort.sum(axis=1) / cohort.shape[1]
-        deviation = np.sqrt(np.square(cohort - mean[:, None]).sum(axis=1) / cohort.shape[1])
-        return {"mean": mean, "deviation": deviation + (deviation == 0)}
-
-    @staticmethod
-    def normalise(scores: Scores) -> Float64:
-        return (scores.values - scores.probe["mean"]) / scores.probe["deviation"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +37,38 @@ class Scorer:
     def score(self, probe: Features, listed: Indices | None) -> Float64:
         """A score for each listed model, or for all."""
         positions = self.positions if listed is None else self.positions[listed]
-        if len(probe) and positions.min() >= 0:
+        if len(probe) and self._trained == len(self.positions):
             return self._normalised(probe, positions, listed is None)
         scores, heard = np.full(len(positions), -np.inf), positions >= 0
         if len(probe) and heard.any():
             scores[heard] = self._normalised(probe, positions[heard], listed is None)
         return scores
 
+    @cached_property
+    def _trained(self) -> int:
+        """How many models had speech. The model of pooled speech comes after them."""
+        return int(self.positions.max()) + 1
+
     def _normalised(self, probe: Features, models: Indices, is_all: bool) -> Float64:
         if self.norm == "none":
             return calls.score(self.model, probe, models)
-        trained = int(self.positions.max()) + 1
         if self.norm != "cohort":
-            reference, asked = np.array([trained]), np.concatenate((models, [trained]))
-        elif is_all:
-            reference = asked = models
-        else:
-            reference = np.arange(0, trained, -(-trained // _MOST_REFERENCE_MODELS))
-            asked = np.union1d(models, reference)
+            scores = calls.score(self.model, probe, np.concatenate((models, [self._trained])))
+            return np.subtract(scores[:-1], scores[-1:])
+        if is_all:
+            scores = calls.score(self.model, probe, models)
+            return _t_norm(scores, scores)
+        reference = np.arange(0, self._trained, -(-self._trained // _MOST_REFERENCE_MODELS))
+        asked = np.union1d(models, reference)
         scores = calls.score(self.model, probe, asked)
-        summary = _TNorm.summarise(scores[None, asked.searchsorted(reference)])
-        return _TNorm.normalise(Scores(scores[asked.searchsorted(models)], {}, summary))
+        return _t_norm(scores[asked.searchsorted(models)], scores[asked.searchsorted(reference)])
+
+
+def _t_norm(scores: Float64, reference: Float64) -> Float64:
+    # Spelt out: this runs for every probe, and `std` is slow on a few scores.
+    mean = float(reference.sum()) / len(reference)
+    deviation = math.sqrt(np.square(reference - mean).sum() / len(reference))
+    return (scores - mean) / (deviation or 1.0)
 
 
 class Trained(NamedTuple):

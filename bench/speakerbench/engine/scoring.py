@@ -121,22 +121,19 @@ class Score(Task[BatchScores]):
         return replace(self, effects=effects, work=work) if effects or work else None
 
     def _scored(self, job: Job, probes: ProbeSet, results: list[Result]) -> Scored | Inapplicable:
-        classifier, rows, rates, faults = job.recipe.classifier, list[Float64](), [], []
+        workspace, classifier = self.workspace, job.recipe.classifier
+        rows, rates, faults = list[Float64](), [], []
         magnitudes = np.full(len(probes.clips), np.nan, np.float32)
-        rate_hz = self.workspace.sample_rate
 
-        def score(probe: Features, models: Indices | None, _: Any) -> Float64:
-            return scorer.score(probe, models)
+        def score() -> Float64:
+            return classifier.call(workspace, lambda _: scorer.score(probe, models), clip.key)
 
         with guard.step(job.key, classifier.label):
-            scorer: Scorer = self.workspace.receive(job.recipe.key)
+            scorer: Scorer = workspace.receive(job.recipe.key)
+            ended = time.process_time()
             for position, models in zip(probes.clips, probes.models, strict=True):
                 (probe, charges), clip = results[position], self.batch.clips[position]
-                started = time.process_time()
-                call = partial(classifier.call, self.workspace, partial(score, probe, models))
-                outcome: Any = _misfit(probe, scorer, job) or guard.attempt(
-                    classifier.label, partial(call, clip.key)
-                )
+                outcome: Any = _misfit(probe, scorer, job) or guard.attempt(classifier.label, score)
                 if isinstance(outcome, Inapplicable):
                     return outcome
                 if isinstance(outcome, Fault):
@@ -145,7 +142,8 @@ class Score(Task[BatchScores]):
                 else:
                     magnitudes[len(rows)] = magnitude(probe)
                 rows.append(outcome)
-                own, scale = time.process_time() - started, rate_hz / max(1, clip.samples)
+                started, ended = ended, time.process_time()
+                own, scale = ended - started, workspace.sample_rate / max(1, clip.samples)
                 rates.append(((own + sum(charges.values())) * scale, own * scale))
         scores = np.concatenate(rows)
         np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores, where=np.isfinite(scores))
@@ -203,9 +201,9 @@ class ScoreImpostors(Task[tuple[Key, Float32 | Path | Setback]]):
             workspace.keep(key, scores)
         return key, scores
 
-    def without(self, fatal: Set[Key]) -> Self | None:
-        is_sound = fatal.isdisjoint({impostors_key(self.recipe), *self.recipe.depends_on})
-        return self if is_sound else None
+    @property
+    def depends_on(self) -> Set[Key]:
+        return self.recipe.depends_on | {impostors_key(self.recipe)}
 
 
 def _misfit(probe: Features | Setback, scorer: Scorer, job: Job) -> Setback | None:

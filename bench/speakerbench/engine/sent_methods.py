@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from speakerbench.cache.global_generators import seed_globals
@@ -9,6 +10,7 @@ from speakerbench.cache.keys import Key, is_volatile, key_of
 from speakerbench.cache.parcels import Parcel
 from speakerbench.cache.workspace import Workspace
 from speakerbench.contracts.methods import Kind
+from speakerbench.engine import guard
 from speakerbench.errors import ContractError, InputError
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.registry.hidden_inputs import HiddenInputs, noting
@@ -45,8 +47,9 @@ class SentMethod:
         """Do `work` with the method itself. Global generators follow the run's and this `seed`."""
         if not self.package:
             return work(workspace.receive(self.parcel)[self.declared])
-        own_folders = f"{workspace.scratch}/", f"{workspace.cache.entries_folder}/"
-        inputs = _inputs.setdefault(self.package, HiddenInputs(self.package, own_folders))
+        if not (inputs := _inputs.get(self.package)):
+            own_folders = f"{workspace.scratch}/", f"{workspace.cache.entries_folder}/"
+            inputs = _inputs[self.package] = HiddenInputs(self.package, own_folders)
         with noting(inputs):
             method = workspace.receive(self.parcel)[self.declared]
             seed_globals(*self.seed_parts(workspace, *seed))
@@ -56,6 +59,13 @@ class SentMethod:
             _inputs_recorded[self.edition] = len(inputs.read)
             workspace.keep(editions_key(self), [self.edition, inputs.keys(recorded)])
         return result
+
+    def attempt(
+        self, workspace: Workspace, step: Key, work: Callable[[Any], T], *seed: str | int
+    ) -> T | guard.Setback:
+        """As `call`, with a fault, a crash or a hang pinned on this method and that step."""
+        with guard.step(step, self.label):
+            return guard.attempt(self.label, partial(self.call, workspace, work, *seed))
 
     def seed_parts(self, workspace: Workspace, *seed: str | int) -> tuple[str | int, ...]:
         return workspace.seed, self.name, *seed

@@ -20,15 +20,8 @@ from speakerbench.cache.workspace import Workspace, write_kept
 from speakerbench.contracts import devices
 from speakerbench.contracts.corpus import Corpus, Utterance
 from speakerbench.engine.cache_check import CacheCheck
-from speakerbench.engine.capacity import (
-    Footprint,
-    Measured,
-    WarmUp,
-    import_libraries,
-    workers_that_fit,
-)
+from speakerbench.engine.capacity import Capacity, import_libraries
 from speakerbench.engine.chains import Chains
-from speakerbench.engine.clip_cache import ClipCache
 from speakerbench.engine.dispatch import Dispatcher, Task
 from speakerbench.engine.guard import Setback
 from speakerbench.engine.plan import Plan, make_plan
@@ -83,9 +76,6 @@ class Session:
     sent: dict[int, SentMethod]
     reports: dict[Key, Any] = field(default_factory=dict)
     """Of each fit and training that succeeded."""
-    _training_sets_sent: set[Key] = field(default_factory=set)
-    _footprints: list[Footprint] = field(default_factory=list)
-    _warmed_up: set[SentMethod] = field(default_factory=set)
 
     def survey(self, utterances: Sequence[Utterance]) -> Survey:
         root = key_of(self.harness, self.workspace.sample_rate)
@@ -93,24 +83,20 @@ class Session:
         # torch takes seconds to import, which workers can spend while this process plans.
         imports = (name for method in self._methods for name in getattr(method, "imports", ()))
         if libraries := sorted({name for name in imports if isinstance(name, str)}):
-            for _ in range(self.dispatcher.workers.count()):
+            for _ in range(self.dispatcher.workers.count):
                 self.dispatcher.workers.submit(partial(import_libraries, libraries))
         return found
 
     def plan(self, corpus: Corpus) -> Plan:
-        options = self.options
-        return make_plan(self.grid, corpus, self.survey, options.skip_bad_files)
+        return make_plan(self.grid, corpus, self.survey, self.options.skip_bad_files)
 
     @cached_property
     def chains(self) -> Chains:
         """Its methods that are not built in have passed the cache's check."""
         if any(method.package for method in self._heavy):  # the check would load them anyway
-            self.warm_up()
+            self.capacity.warm_up()
         foreign = {m.key: m for m in self.sent.values() if m.package and not is_volatile(m.key)}
-        checks = [Measured(CacheCheck(self.workspace, method)) for method in foreign.values()]
-        checked = list(self.dispatcher.run(Phase.CHECK, checks))
-        found = dict(edition for edition, _ in checked)
-        self._fit_workers([footprint for _, footprint in checked])
+        found = dict(self.capacity.run(CacheCheck(self.workspace, m) for m in foreign.values()))
         self.dispatcher.fatal.clear()  # a method that the sample defeats may do well on speech
         editions = {key: found.get(key) or volatile_key() for key in foreign}
         return Chains(
@@ -130,54 +116,25 @@ class Session:
         heavy = (self.sent[id(method)] for method in self._methods if hasattr(method, "warm_up"))
         return tuple(dict.fromkeys(heavy))
 
-    def warm_up_for(self, work: Iterable[tuple[Sequence[Playable], Iterable[Step]]]) -> None:
-        """As `warm_up`, unless the cache holds all that those methods would give these clips."""
-        keys = {method.key for method in self._heavy if method not in self._warmed_up}
-        for clips, steps in work if keys else ():
-            cache = ClipCache(self.workspace)
-            upstream = {key: each for last in steps for key, each in last.lineage.items()}
-            for step in upstream.values():
-                if not (step.method and step.method.key in keys):
-                    continue
-                if not all(cache.by_step(step, step.method, clip.key) for clip in clips):
-                    self.warm_up()
-                    return
-
-    def warm_up(self) -> None:
-        """Load the methods that have weights in one worker, and keep to the workers that fit."""
-        if not (methods := tuple(each for each in self._heavy if each not in self._warmed_up)):
-            return
-        self._warmed_up.update(methods)
-        task = Measured(WarmUp(self.workspace, methods))
-        ((objections, footprint),) = self.dispatcher.run(Phase.CHECK, [task])
-        if objections:
-            raise InputError(*objections)
-        self._fit_workers([footprint])
-
-    def _fit_workers(self, footprints: list[Footprint]) -> None:
-        if footprints:
-            self._footprints.extend(footprints)
-            (most, memory), before = workers_that_fit(self._footprints), self.dispatcher.workers
-            self.dispatcher.workers = before.limited_to(most)
-            if self.dispatcher.workers is not before and self.options.progress:
-                print(f"note: workers are kept to {most}, to fit {memory}", file=sys.stderr)
+    @cached_property
+    def capacity(self) -> Capacity:
+        return Capacity(self.workspace, self.dispatcher, self._heavy, self.options.progress)
 
     def fit(self, needed: Set[Key]) -> None:
         """Fit the methods that these keys name, and any other of which there is no report."""
         fits = self.chains.fits
         due = {key for key in fits if key in needed or key not in self.reports}
         if due:
-            self.warm_up()
+            self.capacity.warm_up()
         # An enhancer that learns is fitted before what learns from its output.
-        first = {key for each in due for key in fits[each].depends_on if key in fits}
+        first = {key for each in due for key in fits[each].upstream if key in fits}
         for keys in filter(None, (first, due - first)):
             self.learn(Phase.FIT, [(f, f.training_set) for key, f in fits.items() if key in keys])
 
     def learn(self, phase: Phase, tasks: Sequence[tuple[Task[tuple[Key, Any]], Key]]) -> None:
         """Run fits or trainings, each given with the key of its training set."""
-        for key in {key for _, key in tasks} - self._training_sets_sent:
+        for key in {key for _, key in tasks}:
             self.workspace.send(key, Parcel.of(self.chains.training_sets[key]))
-            self._training_sets_sent.add(key)
         for key, outcome in self.dispatcher.run(phase, [task for task, _ in tasks]):
             (self.dispatcher.fatal if isinstance(outcome, Setback) else self.reports)[key] = outcome
 
@@ -185,7 +142,7 @@ class Session:
         self, work: Iterable[tuple[Sequence[Playable], Iterable[Step]]], title: str = ""
     ) -> Callable[[Step, Key], Any]:
         """Fit, then take each batch through its steps. Gives a step's value or setback by clip."""
-        self.warm_up()
+        self.capacity.warm_up()
         self.fit(set())
         tasks = [Compute(self.workspace, (*clips,), (*steps,)) for clips, steps in work]
         found: dict[tuple[Key, Key], Any] = {}

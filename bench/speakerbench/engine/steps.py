@@ -7,6 +7,7 @@ from typing import Any
 
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.contracts.audio import Audio
+from speakerbench.contracts.methods import Kind
 from speakerbench.engine.sent_methods import SentMethod
 
 
@@ -47,6 +48,15 @@ class Step:
     def order(self) -> tuple[Key, ...]:
         """Sorted by this, steps that share work are neighbours."""
         return *max((step.order for step in self.inputs), key=len, default=()), self.key
+
+    @cached_property
+    def charged_inputs(self) -> tuple[Key, ...]:
+        """Those whose time counts in its own. A condition is no part of a system's cost."""
+        return tuple(step.key for step in self.inputs if step.kind != "corruptor")
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.method.kind if self.method else None
 
     @property
     def label(self) -> str:

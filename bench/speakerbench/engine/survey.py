@@ -1,8 +1,10 @@
 """Looks at every file before any work: what it holds, or what is wrong with it."""
 
+import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +16,14 @@ from speakerbench.contracts.corpus import Utterance
 from speakerbench.engine.dispatch import Dispatcher, Task
 from speakerbench.engine.progress import Phase
 from speakerbench.errors import InputError
+from speakerbench.io.audio import audio_seconds, read_and_compare_channels
+from speakerbench.io.names import side
 from speakerbench.protocol.bandwidth import effective_rate
 from speakerbench.protocol.clips import Clip, Source, Take, bucket_count, bucket_of, prepared
 from speakerbench.protocol.copies import find_copies
 from speakerbench.protocol.landmarks import landmarks
 from speakerbench.protocol.leaks import Copies
-from speakerbench.protocol.names import name_of, side
+from speakerbench.protocol.names import name_of
 
 MOST_DECODED_BYTES = 2 * 10**9
 
@@ -55,8 +59,6 @@ class _Decode(Task[_Findings]):
     room_bytes: int
 
     def __call__(self) -> _Findings:
-        from speakerbench.io.audio import read_and_compare_channels
-
         findings: list[tuple[Finding, bytes] | str] = []
         copy = self.workspace.scratch / f"{self.key}.audio"
         with copy.open("wb") as file:
@@ -85,14 +87,14 @@ def survey(
 ) -> Survey:
     """Decode what the cache does not know. Some of it is kept, to be decoded only this once."""
     faults, readable = _sifted(utterances)
-    paths = list({utterances[u].path for u in readable})
-    with ThreadPoolExecutor(2) as threads:
+    paths = list({str(utterances[u].path) for u in readable})
+    with ThreadPool(2) as threads:
         files = dict(zip(paths, threads.map(_key_if_readable, paths), strict=True))
     count = bucket_count(len(readable) / _UTTERANCES_A_TASK)
     buckets: dict[int, list[tuple[Key, int]]] = {}
     for u in readable:
         each = utterances[u]
-        part = key_of(files[each.path], each.start, each.end, each.channel)
+        part = key_of(files[str(each.path)], each.start, each.end, each.channel)
         buckets.setdefault(bucket_of(part, count), []).append((part, u))
     members, results, tasks = {}, [], []
     for bucket in map(sorted, buckets.values()):
@@ -115,7 +117,7 @@ def survey(
             finding, packed = found
             landmarks_of[finding[0]] = packed
             decoded = (result.decoded, position) if result.decoded else None
-            takes[u] = _take(utterances[u], files[utterances[u].path], finding, decoded)
+            takes[u] = _take(utterances[u], files[str(utterances[u].path)], finding, decoded)
             position += finding[1]
     key = key_of(root, "copies", *sorted(landmarks_of))
     if (copies := workspace.fetch(key)) is None:
@@ -128,8 +130,6 @@ def survey(
 
 def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
     """A survey from file sizes and a sample of the headers, good for estimates alone."""
-    from speakerbench.io.audio import audio_seconds
-
     faults, readable = _sifted(utterances)
     open_ended = [u for u in readable if utterances[u].end is None]
     seconds = {}
@@ -157,8 +157,6 @@ def _sifted(utterances: Sequence[Utterance]) -> tuple[dict[int, str], list[int]]
 
 def _fault_on_sight(utterance: Utterance) -> str:
     """What can be refused without reading a file through, as hashing it would."""
-    from speakerbench.io.audio import audio_seconds
-
     try:
         is_usual = 0 < utterance.path.stat().st_size < _LARGE_FILE_BYTES
     except (OSError, ValueError):
@@ -171,12 +169,12 @@ def _fault_on_sight(utterance: Utterance) -> str:
     return ""
 
 
-def _key_if_readable(path: Path) -> Key:
+def _key_if_readable(path: str) -> Key:
     """A file that cannot be read is left for the decoder to explain."""
-    try:
-        return file_key(path) if path.is_file() else key_of(str(path))
-    except OSError:
-        return key_of(str(path))
+    with suppress(OSError):
+        if os.path.isfile(path):  # noqa: PTH113 - a pipe would never end
+            return file_key(path)
+    return key_of(path)
 
 
 def _take(

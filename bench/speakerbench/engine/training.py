@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from statistics import fmean
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.meter import metered
 from speakerbench.contracts.training import Example
-from speakerbench.engine import guard
 from speakerbench.engine.cohort import Impostors
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.fitting import report_key
@@ -78,11 +77,11 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
 
     def __call__(self) -> tuple[Key, TrainingReport | Setback]:
         key, training_set = self.recipe.key, self.workspace.receive(self.recipe.training_set)
-        outcome = self._guarded(training_set, self._stored)
-        if outcome is None:
-            outcome = self.examples(training_set)
-            if not isinstance(outcome, Setback):
-                outcome = self._guarded(training_set, partial(self._train, training_set, outcome))
+        attempt = partial(self.recipe.classifier.attempt, self.workspace, key)
+        seed = "train", training_set.repeat
+        outcome: Any = attempt(self._stored, *seed) or self.examples(training_set)
+        if isinstance(outcome, _Examples):
+            outcome = attempt(partial(self._train, training_set, outcome), *seed)
         if isinstance(outcome, Setback):
             return key, outcome
         parcel, report = outcome
@@ -91,14 +90,9 @@ class Train(Task[tuple[Key, TrainingReport | Setback]]):
             self.workspace.keep(report_key(key), report)
         return key, report
 
-    def without(self, fatal: Set[Key]) -> Self | None:
-        return self if fatal.isdisjoint(self.recipe.depends_on) else None
-
-    def _guarded(self, training_set: TrainingSet, work: Any) -> Any:
-        classifier = self.recipe.classifier
-        call = partial(classifier.call, self.workspace, work, "train", training_set.repeat)
-        with guard.step(self.recipe.key, classifier.label):
-            return guard.attempt(classifier.label, call)
+    @property
+    def depends_on(self) -> Set[Key]:
+        return self.recipe.depends_on
 
     def _stored(self, classifier: Any) -> tuple[Parcel, TrainingReport] | None:
         stored = self.workspace.fetch(self.recipe.key, type(classifier))

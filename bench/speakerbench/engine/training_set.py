@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.protocol.clips import Batch, Clip, Take
 from speakerbench.protocol.protocol import Round
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(NamedTuple):
     clip: Clip
     model: str
     session: str

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from speakerbench.cache.global_generators import globals_restored, were_drawn_from
 from speakerbench.cache.keys import Key, key_of
 from speakerbench.cache.workspace import Workspace, storage_seconds
+from speakerbench.contracts.features import Features
 from speakerbench.contracts.meter import Charges, charge, metered
 from speakerbench.engine import guard
 from speakerbench.engine.clip_cache import ClipCache, Result, size_bytes, storable
@@ -29,6 +30,7 @@ _ENTRY_SECONDS = 5e-4
 class _Wanted(NamedTuple):
     step: Step
     position: int
+    inputs: list[Any]
 
 
 class _Made(NamedTuple):
@@ -47,6 +49,7 @@ class Walk:
     hands_over: bool = False
     """Whether features are left for the later tasks of this run, which share them."""
     _held: dict[Key, dict[int, Result]] = field(default_factory=dict)
+    _to_hand_over: set[Key] = field(default_factory=set)
 
     def through(self, steps: Iterable[Step]) -> Iterator[tuple[Step, list[Result]]]:
         """Each distinct step's results. What no later step needs is let go of on the way."""
@@ -54,16 +57,15 @@ class Walk:
         every = {key: each for step in ordered for key, each in step.lineage.items()}
         last_use = {key: at for at, step in enumerate(ordered) for key in step.lineage}
         positions = range(len(self.clips))
-        shared = {k for k, s in every.items() if s.method and s.method.kind == "features"}
-        unshared = shared if self.hands_over else set()
-        self._make_batched([s for s in every.values() if s.is_small or s.call_batch], unshared)
+        unread = {k for k, s in every.items() if self.hands_over and s.kind == "features"}
+        small = [each for each in every.values() if each.is_small or each.call_batch]
+        self._take_over(small, unread)
+        self._make_batched(small)
         for at, step in enumerate(ordered):
-            leaving = [each for key, each in step.lineage.items() if key in unshared]
-            leaving = [each for each in leaving if not self._was_handed_over(each)]
+            self._take_over(step.lineage.values(), unread)
             self._make([step], positions)
-            for each in leaving:
-                self._hand_over(each)
-            unshared -= step.lineage.keys()
+            for key in self._to_hand_over & step.lineage.keys():
+                self._hand_over(every[key])
             yield step, [self._held[step.key][position] for position in positions]
             self._held = {key: held for key, held in self._held.items() if last_use[key] > at}
 
@@ -71,14 +73,14 @@ class Walk:
     def _cache(self) -> ClipCache:
         return ClipCache(self.workspace)
 
-    def _make_batched(self, small: list[Step], shared: Set[Key]) -> None:
+    def _make_batched(self, small: list[Step]) -> None:
         """A method that takes batches gets a few clips at a time, under all their conditions.
 
         One clip has one length whatever its noise, so a network needs no padding for them.
         """
         by_method: dict[Key, list[Step]] = {}
         for step in small:
-            is_done = step.key in shared and self._was_handed_over(step)
+            is_done = len(self._held.get(step.key, ())) == len(self.clips)
             if step.method and step.call_batch and not is_done:
                 by_method.setdefault(step.method.key, []).append(step)
         if not by_method:
@@ -98,28 +100,31 @@ class Walk:
             lacking = [p for p in positions if p not in held and not self._recalled(step, p)]
             for source in step.inputs if lacking else ():
                 self._make([source], lacking)
-            wanted += [_Wanted(step, p) for p in lacking if not self._settled(step, p)]
+            sources = [self._held[source.key] for source in step.inputs] if lacking else []
+            due = (_Wanted(step, p, [source[p].value for source in sources]) for p in lacking)
+            wanted += [each for each in due if not self._settled(each)]
         if wanted and (method := steps[0].method):
             self._call(method, wanted)
 
     def _recalled(self, step: Step, position: int) -> bool:
-        found = step.method and self._cache.by_step(step, step.method, self.clips[position].key)
+        found = step.method and self._cache.by_step(step, self.clips[position].key)
         if found:
             self._held[step.key][position] = found
         return bool(found)
 
-    def _settled(self, step: Step, position: int) -> bool:
+    def _settled(self, wanted: _Wanted) -> bool:
         """Hold the result if no plugin need be called for it."""
-        clip, inputs = self.clips[position], self._inputs(step, position)
-        if setback := next((each for each in inputs if isinstance(each, Setback)), None):
-            self._hold(step, position, setback, {})
+        step, position, inputs = wanted
+        clip = self.clips[position]
+        if setbacks := [each for each in inputs if isinstance(each, Setback)]:
+            self._hold(step, position, setbacks[0], {})
         elif not step.method:
             self._hold(step, position, step.call(clip, *inputs), {})
-        elif known := self._cache.by_content(step, step.method, clip.key, inputs):
+        elif known := self._cache.by_content(step, clip.key, inputs):
             value, seconds, is_random = known
             result = self._hold(step, position, value, {step.key: seconds})
             if step.is_small:  # so that a later run needs neither the audio nor the network
-                self._cache.keep(step, step.method, clip.key, inputs, result, is_random)
+                self._cache.keep(step, clip.key, inputs, result, is_random)
         return position in self._held[step.key]
 
     def _call(self, method: SentMethod, wanted: list[_Wanted]) -> None:
@@ -127,26 +132,25 @@ class Walk:
         with guard.step(first.key, method.label):
             groups = [wanted] if first.call_batch else [[each] for each in wanted]
             made = [each for group in groups for each in self._attempted(method, group)]
-        results = [self._hold(*at, m.value, m.charges) for at, m in zip(wanted, made, strict=True)]
-        sound = [n for n, each in enumerate(made) if not isinstance(each.value, Setback)]
+        sound = []
+        for (step, position, inputs), each in zip(wanted, made, strict=True):
+            result = self._hold(step, position, each.value, each.charges)
+            if not isinstance(each.value, Setback):
+                sound.append((each, step, self.clips[position].key, inputs, result))
         # By the median, as one call may have loaded weights or compiled.
-        gains = [made[n].wall_seconds - storage_seconds(size_bytes(made[n].value)) for n in sound]
-        least = 0.0 if method.package else _ENTRY_SECONDS
-        if sound and (first.is_small or median(gains) > least):
-            for n in sound:
-                step, position = wanted[n]
-                clip, inputs = self.clips[position].key, self._inputs(step, position)
-                self._cache.keep(step, method, clip, inputs, results[n], made[n].is_random)
+        gains = (each.wall_seconds - storage_seconds(size_bytes(each.value)) for each, *_ in sound)
+        if sound and (first.is_small or median(gains) > (0 if method.package else _ENTRY_SECONDS)):
+            for each, step, clip, inputs, result in sound:
+                self._cache.keep(step, clip, inputs, result, each.is_random)
 
     def _attempted(self, method: SentMethod, group: list[_Wanted]) -> list[_Made]:
         """A batch that fails is halved, so that too little memory or one bad clip costs no more."""
         step, clip = group[0].step, self.clips[group[0].position]
-        rows = [self._inputs(*each) for each in group]
 
         def work(plugin: Any) -> list[Any]:
             if step.call_batch:
-                return step.call_batch(plugin, *zip(*rows, strict=True))
-            return [step.call(plugin, clip, *rows[0])]
+                return step.call_batch(plugin, *zip(*(each.inputs for each in group), strict=True))
+            return [step.call(plugin, clip, *group[0].inputs)]
 
         seed, started = (clip.key, *step.options), time.perf_counter()
         call = partial(metered, step.key, partial(method.call, self.workspace, work, *seed))
@@ -159,38 +163,40 @@ class Walk:
         drew = bool(method.package) and were_drawn_from(*method.seed_parts(self.workspace, *seed))
         if len(group) == 1:
             return [_Made(values[0], charges, seconds, drew)]
-        lengths = [max(1, self.clips[position].samples) for _, position in group]
+        lengths = [max(1, self.clips[each.position].samples) for each in group]
         rate = sum(charges.values()) / sum(lengths)
         return [
             _Made(value, {each.step.key: rate * length}, seconds, drew)
             for value, each, length in zip(values, group, lengths, strict=True)
         ]
 
-    def _inputs(self, step: Step, position: int) -> list[Any]:
-        return [self._held[source.key][position].value for source in step.inputs]
-
     def _hold(self, step: Step, position: int, value: Any, own: Charges) -> Result:
         charges: Charges = {}
-        for source in step.inputs:
-            # A condition is no part of a system's cost.
-            if not (source.method and source.method.kind == "corruptor"):
-                charges |= self._held[source.key][position].charges
+        for source in step.charged_inputs:
+            charges |= self._held[source][position].charges
         result = self._held[step.key][position] = Result(value, charges | own)
         return result
 
-    def _was_handed_over(self, step: Step) -> bool:
-        stored = self.workspace.fetch(self._hand_over_key(step))
-        for position, value, charges in stored or ():
-            self._held.setdefault(step.key, {})[position] = Result(value, charges)
-        return stored is not None
+    def _take_over(self, steps: Iterable[Step], unread: set[Key]) -> None:
+        """Hold what an earlier task left of these steps. What none left is this one's to leave."""
+        for step in (step for step in steps if step.key in unread):
+            unread.remove(step.key)
+            if (stored := self.workspace.handed_over(self._hand_over_key(step))) is None:
+                self._to_hand_over.add(step.key)
+            else:
+                self._held[step.key] = {
+                    position: Result(Features(vectors, times), charges)
+                    for position, vectors, times, charges in stored
+                }
 
     def _hand_over(self, step: Step) -> None:
         sound = [
-            (position, result.value, storable(result.charges, step))
-            for position, result in self._held.get(step.key, {}).items()
-            if not isinstance(result.value, Setback)
+            (position, value.vectors, value.times, storable(charges, step))
+            for position, (value, charges) in self._held.get(step.key, {}).items()
+            if not isinstance(value, Setback)
         ]
         self.workspace.hand_over(self._hand_over_key(step), sound)
+        self._to_hand_over.remove(step.key)
 
     def _hand_over_key(self, step: Step) -> Key:
         return key_of(step.key, *(clip.key for clip in self.clips))
@@ -228,11 +234,10 @@ class Compute(Task[dict[tuple[Key, Key], Any]]):
     hands_over: bool = False
 
     def __call__(self) -> dict[tuple[Key, Key], Any]:
+        walk = Walk(self.workspace, self.clips, self.hands_over)
         return {
             (step.key, clip.key): result.value
-            for step, results in Walk(self.workspace, self.clips, self.hands_over).through(
-                self.steps
-            )
+            for step, results in walk.through(self.steps)
             for clip, result in zip(self.clips, results, strict=True)
             if not self.hands_over
         }

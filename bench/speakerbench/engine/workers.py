@@ -10,12 +10,14 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
+
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
 from speakerbench.cache.keys import Key
 from speakerbench.cache.workspace import write_kept
@@ -70,49 +72,29 @@ class Crash:
 
 
 @dataclass(frozen=True)
-class Isolated(Generic[T]):
-    """A task as an executor runs it: in a process that the calling thread borrows."""
-
-    task: Callable[[], T]
-    supervision: Supervision
-
-    def __call__(self) -> T | Crash:
-        from loky import BrokenProcessPool
-
-        with _borrowed(self.supervision) as process:
-            try:
-                return process.submit(partial(_serve, self.task)).result()
-            except BrokenProcessPool as error:
-                return process.post_mortem(error)
-
-
-@dataclass(frozen=True)
 class Workers:
-    """Any `concurrent.futures.Executor` will do, if its threads can start processes."""
-
-    executor: Executor
-    count: Callable[[], int]
+    start: Callable[[Callable[[], Any]], Future[Any]]
+    """An executor's `submit`. Any will do, if its threads can start processes."""
+    count: int
     supervision: Supervision
 
     def submit(self, task: Callable[[], T]) -> Future[T | Crash]:
-        return self.executor.submit(Isolated(task, self.supervision))
+        return self.start(partial(_isolated, task, self.supervision))
 
     def limited_to(self, most: int) -> "Workers":
         """With no more processes than that on a machine. Itself, if it has no more."""
-        if most >= self.count():
+        if most >= self.count:
             return self
-        return Workers(self.executor, lambda: most, replace(self.supervision, most_processes=most))
+        return Workers(self.start, most, replace(self.supervision, most_processes=most))
 
 
 @contextmanager
 def local_workers(jobs: int | None, supervision: Supervision) -> Iterator[Workers]:
     """Up to `jobs` processes on this machine, each started when it is first needed."""
-    from loky import cpu_count
-
     count = jobs or cpu_count()
     with ThreadPoolExecutor(count) as executor:
         try:
-            yield Workers(executor, lambda: count, supervision)
+            yield Workers(executor.submit, count, supervision)
         finally:
             executor.shutdown(wait=False, cancel_futures=True)
             dismiss(supervision.scratch)
@@ -131,8 +113,6 @@ def dismiss(scratch: Path) -> None:
 
 class _Process:
     def __init__(self, supervision: Supervision) -> None:
-        from loky import ProcessPoolExecutor
-
         self.timeout, self.is_killed = supervision.timeout, False
         self.log = supervision.scratch / f"worker-{uuid.uuid4().hex}.log"
         self.pool = ProcessPoolExecutor(
@@ -142,10 +122,6 @@ class _Process:
             initargs=(os.getpid(), self.log, supervision.timeout),
             env=_ENVIRONMENT | dict(supervision.environment),
         )
-
-    def submit(self, task: Callable[[], T]) -> Future[T]:
-        future: Future[T] = self.pool.submit(task)
-        return future
 
     def kill(self) -> None:
         self.is_killed = True
@@ -195,6 +171,16 @@ def _borrowed(supervision: Supervision) -> Iterator[_Process]:
             if not (process.is_killed or pool.is_dismissed):
                 pool.idle.append(process)
             _pools_changed.notify_all()
+
+
+def _isolated(task: Callable[[], T], supervision: Supervision) -> T | Crash:
+    """A task as an executor runs it: in a process that the calling thread borrows."""
+    with _borrowed(supervision) as process:
+        try:
+            future: Future[T] = process.pool.submit(_serve, task)
+            return future.result()
+        except BrokenProcessPool as error:
+            return process.post_mortem(error)
 
 
 def _serve(task: Callable[[], T]) -> T:

@@ -12,6 +12,7 @@ from speakerbench.contracts.arrays import Float32, Seconds
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.corpus import Role
 from speakerbench.errors import InputError
+from speakerbench.io.audio import read_audio
 
 # Enough batches to keep workers evenly busy, each long enough to be worth a task and short enough
 # to bound its memory.
@@ -43,15 +44,13 @@ class Source:
     """None is all of the file's channels, mixed down."""
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(typing.NamedTuple):
     source: Source
     first: int
     last: int
 
 
-@dataclass(frozen=True, slots=True)
-class Clip:
+class Clip(typing.NamedTuple):
     """Pieces of utterances, end to end."""
 
     pieces: tuple[Piece, ...]
@@ -143,8 +142,6 @@ def decode(
     path: str, start: Seconds, end: Seconds | None, sample_rate: int, channel: int | None = None
 ) -> tuple[Audio, Key]:
     """An utterance as a run hears it, and a key for its samples whatever their container."""
-    from speakerbench.io.audio import read_audio
-
     return prepared(read_audio(Path(path), start, end, channel=channel), sample_rate)
 
 
@@ -159,8 +156,9 @@ def _samples(piece: Piece, sample_rate: int) -> Float32:
     source = piece.source
     if source.decoded:
         file, position = source.decoded
-        offset = 4 * (position + piece.first)
-        return np.fromfile(file, np.float32, piece.last - piece.first, offset=offset)
+        with open(file, "rb") as decoded:  # noqa: PTH123
+            decoded.seek(4 * (position + piece.first))
+            return np.frombuffer(decoded.read(4 * (piece.last - piece.first)), np.float32)
     audio, content = decode(source.path, source.start, source.end, sample_rate, source.channel)
     if content != source.content:
         raise InputError(f"{source.described} changed during the run: run it again")

@@ -1,7 +1,7 @@
 """What an utterance is called in trial lists, results and exports."""
 
 from speakerbench.contracts.corpus import Utterance
-from speakerbench.io.names import side as side
+from speakerbench.io.names import side
 
 
 def name_of(utterance: Utterance) -> str:

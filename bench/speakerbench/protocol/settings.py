@@ -21,10 +21,7 @@ class Setting:
 
     def chosen(self) -> dict[str, Any]:
         """The keys that differ from their defaults."""
-        values = {key.name: getattr(self, key.name) for key in fields(self)}
-        return {
-            key.name: values[key.name] for key in fields(self) if values[key.name] != key.default
-        }
+        return {key: v for key, v in vars(self).items() if v != getattr(Setting, key)}
 
     @property
     def label(self) -> str:

@@ -10,7 +10,8 @@ from typing import Any
 import tomli_w
 
 from speakerbench.contracts.corpus import Utterance
-from speakerbench.protocol.names import name_of, side
+from speakerbench.io.names import side
+from speakerbench.protocol.names import name_of
 from speakerbench.report import escape
 from speakerbench.studies.declaration import CorpusSource
 

@@ -198,7 +198,7 @@ def test_a_class_without_source_is_cached_for_one_run(run, calls):
 def test_a_damaged_entry_is_a_miss(run, tmp_path):
     keys = {"conditions": ["clean", "awgn(snr=5)"]}
     whole = scores_of(run(**keys).run)
-    entries = sorted(entry.path for entry in Store(tmp_path / "cache").entries())
+    entries = sorted(Path(entry.path) for entry in Store(tmp_path / "cache").entries())
     contents = [path.read_bytes() for path in entries]
     for n, (path, content) in enumerate(zip(entries, contents, strict=True)):
         flipped = content[:-1] + bytes([content[-1] ^ 1])

@@ -178,3 +178,12 @@ def test_a_large_array_is_stored_once_however_many_models_hold_it(tmp_path):
     assert len(list(tmp_path.iterdir())) == 1
     assert all(len(pickle.dumps(parcel)) < 1000 for parcel in parcels)
     np.testing.assert_array_equal(parcels[2].opened()["weights"], weights)
+
+
+def test_a_huge_array_is_mapped_and_a_write_to_it_stays_in_its_process(tmp_path, monkeypatch):
+    monkeypatch.setattr("speakerbench.cache.parcels._MAPPED_BYTES", 0)
+    weights = Parcel.of(np.arange(10**6)).stored(tmp_path).opened()
+    assert type(weights) is np.ndarray
+    assert isinstance(weights.base, np.memmap)
+    weights[0] = 7
+    assert np.load(next(tmp_path.iterdir()))[0] == 0

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -111,7 +112,7 @@ def test_a_file_replaced_during_a_run_poisons_no_entry(run, plugins, weigh, tmp_
 def test_a_cache_that_cannot_be_written_is_still_read(run, calls, tmp_path, capsys):
     first = scores_of(run().run)
     for entry in Store(tmp_path / "cache").entries():
-        entry.path.chmod(0o444)
+        Path(entry.path).chmod(0o444)
     # Root writes whatever the permissions, but not into a file as if it were a folder.
     (blocked := tmp_path / "blocked").write_text("")
     assert scores_of(run(cache=blocked / "cache").run) == first
