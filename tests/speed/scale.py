@@ -8,10 +8,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import psutil
+import soundfile
 
 from speakerbench.cache.store import spelt_size
 from speakerbench_datasets.synthetic import Synthetic
@@ -24,6 +26,27 @@ _SUBBANDS = "sc", "sbe", "sbw", "scf", "sfm", "se", "re", "sbe+sc", "sbe+re", "s
 _ELEVEN = "mfcc", *(f"mfcc+{name}" for name in _SUBBANDS)
 _CONDITIONS = "--condition", "clean", "--condition", "awgn(snr=[30,20,10])"
 _UNITS = {"kB": 1e3, "MB": 1e6, "GB": 1e9}
+_CLIP_RATE_HZ, _CLIP_SAMPLES, _CLIPS_A_SPEAKER = 8000, 2000, 125
+_TRIVIAL_EMBEDDING = """
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+import speakerbench as sb
+
+@dataclass(frozen=True)
+class Lags:
+    name: ClassVar[str] = "lags"
+    embedding: ClassVar[bool] = True
+
+    def extract(self, audio, speech):
+        return sb.Features([np.correlate(audio.samples, audio.samples[:-255])], [0])
+
+@sb.hookimpl
+def speakerbench_features():
+    return [Lags]
+"""
 
 
 @dataclass(frozen=True)
@@ -58,6 +81,8 @@ def rows(folder: Path) -> Iterator[tuple[str, ...]]:
     yield _planning(folder, [u.path for u in timit.utterances])
     for pairs in (58_000, 580_000):
         yield _trial_list(folder, timit.utterances, pairs)
+    for utterances in (36_250, 145_000):
+        yield long_list(folder, utterances)
     yield _scoring(folder)
 
 
@@ -107,6 +132,29 @@ def _trial_list(folder: Path, utterances: Sequence, pairs: int) -> tuple[str, ..
     manifest = _manifest(folder / f"listed-{pairs}.csv", listed, "id")
     title = f"a list of {pairs:,} pairs of 6,300 utterances"
     return _run(title, manifest, ["mfcc"], "--protocol", f"trials={trials}")
+
+
+def long_list(folder: Path, count: int) -> tuple[str, ...]:
+    """As in VoxCeleb1-E, each utterance is in two target pairs and two others, on each side.
+
+    A speaker is noise through a filter of their own.
+    """
+    rng, listed, per_speaker = np.random.default_rng(_SEED), [], _CLIPS_A_SPEAKER
+    for speaker in range(count // per_speaker):
+        (own := folder / f"clips/{speaker}").mkdir(parents=True, exist_ok=True)
+        noise = np.convolve(rng.normal(0, 0.03, per_speaker * _CLIP_SAMPLES), rng.normal(size=8))
+        for take, samples in enumerate(noise[7:].reshape(per_speaker, -1)):
+            if not (path := own / f"{take}.wav").exists():  # a smaller list's clips serve again
+                soundfile.write(path, samples, _CLIP_RATE_HZ)
+            listed.append((path, speaker, f"u{len(listed)}"))
+    with (trials := folder / f"long-{count}.txt").open("w") as file:
+        for one, step in product(range(count), (1, 2)):
+            same = one - one % per_speaker + (one + step) % per_speaker
+            file.write(f"1 u{one} u{same}\n0 u{one} u{(one + step * per_speaker) % count}\n")
+    (plugin := folder / "lags.py").write_text(_TRIVIAL_EMBEDDING)
+    title = f"a list of {4 * count:,} pairs of {count:,} short clips, with a trivial embedding"
+    manifest = _manifest(folder / f"long-{count}.csv", listed, "id")
+    return _run(title, manifest, ["lags"], "--protocol", f"trials={trials}", "--plugin", plugin)
 
 
 def _scoring(folder: Path) -> tuple[str, ...]:
