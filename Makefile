@@ -10,7 +10,7 @@ WITH_TORCH := .venv/torch
 GPU_EXTRA := $(shell command -v nvidia-smi >/dev/null && echo ,speechbrain)
 SLOWEST := real_speech resume docs every_combination
 
-.PHONY: demo test test-torch lint docs oldest installs bench reports baseline
+.PHONY: demo test test-torch lint docs oldest installs bench reports board baseline
 
 demo: .venv/installed-base
 	$(BIN)/speakerbench run
@@ -56,6 +56,10 @@ bench: .venv/installed-bench$(GPU_EXTRA)
 # Set SPEAKERBENCH_CORPORA first. Each study's page says where to get its corpus.
 reports: .venv/installed-test
 	$(BIN)/speakerbench study --out reports --noise noise --findings README.md $(ARGS)
+
+board: .venv/installed-onnx
+	PATH="$(CURDIR)/$(BIN):$$PATH" reports/board/submit.sh $(ARGS)
+	$(BIN)/speakerbench leaderboard reports/board --out reports/board
 
 baseline: .venv/installed-test
 	$(BIN)/speakerbench run tests/baseline --out runs/baseline --overwrite
