@@ -86,6 +86,8 @@ class Spectrum:
 
 
 def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) -> Spectrum:
+    from scipy.fft import rfft
+
     if framing.preemphasis:
         emphasised = np.empty_like(samples)
         emphasised[:1] = 0
@@ -93,12 +95,11 @@ def short_time_spectrum(samples: Float32, sample_rate: int, framing: Framing) ->
         samples = np.subtract(samples, emphasised, out=emphasised)
     frames = framing.frames(samples, sample_rate)
     count, size = len(frames), framing.fft_samples(sample_rate)
-    # NumPy transforms in float32 only where it also scales, so the window undoes the scaling.
-    window = framing.weights(sample_rate) * np.float32(size)
+    window = framing.weights(sample_rate)
     power = np.empty((count, size // 2 + 1), np.float32)
     for start in range(0, count, _BLOCK_FRAMES):
         block = slice(start, start + _BLOCK_FRAMES)
-        parts = np.fft.rfft(frames[block] * window, size, norm="forward").view(np.float32)
+        parts = rfft(frames[block] * window, size, overwrite_x=True).view(np.float32)
         np.square(parts, out=parts)
         np.add(parts[:, 0::2], parts[:, 1::2], out=power[block])
     return Spectrum(power, framing.times(count, sample_rate), framing.frequencies(sample_rate))
