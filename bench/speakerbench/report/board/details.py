@@ -1,5 +1,7 @@
 """What a board says of its entries, its suite and its method, and how to enter."""
 
+import shlex
+
 from speakerbench.report.board.view import BoardView
 from speakerbench.report.document import Block, Bullets, Code, Fields, Folded, Listing, Paragraph
 from speakerbench.report.tables import Header, ReportTable, TableEntry
@@ -70,7 +72,10 @@ def systems(view: BoardView) -> list[Block]:
 def suite(view: BoardView) -> list[Block]:
     tasks = view.suite.tasks
     counts = [Header(heading, True) for heading in ("Speakers", "Probes", "Trials", "Conditions")]
-    table = ReportTable.of(["Task", "Corpus", "Metric", *counts], [*map(_task_row, tasks)])
+    rows: list[list[str | TableEntry]] = [
+        [t.name, t.corpus, view.task_metrics[t.name].title, *_sizes(t)] for t in tasks
+    ]
+    table = ReportTable.of(["Task", "Corpus", "Metric", *counts], rows)
     prints = [[t.name, t.protocol.audio_fingerprint, t.protocol.trials_fingerprint] for t in tasks]
     notes = [f"{task.name}: {note}" for task in tasks for note in task.protocol.notes]
     return [
@@ -83,12 +88,13 @@ def suite(view: BoardView) -> list[Block]:
     ]
 
 
-def _task_row(task: FrozenTask) -> list[str | TableEntry]:
+def _sizes(task: FrozenTask) -> list[TableEntry]:
     counts = len(task.speakers), task.protocol.probes, task.protocol.pairs, len(task.conditions)
-    return [task.name, task.corpus, task.metric.title, *(TableEntry(f"{n:,}", n) for n in counts)]
+    return [TableEntry(f"{count:,}", count) for count in counts]
 
 
-def how_to_enter() -> list[Block]:
+def how_to_enter(view: BoardView) -> list[Block]:
+    named = f"BOARD/{view.suite.source}" if view.suite.source else view.suite.name
     return [
         Paragraph(
             "Anyone may enter, with plugins, a pretrained model, or embeddings or scores made "
@@ -97,7 +103,7 @@ def how_to_enter() -> list[Block]:
             "maintainers. speakerbench's docs/leaderboard.md has the details."
         ),
         Code(
-            "speakerbench submit SUITE --name NAME [system flags] --out BOARD\n"
+            f"speakerbench submit {shlex.quote(named)} --name NAME [system flags] --out BOARD\n"
             "speakerbench leaderboard BOARD --out SITE",
             "sh",
         ),

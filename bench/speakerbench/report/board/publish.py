@@ -55,7 +55,7 @@ def _document(view: BoardView) -> Document:
             Section("The systems", details.systems(view)),
             Section("The suite", details.suite(view)),
             Section("Method", details.METHOD),
-            Section("How to enter", details.how_to_enter()),
+            Section("How to enter", details.how_to_enter(view)),
         ],
         systems={name: {"Status": view.status(name)} for name in view.entries},
     )

@@ -83,7 +83,10 @@ def by_condition(view: BoardView) -> list[Block]:
 
 
 def by_group(view: BoardView) -> list[Block]:
-    caption = f"Error{view.unit} for each group, over the task's conditions."
+    caption = (
+        f"Error{view.unit} for each group, over the task's conditions. Verification keeps only the "
+        "trials within a group, which may be harder than the whole list."
+    )
     return _for_each_task(view, "group", caption)
 
 

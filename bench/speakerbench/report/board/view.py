@@ -6,7 +6,13 @@ from functools import cached_property
 from speakerbench.report.tables import TableEntry
 from speakerbench.report.wording import listed, metric_text, rate_entry
 from speakerbench.stats.entries import Entry, FrozenSuite
-from speakerbench.stats.metrics import INDEPENDENT, T_NORMED, TRAINED_ON_EVALUATED, RunMetric
+from speakerbench.stats.metrics import (
+    INDEPENDENT,
+    T_NORMED,
+    TRAINED_ON_EVALUATED,
+    RunMetric,
+    metrics_of,
+)
 from speakerbench.stats.standings import Standing, Standings
 
 MARKS = {INDEPENDENT: "", TRAINED_ON_EVALUATED: "†", T_NORMED: "‡"}
@@ -41,11 +47,16 @@ class BoardView:
         percent = all(task.metric.percent for task in self.suite.tasks)
         return RunMetric(name="error", title="mean error", lowest=0, percent=percent)
 
+    @cached_property
+    def task_metrics(self) -> dict[str, RunMetric]:
+        """By task, with the titles that a run's report gives them."""
+        return {t.name: metrics_of([t.metric])[t.metric.name] for t in self.suite.tasks}
+
     @property
     def definition(self) -> str:
         """What an error is, in this suite."""
         terms: dict[str, None] = {}
-        for metric in (task.run_metric for task in self.suite.tasks):
+        for metric in self.task_metrics.values():
             best = f"{100 * metric.best:g}%" if metric.percent else f"{metric.best:g}"
             pair = (best, metric.title) if metric.higher_is_better else (metric.title, best)
             is_error = not (metric.higher_is_better or metric.best)
