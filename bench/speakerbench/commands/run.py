@@ -119,14 +119,10 @@ def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
         "finished": True,
         "cells": tuple(cell for outcome in outcomes.values() for cell in outcome.cells.values()),
     }
+    by, rate = runner.session.grid.experiment.by, record.sample_rate
     return Run(
         with_effects(record, plan, runner).model_copy(update=done),
-        {
-            p.label: described_trials(
-                p, plan.corpus, runner.session.grid.experiment.by, record.sample_rate
-            )
-            for p in plan.protocols
-        },
+        {each.label: described_trials(each, plan.corpus, by, rate) for each in plan.protocols},
         lambda cell: outcomes[cell.protocol].scores(cell.system, cell.condition),
         tuple(cost for outcome in outcomes.values() for cost in outcome.costs()),
     )

@@ -45,7 +45,7 @@ class Gathered:
         """Why some of its work was not done, if any was not."""
         session = self.runner.session
         for _, work, job in (*self.parts, *self.cohort_parts):
-            done = self.runner.scores.entries(job, work) is not None
+            done = len(self.runner.scores.entries(job, work)) == len(work.probe_sets)
             if not done or job.recipe.key not in session.reports:
                 return session.setbacks(job.depends_on)
         for _, work, _ in self.parts:
@@ -56,7 +56,7 @@ class Gathered:
 
     def entries(self, of_cohort: bool = False) -> list[Scored]:
         parts = self.cohort_parts if of_cohort else self.parts
-        return [e for _, work, job in parts for e in self.runner.scores.entries(job, work) or ()]
+        return [e.scored for _, work, job in parts for e in self.runner.scores.entries(job, work)]
 
     def reports(self, of_cohort: bool = False) -> list[TrainingReport]:
         parts = self.cohort_parts if of_cohort else self.parts
@@ -95,10 +95,8 @@ class Gathered:
     def _probe_magnitudes(self) -> Iterator[Float64]:
         for each, work, job in self.parts:
             magnitudes = np.full(len(each.probes), np.nan)
-            entries = self.runner.scores.entries(job, work) or ()
-            for share, entry in zip(work.shares.values(), entries, strict=True):
-                if entry.magnitudes is not None:
-                    magnitudes[share.positions] = entry.magnitudes
+            for probes, _, scored in self.runner.scores.entries(job, work):
+                magnitudes[probes.positions] = scored.magnitudes
             yield magnitudes
 
     def _cohort(self) -> Cohort | None:

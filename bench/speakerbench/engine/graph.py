@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from speakerbench.cache.keys import Key, array_key, key_of
-from speakerbench.contracts.arrays import Indices
 from speakerbench.engine.chains import Chains
 from speakerbench.engine.condition_effects import effect_step
 from speakerbench.engine.normalisation import cohort_sides
@@ -20,14 +18,6 @@ from speakerbench.protocol.grid import Grid
 from speakerbench.protocol.protocol import Enrolled, Protocol, Round
 
 
-class Share(NamedTuple):
-    """One round's probes in one batch."""
-
-    probes: ProbeSet
-    positions: Indices
-    """Theirs in the round."""
-
-
 @dataclass(frozen=True, eq=False)
 class RoundWork:
     jobs: dict[tuple[str, str], Job]
@@ -36,7 +26,7 @@ class RoundWork:
     """By condition, as is `effects`."""
     effects: dict[str, Step]
     enrolment_audio: tuple[Step, ...]
-    shares: dict[Key, Share]
+    probe_sets: dict[Key, ProbeSet]
     """By batch."""
     cohort: "RoundWork | None" = None
     """Its probes against the background speakers' models, for the systems that need that."""
@@ -68,7 +58,7 @@ class Graph:
             for each in rounds:
                 training_set = TrainingSet.of(each, taught)
                 training_set = chains.training_sets.setdefault(training_set.key, training_set)
-                own = _work(grid, chains, training_set, _shares(each, places), is_dev)
+                own = _work(grid, chains, training_set, _probe_sets(each, places), is_dev)
                 found[each] = _with_cohort(own, grid, chains, training_set, each, places)
             return found
 
@@ -92,7 +82,11 @@ def as_enrolled(grid: Grid) -> list[str]:
 
 
 def _work(
-    grid: Grid, chains: Chains, training_set: TrainingSet, shares: dict[Key, Share], is_dev: bool
+    grid: Grid,
+    chains: Chains,
+    training_set: TrainingSet,
+    probe_sets: dict[Key, ProbeSet],
+    is_dev: bool,
 ) -> RoundWork:
     conditions = {c.label: c for c in grid.conditions}
     tests = {c.label: chains.chain([c], training_set) for c in grid.conditions}
@@ -115,10 +109,11 @@ def _work(
         )
         for label in labels:
             jobs[system.name, label] = Job(recipe, system_after(tests[label])["features"])
-    audio = {label: tests[label]["audio"] for _, label in jobs}
-    audio = audio if is_dev else {label: chain["audio"] for label, chain in tests.items()}
+    # An export has conditions, and no system.
+    used = [label for _, label in jobs] if is_dev else tests
+    audio = {label: tests[label]["audio"] for label in used}
     effects = {label: effect_step(conditions[label], step) for label, step in audio.items()}
-    return RoundWork(jobs, audio, effects, enrolment_audio, shares)
+    return RoundWork(jobs, audio, effects, enrolment_audio, probe_sets)
 
 
 def _with_cohort(
@@ -145,21 +140,19 @@ def _with_cohort(
         elif "model" in sides[system]:
             impostors[system] = (job.recipe,)
     against = replace(each, models=tuple(Enrolled(m, m, ()) for m in cohort.models), pairs=None)
-    of_probes = replace(work, jobs=jobs, shares=_shares(against, places))
+    of_probes = replace(work, jobs=jobs, probe_sets=_probe_sets(against, places))
     return replace(work, cohort=of_probes, impostors=impostors)
 
 
-def _shares(each: Round, places: dict[Key, tuple[Key, int]]) -> dict[Key, Share]:
+def _probe_sets(each: Round, places: dict[Key, tuple[Key, int]]) -> dict[Key, ProbeSet]:
     by_batch: dict[Key, list[int]] = {}
     for position, probe in enumerate(each.probes):
         by_batch.setdefault(places[probe.clip.key][0], []).append(position)
-    shares, counts = {}, np.diff(each.starts)
+    found, counts = {}, np.diff(each.starts)
     for batch, probes in by_batch.items():
         keys = [each.probes[probe].clip.key for probe in probes]
         models = tuple(map(each.models_of, probes))
         key = key_of(*keys, *(array_key(listed) for listed in models if listed is not None))
         clips = tuple(places[clip][1] for clip in keys)
-        shares[batch] = Share(
-            ProbeSet(clips, models, int(counts[probes].sum()), key), np.array(probes)
-        )
-    return shares
+        found[batch] = ProbeSet(clips, np.array(probes), models, int(counts[probes].sum()), key)
+    return found

@@ -14,6 +14,7 @@ from speakerbench.contracts.arrays import Float32, Float64, Indices, Mask, read_
 from speakerbench.contracts.scores import Scores
 from speakerbench.engine import guard
 from speakerbench.engine.guard import Inapplicable, Setback
+from speakerbench.engine.scorer import as_stored
 from speakerbench.errors import NotApplicable
 from speakerbench.registry import calls
 from speakerbench.registry.labels import label_of
@@ -31,7 +32,6 @@ _NO_COHORT = (
 )
 _TRIALS_AT_ONCE = 2**20
 _COHORT_SCORES_AT_ONCE = 2**21
-_LARGEST_SCORE = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,8 +190,7 @@ def _applied(normaliser: Any, ready: Any, trials: ScoredTrials) -> ScoredTrials:
     """`ready` is the normaliser, or what it has learnt."""
     scores = np.full(len(trials.scores), -np.inf, np.float32)
     for block in blocks(np.flatnonzero(np.isfinite(trials.scores)), _TRIALS_AT_ONCE):
-        values = calls.normalise(ready, _scores(trials, block), normaliser.name)
-        scores[block] = values.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+        scores[block] = as_stored(calls.normalise(ready, _scores(trials, block), normaliser.name))
     cohort = trials.cohort and _cohort_after(normaliser, ready, trials, trials.cohort)
     return replace(trials, scores=scores, cohort=cohort)
 

@@ -104,9 +104,9 @@ class Runner:
         effects = {}
         for label in (condition.label for condition in self.graph.grid.conditions):
             shares = [
-                (effects_key(work.effects[label], batch), list(share.probes.clips))
+                (effects_key(work.effects[label], batch), list(probes.clips))
                 for work in map(self.graph.rounds.__getitem__, protocol.rounds)
-                for batch, share in sorted(work.shares.items())
+                for batch, probes in sorted(work.probe_sets.items())
             ]
             if all(key in self._effects for key, _ in shares):
                 effects[label] = [self._effects[key][clips] for key, clips in shares]
@@ -126,8 +126,8 @@ class Runner:
     def _look_up(self, batch: Batch) -> list[_Lack]:
         """Enter what is cached for a batch, and return the rest."""
         workspace, lacks = self.session.workspace, dict[Key, _Lack]()
-        for work in (work for work in self.graph.every_work if batch.key in work.shares):
-            probes = work.shares[batch.key].probes
+        for work in (work for work in self.graph.every_work if batch.key in work.probe_sets):
+            probes = work.probe_sets[batch.key]
             for effect in work.effects.values():
                 if (rows := workspace.fetch(key := effects_key(effect, batch.key))) is None:
                     lacks.setdefault(effect.key, _Lack()).effect = effect

@@ -4,17 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Lock
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from speakerbench.cache.keys import Key
 from speakerbench.contracts.arrays import Float32, Indices
 from speakerbench.engine.graph import RoundWork
-from speakerbench.engine.scoring import Job, Scored, scores_key
+from speakerbench.engine.scoring import Job, ProbeSet, Scored, scores_key
 from speakerbench.protocol.protocol import Round
 
 _NO_SCORES = np.empty(0, np.float32)
+
+
+class Stored(NamedTuple):
+    probes: ProbeSet
+    start: int
+    """Of its scores in the spill."""
+    scored: Scored
+    """Without them."""
 
 
 @dataclass
@@ -36,19 +44,17 @@ class ScoreStore:
         self.spill.write(scores.data)
         return partial(self._read, start, len(scores))
 
-    def entries(self, job: Job, work: RoundWork) -> list[Scored] | None:
-        """Each batch's, without its scores. None unless all are in."""
-        keys = [scores_key(job, share.probes) for share in work.shares.values()]
-        if not all(key in self for key in keys):
-            return None
-        return [self._entries[key][1] for key in keys]
+    def entries(self, job: Job, work: RoundWork) -> list[Stored]:
+        """Those of a round's batches that are in."""
+        keys = ((probes, scores_key(job, probes)) for probes in work.probe_sets.values())
+        return [Stored(probes, *self._entries[key]) for probes, key in keys if key in self]
 
     def row_starts(self, job: Job, each: Round, work: RoundWork) -> Indices:
         """Where each probe's scores begin in the spill, if every probe meets every model."""
         starts = np.empty(len(each.probes), np.intp)
-        for share in work.shares.values():
-            first, count = self._entries[scores_key(job, share.probes)][0], len(share.positions)
-            starts[share.positions] = first + 4 * share.probes.pairs // count * np.arange(count)
+        for probes, first, _ in self.entries(job, work):
+            count = len(probes.clips)
+            starts[probes.positions] = first + 4 * probes.pairs // count * np.arange(count)
         return starts
 
     def rows(self, starts: Indices, width: int) -> Float32:
@@ -57,15 +63,13 @@ class ScoreStore:
 
     def read_into(self, scores: Float32, job: Job, each: Round, work: RoundWork) -> None:
         """Fill in the round's pairs."""
-        for share in work.shares.values():
-            block = self._read(self._entries[scores_key(job, share.probes)][0], share.probes.pairs)
+        for probes, first, _ in self.entries(job, work):
+            block, at = self._read(first, probes.pairs), probes.positions
             if each.pairs is None:
-                rows = scores.reshape(len(each.probes), -1)
-                rows[share.positions] = block.reshape(len(share.positions), -1)
+                scores.reshape(len(each.probes), -1)[at] = block.reshape(len(at), -1)
             else:
-                starts = each.starts[share.positions]
-                counts = each.starts[share.positions + 1] - starts
-                moves = (starts + counts - counts.cumsum()).repeat(counts)
+                starts, ends = each.starts[at], each.starts[at + 1]
+                moves = (ends - (ends - starts).cumsum()).repeat(ends - starts)
                 scores[moves + np.arange(len(block))] = block
 
     def _read(self, start: int, count: int) -> Float32:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from speakerbench.cache.keys import generator
-from speakerbench.contracts.arrays import Float64, Indices
+from speakerbench.contracts.arrays import Float32, Float64, Indices
 from speakerbench.contracts.audio import Audio
 from speakerbench.contracts.features import Features
 from speakerbench.contracts.training import Example, Training
@@ -22,6 +22,7 @@ POOLED = "(pooled speech)"
 _POOLED_VECTORS = 12_000
 _LEAST_RUN = 50
 _MOST_REFERENCE_MODELS = 100
+_LARGEST_SCORE = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,13 @@ class Scorer:
         asked = np.union1d(models, reference)
         scores = calls.score(self.model, probe, asked)
         return _t_norm(scores[asked.searchsorted(models)], scores[asked.searchsorted(reference)])
+
+
+def as_stored(scores: Float64) -> Float32:
+    """A finite score stays finite, since minus infinity marks a failed trial."""
+    held = scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE).astype(np.float32)
+    held[scores == -np.inf] = -np.inf
+    return held
 
 
 def _t_norm(scores: Float64, reference: Float64) -> Float64:

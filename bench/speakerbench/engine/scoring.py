@@ -6,6 +6,7 @@ from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
+from statistics import median_high
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from speakerbench.engine.cohort import Impostors
 from speakerbench.engine.condition_effects import NO_EFFECT
 from speakerbench.engine.dispatch import Task
 from speakerbench.engine.guard import Inapplicable, Setback
-from speakerbench.engine.scorer import Scorer
+from speakerbench.engine.scorer import Scorer, as_stored
 from speakerbench.engine.steps import Step
 from speakerbench.engine.training import Recipe, Train, magnitude, width_fault
 from speakerbench.engine.walk import Walk
@@ -29,7 +30,6 @@ from speakerbench.protocol.clips import Batch
 from speakerbench.results.record import Fault
 
 MOST_FAULTS = 3
-_LARGEST_SCORE = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,8 @@ class ProbeSet:
 
     clips: tuple[int, ...]
     """Their positions in the batch."""
+    positions: Indices
+    """And in the round."""
     models: tuple[Indices | None, ...]
     """Those that each meets, where it is not all."""
     pairs: int
@@ -64,14 +66,14 @@ class ProbeSet:
 class Scored:
     scores: Float32
     """A probe set's pairs, probe by probe."""
+    magnitudes: Float32
+    """Of each probe's embedding. NaN with frames."""
     rate: float
     """Processor seconds for a second of audio, in the median probe."""
-    faults: tuple[Fault, ...] = ()
-    faulty_probes: int = 0
-    scoring_rate: float = 0.0
+    scoring_rate: float
     """The classifier's part in `rate`."""
-    magnitudes: Float32 | None = None
-    """Of each probe's embedding, where they are embeddings."""
+    faults: tuple[Fault, ...]
+    faulty_probes: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,11 +147,8 @@ class Score(Task[BatchScores]):
                 started, ended = ended, time.process_time()
                 own, scale = ended - started, workspace.sample_rate / max(1, clip.samples)
                 rates.append(((own + sum(charges.values())) * scale, own * scale))
-        scores = np.concatenate(rows)
-        np.clip(scores, -_LARGEST_SCORE, _LARGEST_SCORE, out=scores, where=np.isfinite(scores))
-        distinct, rate = tuple(dict.fromkeys(faults))[:MOST_FAULTS], sorted(rates)[len(rates) // 2]
-        lengths = None if np.isnan(magnitudes).all() else magnitudes
-        scored = Scored(scores.astype(np.float32), rate[0], distinct, len(faults), rate[1], lengths)
+        scores, distinct = as_stored(np.concatenate(rows)), (*dict.fromkeys(faults),)[:MOST_FAULTS]
+        scored = Scored(scores, magnitudes, *median_high(rates), distinct, len(faults))
         if scorer.is_whole and not faults:
             self.workspace.keep(scores_key(job, probes), scored)
         return scored

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
@@ -40,7 +40,7 @@ class Survey:
     takes: dict[int, Take]
     """By the position of each utterance that could be read."""
     bad_files: list[str]
-    copies: Copies = ()
+    copies: Copies
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def survey(
         in_order = [sources[content] for content in sorted(sources)]
         copies = find_copies(in_order, landmarks_of, workspace.sample_rate)
         workspace.keep(key, copies)
-    return replace(_summary(utterances, takes, faults), copies=copies)
+    return _summary(utterances, takes, faults, copies)
 
 
 def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
@@ -145,7 +145,7 @@ def glance(utterances: Sequence[Utterance], sample_rate: int) -> Survey:
         length = (utterance.end or seconds.get(u, usual)) - utterance.start
         finding = key_of(u), max(0, round(length * sample_rate)), False, sample_rate, False
         takes[u] = _take(utterance, str(utterance.path), finding, None)
-    return _summary(utterances, takes, faults)
+    return _summary(utterances, takes, faults, ())
 
 
 def _sifted(utterances: Sequence[Utterance]) -> tuple[dict[int, str], list[int]]:
@@ -157,13 +157,11 @@ def _sifted(utterances: Sequence[Utterance]) -> tuple[dict[int, str], list[int]]
 
 def _fault_on_sight(utterance: Utterance) -> str:
     """What can be refused without reading a file through, as hashing it would."""
+    with suppress(OSError, ValueError):
+        if 0 < utterance.path.stat().st_size < _LARGE_FILE_BYTES:
+            return ""
     try:
-        is_usual = 0 < utterance.path.stat().st_size < _LARGE_FILE_BYTES
-    except (OSError, ValueError):
-        is_usual = False
-    try:
-        if not is_usual:
-            audio_seconds(utterance.path, utterance.start, utterance.end)
+        audio_seconds(utterance.path, utterance.start, utterance.end)
     except InputError as error:
         return str(error)
     return ""
@@ -191,10 +189,10 @@ def _take(
 
 
 def _summary(
-    utterances: Sequence[Utterance], takes: dict[int, Take], faults: dict[int, str]
+    utterances: Sequence[Utterance], takes: dict[int, Take], faults: dict[int, str], copies: Copies
 ) -> Survey:
     bad_files = [
         f"{utterances[u].origin}: {faults[u]}" if utterances[u].origin else faults[u]
         for u in sorted(faults)
     ]
-    return Survey(dict(sorted(takes.items())), bad_files)
+    return Survey(dict(sorted(takes.items())), bad_files, copies)

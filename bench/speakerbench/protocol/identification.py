@@ -56,7 +56,7 @@ class _Builder:
                 if seconds and any(s.test for sides in by_text.values() for s in sides.values())
                 else "there is no test audio: give some rows the role 'test'"
             )
-        if not any(_known_probes(each) for each in rounds):
+        if not any(map(_known_probes, rounds)):
             raise InputError("no test audio is of an enrolled speaker: check the speakers' names")
         return [each for each in rounds if each.probes]
 

@@ -49,13 +49,11 @@ def dev_pairs(speakers: Sequence[str], sessions: Sequence[str], seed: int) -> In
     targets = np.hstack(pairs)
     if (apart := session[targets[0]] != session[targets[1]]).any():
         targets = targets[:, apart]
-    others = (
-        np.array(np.triu_indices(len(own), 1))
-        if len(own) ** 2 < 2 * _MOST_NON_TARGETS
-        else (
-            np.unique(np.sort(rng.integers(len(own), size=(2, _MOST_NON_TARGETS)), axis=0), axis=1)
-        )
-    )
+    if len(own) ** 2 < 2 * _MOST_NON_TARGETS:
+        others = np.array(np.triu_indices(len(own), 1))
+    else:
+        drawn = rng.integers(len(own), size=(2, _MOST_NON_TARGETS))
+        others = np.unique(np.sort(drawn, axis=0), axis=1)
     kept = np.hstack((targets, others[:, speaker[others[0]] != speaker[others[1]]]))
     return np.asarray(np.array(own)[kept])
 
