@@ -15,7 +15,6 @@ import numpy as np
 import speakerbench as sb
 from speakerbench_plugins.classifiers.background import background_examples
 from speakerbench_plugins.corruptors.coloured import Awgn, Pink
-from speakerbench_plugins.corruptors.snr import add_noise
 from speakerbench_plugins.limits import Bounded, Within
 from speakerbench_plugins.models.pooling import Pooling
 from speakerbench_plugins.models.projection import Projection, scale_to, standardising
@@ -23,7 +22,9 @@ from speakerbench_plugins.models.projection import Projection, scale_to, standar
 _CHUNK_SECONDS = 0.25
 _MOST_BACKGROUND_EXAMPLES = 200
 # The mean of a few voices is largely their own, so it is shrunk as if this many more were at zero.
-_PRIOR_SPEAKERS = 2
+_PRIOR_SPEAKERS = 8
+# Where the origin lies, from the mean of clean speech at 0 to that of noisy speech at 1.
+_NOISY_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +44,9 @@ class CleanAndNoisyModels:
 class Compensated(Bounded):
     """The cosine for noisy probes: the better of a speaker's clean and noise-augmented models.
 
-    A speaker gets `copies` copies in synthetic noise at `snr` dB, and at least one of each
-    recording. Embeddings are centred on the mean of clean and noisy speech, which is learnt from
-    background speakers, or else from pooled enrolment. It needs the enrolment's audio.
+    A speaker gets `copies` copies at `snr` dB, in white and pink noise by turns, and at least one
+    of each recording. Embeddings are centred on a mean of clean and noisy speech, which is learnt
+    from background speakers, or else from pooled enrolment. It needs the enrolment's audio.
     """
 
     name: ClassVar[str] = "compensated"
@@ -82,17 +83,9 @@ class Compensated(Bounded):
             # Seeded by the audio, so that a speaker's copies do not depend on who else is enrolled.
             rng = np.random.default_rng([seed, zlib.crc32(audio.samples.tobytes())])
             for _ in range(each):
-                found.append(training.front_end(self._in_noise(audio, len(found), rng)))
+                noise = (Awgn, Pink)[len(found) % 2](self.snr)
+                found.append(training.front_end(noise.corrupt(audio, rng)))
         return [features for features in found if len(features)]
-
-    def _in_noise(self, audio: sb.Audio, index: int, rng: np.random.Generator) -> sb.Audio:
-        """Of every four copies, one is in white noise, one in pink and two in random noises."""
-        from speakerbench_plugins.robust.augmentation import random_noise
-
-        if index % 4 < 2:
-            return (Awgn, Pink)[index % 4](self.snr).corrupt(audio, rng)
-        noise = random_noise(len(audio.samples), audio.sample_rate, rng)
-        return add_noise(audio, noise, self.snr, "file")
 
 
 def _unit_projection(pooling: Pooling, pool: Sequence[sb.Example]) -> Projection:
@@ -104,9 +97,9 @@ def _unit_projection(pooling: Pooling, pool: Sequence[sb.Example]) -> Projection
 
 
 def _mean_of(groups: list[tuple[sb.Float64, sb.Float64]]) -> sb.Float64:
-    """Half way between the mean of all the clean rows and that of all the noisy ones."""
+    """A weighted mean of all the clean rows' mean and all the noisy rows' mean."""
     clean, noisy = (np.concatenate(rows).mean(axis=0) for rows in zip(*groups, strict=True))
-    return np.asarray((clean + noisy) / 2)
+    return np.asarray(clean + _NOISY_SHARE * (noisy - clean))
 
 
 def _directions(clean: sb.Float64, noisy: sb.Float64, origin: sb.Float64) -> sb.Float64:

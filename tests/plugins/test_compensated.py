@@ -48,7 +48,7 @@ def test_scores_match_the_formula():
     given = iter([first, second])
     training = training_on(ENROLMENT[:1], lambda _: sb.Features([next(given)], [0]), BACKGROUND[:1])
     model = Compensated().train(replace(training, front_end=lambda _: sb.Features([noisy], [0])))
-    origin = (unit(second) + unit(noisy)) / 2 / 3
+    origin = (3 * unit(second) + unit(noisy)) / 4 / 9
     clean, copy = unit(unit(first) - origin), unit(unit(noisy) - origin)
     for vector in first, noisy, probe:
         cosines = np.array([clean, unit(clean + copy)]) @ unit(unit(vector) - origin)
@@ -70,6 +70,18 @@ def test_a_speaker_costs_four_calls_or_one_a_recording(recordings, calls):
     training = training_on([(0, hum(100, seed)) for seed in range(recordings)], embedding)
     Compensated().train(replace(training, front_end=lambda a: heard.append(a) or embedding(a)))
     assert len(heard) == calls
+
+
+def test_copies_are_in_white_and_pink_noise_by_turns_at_the_snr():
+    heard = []
+    training = training_on(ENROLMENT[:1], embedding)
+    Compensated(snr=6).train(replace(training, front_end=lambda a: heard.append(a) or embedding(a)))
+    speech = ENROLMENT[0][1].samples
+    noises = np.array([copy.samples - speech for copy in heard])
+    np.testing.assert_allclose(10 * np.log10(speech.var() / noises.var(axis=1)), 6, atol=0.01)
+    neighbours = [np.corrcoef(noise[1:], noise[:-1])[0, 1] for noise in noises]
+    assert max(np.abs(neighbours[::2])) < 0.05
+    assert min(neighbours[1::2]) > 0.5
 
 
 def test_copies_without_speech_leave_the_clean_models():
