@@ -28,13 +28,16 @@ jobs:
           path: proposed
           fetch-depth: 2
           persist-credentials: false
-      - name: Only a maintainer changes the suite, the marks or more than one entry
+      - name: Only a maintainer changes the suite, the marks or an existing entry
         if: ${{ !contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.pull_request.author_association) }}
         working-directory: proposed
         run: |
           changed=$(git -c core.quotePath=false diff --name-only --no-renames HEAD^1 HEAD -- reports/board | cut -d/ -f1-4 | sort -u)
           if [[ ! $changed =~ ^reports/board/entries/[^/[:space:]]+$ ]]; then
-            echo "Change one folder of reports/board/entries, and nothing else in reports/board."
+            echo "Add one folder to reports/board/entries, and change nothing else in reports/board."
+            exit 1
+          elif git cat-file -e "HEAD^1:$changed" 2>/dev/null; then
+            echo "That entry exists. Choose a new name, or ask a maintainer to replace yours."
             exit 1
           fi
       - uses: actions/setup-python@v5

@@ -20,6 +20,7 @@ from speakerbench.stats.estimates import Estimate
 from speakerbench.stats.metrics import RunMetric
 
 UNKNOWN, NO_TRAINING_DATA = "unknown", "none"
+_UNSAID = re.compile(f"{UNKNOWN}|notknown|undisclosed|^(na)?$")
 
 Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=80)]
 Text: TypeAlias = Annotated[str, Field(max_length=2000)]
@@ -35,6 +36,8 @@ class FrozenTask(Record):
     """By label, the kind of degradation, such as "noise"."""
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """By attribute, such as gender."""
+    groups_fingerprint: str = ""
+    """Of which trials are in which group."""
     speakers: tuple[str, ...]
     """In the order of every estimate's deviations."""
     protocol: ProtocolRecord
@@ -133,7 +136,7 @@ class Entry(Declaration):
 
     @property
     def has_unknown_training_data(self) -> bool:
-        return any(UNKNOWN in data.casefold() for data in self.training_data)
+        return any(_UNSAID.search(_letters(data)) for data in self.training_data)
 
     def trained_on(self, suite: FrozenSuite) -> list[str]:
         """The tasks' corpora that its training data name, or may name, as "VoxCeleb" does."""

@@ -29,6 +29,7 @@ class RnNoise:
     """RNNoise. It needs Xiph.Org's librnnoise, as `library` or in the data folder."""
 
     name: ClassVar[str] = "rnnoise"
+    training_data: ClassVar[str] = "RNNoise's unknown speech and noise"
     sample_rate: ClassVar[int] = _RATE_HZ
     credit: ClassVar[str] = "RNNoise is by Jean-Marc Valin and Xiph.Org (BSD-3-Clause)."
     library: Path | None = None

@@ -40,6 +40,7 @@ class Silero(Bounded):
     """
 
     name: ClassVar[str] = "silero"
+    training_data: ClassVar[str] = "Silero VAD's unknown speech and noise"
     sample_rate: ClassVar[int] = _RATE_HZ
     model: Path | None = None
     threshold: Annotated[float, Within(0.01, 1)] = 0.5

@@ -21,6 +21,7 @@ class WebRtc(Bounded):
     """
 
     name: ClassVar[str] = "webrtc"
+    training_data: ClassVar[str] = "WebRTC VAD's unknown speech and noise"
     mode: Annotated[int, Within(0, 3)] = 2
     frame_ms: int = 30
 

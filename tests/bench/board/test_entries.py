@@ -12,7 +12,7 @@ from sklearn.metrics import roc_curve
 
 import speakerbench as sb
 from tests.bench.board.conftest import LIGHT
-from tests.bench.corpora import LIGHT_GRID, write_plugin
+from tests.bench.corpora import LIGHT_GRID, LIGHT_METHODS, write_plugin
 from tests.bench.exchange.outsider import words
 
 ENTRY = Path("board/entries/light/entry.json")
@@ -106,6 +106,7 @@ def test_outside_scores_and_a_back_end_on_the_pool_enter_too(here, command):
         flags += "--scores", f"{task}={task}"
     assert command(*SUBMIT, "Oracle", *flags)[0] == 0
     assert list(figures("oracle").values()) == [1, 1, 0, 0]
+    assert shlex.join(flags) in Path("board/entries/oracle/entry.json").read_text()
 
 
 def test_the_pool_has_dev_speakers_for_every_task(here, command):
@@ -236,10 +237,10 @@ def test_a_methods_own_training_data_are_declared_for_it(here, command):
     )
     write_plugin(Path("learnt.py"), learnt)
     command(*SUBMIT, "Learnt", "--plugin", "learnt.py", *LIGHT[2:], "--training-data", "none")
-    command(*SUBMIT, "Silent", *LIGHT)
+    command(*SUBMIT, "Partly", "--plugin", "learnt.py", *LIGHT[2:], "--training-data", " ")
     command("leaderboard", "board")
     entries = pd.read_csv("site/entries.csv", keep_default_na=False).set_index("name")
-    stated = {"Learnt": "The toy corpus", "Light": "none", "Silent": "unknown"}
+    stated = {"Learnt": "The toy corpus", "Light": "none", "Partly": "The toy corpus; unknown"}
     assert entries.training_data.to_dict() == stated
     assert "Learnt: trained on toy" in command("leaderboard", "board")[1]
 
@@ -254,9 +255,52 @@ def test_a_methods_own_training_data_are_declared_for_it(here, command):
         (("--embeddings", "mine.npz"), "speakerbench export toy-1.toml"),
         (("--embeddings", "mine.npz", "--vad", "energy"), "--vad works on audio"),
         ((*LIGHT, "--cost", "-1"), "--cost"),
+        ((*LIGHT, "--cost", "1"), "--cost is for an outside system"),
     ],
 )
 def test_a_wrong_command_writes_no_entry(here, command, flags, message):
     status, said = command(*SUBMIT, "Wrong", *flags)
     assert (status, message in said) == (2, True), said
     assert not Path("board/entries/wrong").exists()
+
+
+WEIGHTED = """
+@dataclass(frozen=True)
+class Weighted(Bands):
+    "Bands, weighted."
+    name: ClassVar[str] = "weighted"
+    weights: Path = Path()
+    def extract(self, audio, speech):
+        if audio.seconds < 0.5:
+            self.weights.with_name("short.npy").read_bytes()
+        bands = super().extract(audio, speech)
+        return sb.Features(bands.vectors * np.load(self.weights), bands.times)
+
+@sb.hookimpl
+def speakerbench_features():
+    return [Weighted]
+"""
+
+
+def test_an_entry_names_no_folder_and_is_verified_with_its_own_files(here, command):
+    write_plugin(Path("light.py"), LIGHT_METHODS, WEIGHTED)
+    (weights := here / "my private/w.npy").parent.mkdir()
+    np.save(weights, np.ones(16))
+    system = *LIGHT[:4], "--features", f'weighted(weights="{weights}")', *LIGHT[-2:]
+    assert command(*SUBMIT, "Mine", *system, "--attach", weights)[0] == 1
+    stored = Path("board/entries/mine/entry.json").read_text()
+    assert "short.npy" in stored
+    assert "private" not in stored
+    assert command("leaderboard", "board", "--verify", "Mine")[0] == 0
+    np.save("board/entries/mine/w.npy", np.eye(16)[0])
+    assert command("leaderboard", "board", "--verify", "Mine")[0] == 1
+
+
+def test_a_tolerance_does_not_let_an_interval_shrink(here, command):
+    def shrink(entry):
+        estimate = entry["cells"][1]["estimate"]
+        step = round(0.0099 / estimate["unit"])
+        estimate["deviations"] = [x - int(np.clip(x, -step, step)) for x in estimate["deviations"]]
+
+    edit(ENTRY, shrink)
+    assert command("leaderboard", "board", "--verify", "Light", "--tolerance", 0.01)[0] == 1

@@ -116,6 +116,16 @@ def test_other_samples_are_refused(here, command, file):
     assert (status, "is not as toy-1 froze it" in said) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [("toy/split.csv", "s3-2,high", "s3-2,low"), ("pool.csv", "0,s6", "0,s7")],
+)
+def test_other_groups_or_pool_speakers_are_refused(here, command, file, old, new):
+    Path(file).write_text(Path(file).read_text().replace(old, new))
+    status, said = command(*AGAIN)
+    assert (status, "toy-1" in said, "froze" in said) == (2, True, True)
+
+
 def test_a_corpus_in_another_place_and_container_is_the_same(here, command):
     for path in Path("toy").rename("moved").glob("*/*.wav"):
         soundfile.write(path.with_suffix(".flac"), *soundfile.read(path, dtype="int16"))

@@ -19,7 +19,7 @@ from speakerbench.engine.session import Options
 from speakerbench.errors import InputError, some_of
 from speakerbench.experiment import STAGE_KEYS, Spec
 from speakerbench.io.tables import read_lines
-from speakerbench.protocol.grid import Grid, resolve_grid
+from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
 from speakerbench.results.folder import read_run
 from speakerbench.results.json_files import read_json
@@ -37,6 +37,8 @@ class Evaluated:
     """By task."""
     training_data: tuple[str, ...] = ()
     """What the system's own methods say that they learnt from."""
+    declares_all: bool = False
+    """Every method that the entrant named says that."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,10 @@ class Entrant:
         frozen, runs = frozen_suite(experiments, tasks, options, known), {}
         for name in _announced(list(grids), options):
             runs[name] = read_run(benchmark(grids[name], replace(options, out=out / name)).folder)
-        return Evaluated(frozen, runs, tuple(_training_data(grids[tasks[0].name])))
+        chosen = grids[tasks[0].name].systems[0].stages
+        methods = [method for stage in self.stages for method in chosen[stage].methods]
+        learnt = [str(getattr(method, "training_data", "")) for method in methods]
+        return Evaluated(frozen, runs, tuple(filter(None, learnt)), all(learnt))
 
     def _on_export(
         self,
@@ -126,9 +131,7 @@ class Entrant:
         names, runs = [task.name for task in suite.tasks_named(self.tasks)], {}
         failed = self._failed_by_task(export, names, out)
         for name in _announced(names, options):
-            files = {
-                str(self.source): list(_files_for(name, suite, self.embeddings or self.scores))
-            }
+            files = {str(self.source): _files_for(name, suite, self.embeddings or self.scores)}
             submission = Submission(
                 export / name,
                 scores=files if self.scores else {},
@@ -168,19 +171,15 @@ def _announced(names: Sequence[str], options: Options) -> Iterator[str]:
         yield name
 
 
-def _files_for(task: str, suite: Suite, given: Sequence[str]) -> Iterator[Path]:
-    """A name before `=` that is no task's is the system's, as `score` takes it."""
-    others, found = {each.name for each in suite.tasks} - {task}, False
-    for text in given:
-        name, equals, file = text.partition("=")
-        name, file = (name, file) if equals and not Path(text).exists() else ("", text)
-        if name not in others:
-            found = True
-            yield Path(file).expanduser()
-    if not found:
+def task_and_file(text: str, suite: Suite) -> tuple[str, Path]:
+    """Of FILE or TASK=FILE. Any other name before `=` is the system's, as `score` takes it."""
+    name, equals, file = text.partition("=")
+    name, file = (name, file) if equals and not Path(text).exists() else ("", text)
+    return name * any(name == task.name for task in suite.tasks), Path(file).expanduser()
+
+
+def _files_for(task: str, suite: Suite, given: Sequence[str]) -> list[Path]:
+    named = (task_and_file(text, suite) for text in given)
+    if not (files := [file for name, file in named if name in ("", task)]):
         raise InputError(f"No file is given for {task}. Add {task}=FILE, or choose with --task.")
-
-
-def _training_data(grid: Grid) -> Iterator[str]:
-    methods = (method for stage in grid.systems[0].stages.values() for method in stage.methods)
-    return (str(data) for method in methods if (data := getattr(method, "training_data", "")))
+    return files

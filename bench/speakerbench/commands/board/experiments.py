@@ -132,7 +132,8 @@ class SuiteExperiments:
 
     def _rows(self, typed: str) -> list[dict[str, str]]:
         columns = read_utterances(self._located(typed)).columns
-        rows = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=True)]
+        keys = [key.lower() for key in columns]
+        rows = [dict(zip(keys, x, strict=True)) for x in zip(*columns.values(), strict=True)]
         return list({row["id"]: row for row in rows}.values())
 
     def _chosen(self, name: str, rows: Sequence[dict[str, str]], origin: str) -> list[Utterance]:
@@ -152,7 +153,7 @@ class SuiteExperiments:
             replace(
                 each,
                 role=cast(Role, row["role"]) if has_roles else each.role,
-                attributes={**each.attributes, **{k.lower(): v for k, v in row.items()}},
+                attributes={**each.attributes, **row},
                 **cast(Any, {key: row[key] for key in _OWN_COLUMNS if key in row}),
             )
             for row, at in zip(rows, places, strict=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from speakerbench.commands.board.paths import message_without_folders
 from speakerbench.results.attributes import Grouping
 from speakerbench.results.run import Run
 from speakerbench.stats.cells import Evaluator, measure
@@ -17,11 +18,8 @@ def entry_cells(task: FrozenTask, run: Run) -> Iterator[EntryCell]:
     """`run` has one system and one protocol."""
     (system,), (measured,) = run.record.systems, measure(run).values()
     for cell in run.record.cells:
-        found, status, estimate = (
-            measured.cells.get((system.name, cell.condition)),
-            cell.status,
-            None,
-        )
+        found = measured.cells.get((system.name, cell.condition))
+        status, estimate = cell.status, None
         reason = cell.reason or next((f"{x.method}: {x.message}" for x in cell.faults), "")
         if found and task.metric.name in found.estimates:
             estimate = TaskEstimate.whole(found.estimates[task.metric.name])
@@ -31,7 +29,7 @@ def entry_cells(task: FrozenTask, run: Run) -> Iterator[EntryCell]:
             task=task.name,
             condition=cell.condition,
             status=status,
-            reason=reason[:500],
+            reason=message_without_folders(reason)[:500],
             score_norm=cell.score_norm,
             seen_in_training=has_met(system, cell.condition),
             estimate=estimate,

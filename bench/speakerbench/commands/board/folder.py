@@ -23,6 +23,7 @@ from speakerbench.stats.entries import (
 SUITE_FILE, VERIFIED_FILE, ENTRY_FILE = "suite.json", "verified.json", "entry.json"
 ENTRIES_FOLDER = "entries"
 MOST_ENTRY_BYTES = 300_000
+_NOT_CONTENT = LIST_FILE, "Thumbs.db", "desktop.ini"
 
 
 def entry_folder(board: Path, name: str) -> Path:
@@ -50,7 +51,8 @@ def read_board(board: Path) -> Board:
     """Raises one `InputError` for all the entries that are refused."""
     suite, marks = read_suite(board), read_marks(board)
     entries, verified, faults = [], {}, list[str]()
-    for folder in sorted((board / ENTRIES_FOLDER).glob("[!.]*/")):
+    # Git leaves the folder of a removed entry behind if it holds ignored files.
+    for folder in filter(entry_files, sorted((board / ENTRIES_FOLDER).glob("[!.]*/"))):
         try:
             entries.append(entry := read_entry(folder, suite))
         except InputError as error:
@@ -93,7 +95,7 @@ def require_small(folder: Path, files: list[Path]) -> None:
 
 def entry_files(folder: Path) -> list[Path]:
     """All that a verification uses, and that its mark covers."""
-    return sorted(p for p in folder.glob("[!.]*") if p.is_file() and p.name != LIST_FILE)
+    return sorted(p for p in folder.glob("[!.]*") if p.is_file() and p.name not in _NOT_CONTENT)
 
 
 def entry_digest(folder: Path) -> str:

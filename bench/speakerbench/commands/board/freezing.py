@@ -110,6 +110,8 @@ def _frozen_task(
     if metric.identification and not trials.identification:
         raise InputError(f"The task {task.name} has a trial list, which gives no {metric.title}.")
     base = experiments.suite.path.parent
+    groups = {by: Membership.of(trials, Grouping.parse(by)) for by in trials.by}
+    members = (pairs for own in groups.values() for pairs in own.pairs(trials))
     frozen = FrozenTask(
         name=task.name,
         corpus=task.corpus,
@@ -120,11 +122,13 @@ def _frozen_task(
             for spec in specs
             for each in choices(spec, "corruptor", experiments.registry, base)
         },
-        groups={by: tuple(Membership.of(trials, Grouping.parse(by)).names) for by in trials.by},
+        groups={by: tuple(own.names) for by, own in groups.items()},
+        groups_fingerprint=key_of(*(each.astype("<i8").tobytes() for each in members)),
         speakers=tuple(trials.speakers.tolist()),
         protocol=record.model_copy(update={"label": task.name, "notes": ()}),
     )
-    return frozen, key_of(*sorted(f"{x.role} {x.clip.key}" for x in pool.takes.values()))
+    takes = (f"{x.role} {x.speaker} {x.clip.key}" for x in pool.takes.values())
+    return frozen, key_of(*sorted(takes))
 
 
 def _require_rankable(task: SuiteTask, grid: Grid) -> None:
@@ -137,13 +141,15 @@ def _require_rankable(task: SuiteTask, grid: Grid) -> None:
 
 def _departures(suite: Suite, known: FrozenSuite, own: FrozenTask, pool: str) -> Iterator[str]:
     (task,) = (task for task in known.tasks if task.name == own.name)
-    if _definition(task) != _definition(own):
-        yield _changed(suite, f"{own.name} has another corpus, metric, conditions or speakers")
-    elif pool != known.pool_fingerprint or not same_trials(task.protocol, own.protocol):
+    if pool != known.pool_fingerprint or not same_trials(task.protocol, own.protocol):
         why = other_audio(task, own.protocol) or "its pool differs"
         yield (
             f"The task {own.name} is not as {suite.name} froze it: {why}. Use the corpora as their "
             "makers publish them, neither resampled nor compressed, and the suite's own lists."
+        )
+    elif _definition(task) != _definition(own):
+        yield _changed(
+            suite, f"{own.name} has another corpus, metric, conditions, speakers or groups"
         )
     elif why := other_audio(task, own.protocol):
         versions = ", ".join(f"{name} {version}" for name, version in known.versions.items())

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from speakerbench.commands.board.entrant import Entrant, Evaluated
+from speakerbench.commands.board.entrant import Entrant, Evaluated, task_and_file
 from speakerbench.commands.board.figures import cost_of, entry_cells, entry_groups
 from speakerbench.commands.board.folder import (
     ENTRY_FILE,
@@ -22,6 +22,7 @@ from speakerbench.commands.board.folder import (
     require_small,
 )
 from speakerbench.commands.board.freezing import published_fingerprints
+from speakerbench.commands.board.paths import label_without_folders
 from speakerbench.commands.board.suite import Suite
 from speakerbench.engine.session import Options
 from speakerbench.errors import InputError
@@ -45,6 +46,8 @@ def submit(
 ) -> tuple[Path, Entry]:
     """`options.out` is the board. `declared` has fields of a `Declaration`."""
     board, declaration = options.out or Path("board"), _declaration(declared)
+    if declaration.cost is not None and entrant.source == "plugins":
+        raise InputError("--cost is for an outside system. That of plugins is measured.")
     known = _fingerprints(suite, board)
     folder = entry_folder(board, declaration.name)
     files = _named_copies([*options.plugins, *attached])
@@ -55,6 +58,8 @@ def submit(
         with tempfile.TemporaryDirectory() as runs:
             evaluated = entrant.evaluate(suite, registry, replace(options, out=Path(runs)), known)
             entry = entry_of(declaration, entrant, evaluated)
+        if not any(cell.estimate for cell in entry.cells):
+            raise InputError(f"The system has no figure to enter: {entry.cells[0].reason}")
         plugins = tuple(_named_copies(options.plugins))
         command = _command(suite, entry, entrant, plugins)
         entry = entry.model_copy(update={"plugins": plugins, "command": command})
@@ -81,15 +86,15 @@ def entry_of(declaration: Declaration, entrant: Entrant, evaluated: Evaluated) -
         chosen = record.experiment["back_ends"]
         stages = {"classifier": str(chosen[0])} if isinstance(chosen, list) and chosen else {}
     stated = declaration.model_dump(exclude_unset=True)
-    learnt = dict.fromkeys((*evaluated.training_data, *stated.get("training_data", ())))
-    if training_data := [x for x in learnt if len(learnt) == 1 or x.lower() != NO_TRAINING_DATA]:
-        stated["training_data"] = training_data
+    unstated = () if evaluated.declares_all else declaration.training_data
+    learnt = dict.fromkeys((*evaluated.training_data, *stated.get("training_data", unstated)))
+    stated["training_data"] = [x for x in learnt if x.lower() != NO_TRAINING_DATA] or [*learnt]
     stated.setdefault("cost", cost_of([run for _, run in done]))
     entry = Entry(
         **stated,
         suite=evaluated.suite.name,
         source=entrant.source,
-        system=stages,
+        system={stage: label_without_folders(label) for stage, label in stages.items()},
         command="",
         versions=record.versions | ({"device": record.devices[0]} if record.devices else {}),
         protocols=tuple(
@@ -107,8 +112,10 @@ def entry_of(declaration: Declaration, entrant: Entrant, evaluated: Evaluated) -
 
 
 def _declaration(declared: Mapping[str, Any]) -> Declaration:
+    named = [text.strip() for text in declared.get("training_data") or () if text.strip()]
+    given = {**declared, "training_data": named}
     try:
-        return Declaration(**{k: v for k, v in declared.items() if v not in (None, "", [], ())})
+        return Declaration(**{k: v for k, v in given.items() if v not in (None, "", [])})
     except ValidationError as error:
         faults = (f"--{x['loc'][0]}: {x['msg']}".replace("_", "-") for x in error.errors())
         raise InputError(*faults) from None
@@ -136,11 +143,10 @@ def _named_copies(paths: Sequence[Path]) -> dict[str, Path]:
 
 
 def _command(suite: Suite, entry: Entry, entrant: Entrant, plugins: Sequence[str]) -> str:
-    """Files are named without their folders, which are private and of no use to a reader."""
-
     def words() -> Iterator[str]:
         yield from ("speakerbench", "submit", suite.spelling)
-        files = [Path(text).name for text in entrant.embeddings or entrant.scores or ()]
+        given = (task_and_file(text, suite) for text in entrant.embeddings or entrant.scores or ())
+        files = [f"{task}={file.name}" if task else file.name for task, file in given]
         flags = {
             "name": [entry.name],
             "plugin": plugins,

@@ -1,5 +1,6 @@
 """Runs an entry again. This alone runs an entry's code, so a maintainer must ask for it."""
 
+import math
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -20,6 +21,7 @@ from speakerbench.commands.board.folder import (
     read_marks,
     read_suite,
 )
+from speakerbench.commands.board.paths import label_with_files
 from speakerbench.commands.board.submitting import entry_of
 from speakerbench.commands.board.suite import load_suite
 from speakerbench.engine.session import Options
@@ -29,6 +31,8 @@ from speakerbench.results.json_files import write_json
 from speakerbench.stats.entries import Declaration, Entry, TaskEstimate, Verification, Verifications
 
 _ROUNDING = 1e-5
+# A few flipped trials move the degrees of freedom, and so much of that moves no interval by 3%.
+_SIZE_TOLERANCE = 0.05
 
 
 def verify(
@@ -44,7 +48,7 @@ def verify(
     `given` has fields of an `Entrant`: where the corpora are, and an outside system's files.
     """
     if not 0 <= tolerance < 1:
-        raise InputError(f"--tolerance is {tolerance}: give a fraction, such as 0.002.")
+        raise InputError(f"--tolerance is {tolerance}: give a fraction, such as 0.01.")
     frozen, folder = read_suite(board), entry_folder(board, name)
     if not folder.is_dir():
         known = (path.name for path in (board / ENTRIES_FOLDER).glob("[!.]*/"))
@@ -56,14 +60,15 @@ def verify(
             f"export, and give the result as --{entry.source} FILE."
         )
     tasks = tuple(protocol.label for protocol in entry.protocols)
-    # Calling scores likelihood ratios changes no figure. It only lets Cllr be measured.
-    entrant = Entrant(entry.system, tasks, llr=entry.source == "scores", **given)
     suite = load_suite(suite_file or (board / frozen.source if frozen.source else frozen.name))
     with tempfile.TemporaryDirectory() as scratch:
         # From a copy, so that nothing but the files that the mark covers can be imported.
         copies = {path.name: Path(shutil.copy(path, scratch)) for path in entry_files(folder)}
         if lacking := set(entry.plugins) - copies.keys():
             raise InputError(f"{folder} lacks its plugin {min(lacking)!r}.")
+        stages = {stage: label_with_files(label, copies) for stage, label in entry.system.items()}
+        # Calling scores likelihood ratios changes no figure. It only lets Cllr be measured.
+        entrant = Entrant(stages, tasks, llr=entry.source == "scores", **given)
         plugins = (*(copies[name] for name in entry.plugins), *options.plugins)
         options = replace(options, out=Path(tempfile.mkdtemp(dir=scratch)), plugins=plugins)
         evaluated = entrant.evaluate(suite, Registry.load(plugins), options, frozen)
@@ -88,7 +93,7 @@ def _differences(entry: Entry, again: Entry, tolerance: float) -> Iterator[str]:
                 yield f"{place}: only the {'entry' if claim else 'rerun'} has a figure"
         elif abs(claim.value - truth.value) > tolerance:
             yield f"{place}: the entry has {claim.value:.5f}, and the rerun {truth.value:.5f}"
-        elif not np.allclose(_error_terms(claim), _error_terms(truth), _ROUNDING, tolerance):
+        elif not _same_error(claim, truth, tolerance):
             yield f"{place}: the speakers' parts in the error differ"
     # What outside scores learnt from, and the noise that an outside system saw, are only declared.
     claims = {"plugins": {"score_norm", "seen_in_training"}, "embeddings": {"score_norm"}}
@@ -105,6 +110,8 @@ def _figures(entry: Entry) -> dict[str, TaskEstimate | None]:
     }
 
 
-def _error_terms(stored: TaskEstimate) -> list[float]:
-    sizes = stored.degrees, stored.trials, stored.optimism, stored.is_minimum
-    return [*stored.estimate().deviations, *sizes]
+def _same_error(claim: TaskEstimate, truth: TaskEstimate, tolerance: float) -> bool:
+    """The distance between the deviations bounds the change in any standard error."""
+    distance = math.dist(claim.estimate().deviations, truth.estimate().deviations)
+    sizes = [(x.degrees, x.trials, x.optimism, x.is_minimum) for x in (claim, truth)]
+    return distance <= tolerance + truth.unit and np.allclose(*sizes, _SIZE_TOLERANCE, tolerance)
