@@ -106,8 +106,10 @@ class Entrant:
         frozen, runs = frozen_suite(experiments, tasks, options, known), {}
         for name in _announced(list(grids), options):
             runs[name] = read_run(benchmark(grids[name], replace(options, out=out / name)).folder)
-        chosen = grids[tasks[0].name].systems[0].stages
-        methods = [method for stage in self.stages for method in chosen[stage].methods]
+        chosen = grids[tasks[0].name].systems[0].stages.items()
+        methods = [
+            method for stage, own in chosen if stage in self.stages for method in own.methods
+        ]
         learnt = [str(getattr(method, "training_data", "")) for method in methods]
         return Evaluated(frozen, runs, tuple(filter(None, learnt)), all(learnt))
 

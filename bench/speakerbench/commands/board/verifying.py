@@ -31,7 +31,7 @@ from speakerbench.results.json_files import write_json
 from speakerbench.stats.entries import Declaration, Entry, TaskEstimate, Verification, Verifications
 
 _ROUNDING = 1e-5
-# A few flipped trials move the degrees of freedom, and so much of that moves no interval by 3%.
+# Flipped trials also move the effective counts, to which an interval is not sensitive.
 _SIZE_TOLERANCE = 0.05
 
 
@@ -113,5 +113,6 @@ def _figures(entry: Entry) -> dict[str, TaskEstimate | None]:
 def _same_error(claim: TaskEstimate, truth: TaskEstimate, tolerance: float) -> bool:
     """The distance between the deviations bounds the change in any standard error."""
     distance = math.dist(claim.estimate().deviations, truth.estimate().deviations)
-    sizes = [(x.degrees, x.trials, x.optimism, x.is_minimum) for x in (claim, truth)]
-    return distance <= tolerance + truth.unit and np.allclose(*sizes, _SIZE_TOLERANCE, tolerance)
+    stated, found = ((x.degrees, x.trials, x.optimism, x.is_minimum) for x in (claim, truth))
+    is_close = distance <= tolerance + truth.unit
+    return is_close and np.allclose(stated, found, _SIZE_TOLERANCE, tolerance)
