@@ -38,6 +38,9 @@ def _options() -> argparse.Namespace:
         "--speakers", nargs="+", type=int, default=[8, 32], help="in the inputs, smallest first"
     )
     parser.add_argument(
+        "--share", type=float, default=1, help="of the large corpora's sizes, from 0.05"
+    )
+    parser.add_argument(
         "--reuse-peer",
         action="store_true",
         help="take the script's time and results from an earlier run on this machine",
@@ -90,7 +93,7 @@ def _tables(part: str, options: argparse.Namespace, folder: Path) -> Iterator[Ta
         case "corpora":
             yield "Reading corpora", module.HEADINGS, module.rows(folder)
         case "scale":
-            yield "Large corpora", module.HEADINGS, module.rows(folder / "corpora")
+            yield "Large corpora", module.HEADINGS, module.rows(folder, options.share)
         case _:
             yield f"Kernels: {part}", COMPARISON_HEADINGS, module.rows(part)
 

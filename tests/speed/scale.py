@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -17,13 +18,12 @@ import soundfile
 
 from speakerbench.cache.store import spelt_size
 from speakerbench_datasets.synthetic import Synthetic
-from tests.speed.table import duration
+from tests.speed.table import duration, row_of
 from tests.speed.timing import user_environment
 
 HEADINGS = "Work", "Time", "Memory", "--dry-run's", "Disk", "--dry-run's"
-_SEED = 3141
-_SUBBANDS = "sc", "sbe", "sbw", "scf", "sfm", "se", "re", "sbe+sc", "sbe+re", "sc+re"
-_ELEVEN = "mfcc", *(f"mfcc+{name}" for name in _SUBBANDS)
+_SEED, _ENROLMENT = 3141, 8
+_FEATURES = "mfcc", "mfcc+sc", "mfcc+sbe+re"
 _CONDITIONS = "--condition", "clean", "--condition", "awgn(snr=[30,20,10])"
 _UNITS = {"kB": 1e3, "MB": 1e6, "GB": 1e9}
 _CLIP_RATE_HZ, _CLIP_SAMPLES, _CLIPS_A_SPEAKER = 8000, 2000, 125
@@ -58,32 +58,28 @@ class Usage:
     said: str
 
 
-def rows(folder: Path) -> Iterator[tuple[str, ...]]:
-    folder.mkdir(parents=True)
-    timit = Synthetic(speakers=630, sessions=2, utterances=10, words=5, seed=_SEED).load()
+def rows(folder: Path, share: float) -> Iterator[tuple[str, ...]]:
+    """Each corpus has this `share` of its whole size. A pair of rows shows how the cost grows."""
+    for work, count in (
+        (_long_list, 36_250),
+        (_long_list, 145_000),
+        (partial(_identification, probes=2), 630),
+        (partial(_identification, probes=10), 100),
+        (partial(_identification, probes=50), 100),
+        (_scoring, 1000),
+    ):
+        yield row_of(partial(work, folder, round(share * count)))
+
+
+def _identification(folder: Path, speakers: int, probes: int) -> tuple[str, ...]:
+    each = _ENROLMENT + probes
+    corpus = Synthetic(speakers=speakers, sessions=2, utterances=each, words=5, seed=_SEED).load()
     listed = [
-        (u.path, u.speaker, "enrol" if n % 10 < 8 else "test")
-        for n, u in enumerate(timit.utterances)
+        (u.path, u.speaker, "enrol" if n % each < _ENROLMENT else "test")
+        for n, u in enumerate(corpus.utterances)
     ]
-    title = "630 speakers, 6,300 utterances, 11 feature sets x 4 conditions"
-    yield _run(title, _manifest(folder / "timit.csv", listed), _ELEVEN)
-
-    many = Synthetic(speakers=100, sessions=2, utterances=108, words=5, seed=_SEED).load()
-    for probes in (10, 100):
-        listed = [
-            (u.path, u.speaker, "enrol" if n % 108 < 8 else "test")
-            for n, u in enumerate(many.utterances)
-            if n % 108 < 8 + probes
-        ]
-        title = f"100 speakers, {100 * probes:,} probes, 3 feature sets x 4 conditions"
-        yield _run(title, _manifest(folder / f"probes-{probes}.csv", listed), _ELEVEN[:3])
-
-    yield _planning(folder, [u.path for u in timit.utterances])
-    for pairs in (58_000, 580_000):
-        yield _trial_list(folder, timit.utterances, pairs)
-    for utterances in (36_250, 145_000):
-        yield long_list(folder, utterances)
-    yield _scoring(folder)
+    title = f"{speakers} speakers, {speakers * probes:,} probes, 3 feature sets x 4 conditions"
+    return _run(title, _manifest(folder / f"{speakers}-{probes}.csv", listed), _FEATURES)
 
 
 def _manifest(path: Path, listed: Sequence[tuple], last: str = "role") -> Path:
@@ -103,43 +99,13 @@ def _run(title: str, manifest: Path, features: Sequence[str], *more: object) -> 
     return title, duration(used.seconds), *map(spelt_size, sizes)
 
 
-def _planning(folder: Path, audio: Sequence[Path]) -> tuple[str, ...]:
-    listed = []
-    for row in range(150_000):
-        link = folder / f"wav/id{row % 1250}/video{row // 1250 % 18}/{row}.wav"
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(audio[row % len(audio)])
-        listed.append((link.relative_to(folder), link.parts[-3], link.parts[-2]))
-    manifest = _manifest(folder / "voxceleb.csv", listed, "session")
-    return _without_disk(
-        "planning 150,000 rows with --dry-run", "run", "--dataset", manifest, "--dry-run"
-    )
-
-
-def _trial_list(folder: Path, utterances: Sequence, pairs: int) -> tuple[str, ...]:
-    """Every utterance is a model and a probe, so all pairs would be 40 million."""
-    count, trials = len(utterances), folder / f"trials-{pairs}.txt"
-    drawn = np.random.default_rng(0).choice(count * (count - 1), pairs, replace=False)
-    with trials.open("w") as file:
-        for one, step in zip(*np.divmod(drawn, count - 1), strict=True):
-            other = (one + step + 1) % count
-            print(
-                int(utterances[one].speaker == utterances[other].speaker),
-                f"u{one} u{other}",
-                file=file,
-            )
-    listed = [(each.path, each.speaker, f"u{n}") for n, each in enumerate(utterances)]
-    manifest = _manifest(folder / f"listed-{pairs}.csv", listed, "id")
-    title = f"a list of {pairs:,} pairs of 6,300 utterances"
-    return _run(title, manifest, ["mfcc"], "--protocol", f"trials={trials}")
-
-
-def long_list(folder: Path, count: int) -> tuple[str, ...]:
+def _long_list(folder: Path, count: int) -> tuple[str, ...]:
     """As in VoxCeleb1-E, each utterance is in two target pairs and two others, on each side.
 
     A speaker is noise through a filter of their own.
     """
     rng, listed, per_speaker = np.random.default_rng(_SEED), [], _CLIPS_A_SPEAKER
+    count -= count % per_speaker
     for speaker in range(count // per_speaker):
         (own := folder / f"clips/{speaker}").mkdir(parents=True, exist_ok=True)
         noise = np.convolve(rng.normal(0, 0.03, per_speaker * _CLIP_SAMPLES), rng.normal(size=8))
@@ -157,21 +123,18 @@ def long_list(folder: Path, count: int) -> tuple[str, ...]:
     return _run(title, manifest, ["lags"], "--protocol", f"trials={trials}", "--plugin", plugin)
 
 
-def _scoring(folder: Path) -> tuple[str, ...]:
+def _scoring(folder: Path, models: int) -> tuple[str, ...]:
     rng, trials, scores = np.random.default_rng(0), folder / "trials", folder / "scores"
     with trials.open("w") as listed, scores.open("w") as scored:
-        for model in range(1000):
+        for model in range(models):
             same = np.arange(10_000) % 1000 == model
             pairs = [f"spk{model} spk{probe % 1000}-utt{probe}" for probe in range(10_000)]
             labels, values = np.where(same, "target", "nontarget"), rng.normal(3 * same)
             listed.writelines(map("{} {}\n".format, pairs, labels.tolist()))
             scored.writelines(map("{} {:.6f}\n".format, pairs[::-1], values[::-1].tolist()))
-    return _without_disk("`score` on ten million trials", "score", trials, scores)
-
-
-def _without_disk(title: str, *arguments: object) -> tuple[str, ...]:
-    used = _watch(None, *arguments)
-    return title, duration(used.seconds), spelt_size(used.memory_bytes), "", "", ""
+    used = _watch(None, "score", trials, scores)
+    title = f"`score` on {10_000 * models:,} trials"
+    return title, duration(used.seconds), spelt_size(used.memory_bytes)
 
 
 def _watch(place: Path | None, *arguments: object) -> Usage:

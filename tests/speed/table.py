@@ -56,12 +56,16 @@ def duration(seconds: float) -> str:
     return f"{_figure(seconds * 1e6)} µs"
 
 
-def timed(seconds: Callable[[], float]) -> str:
-    """One cell, so that a failure costs no other."""
+def row_of(cells: Callable[[], tuple[str, ...]]) -> tuple[str, ...]:
+    """A failure costs no other row."""
     try:
-        return duration(seconds())
+        return cells()
     except Exception as error:
-        return _failure(error)
+        return (_failure(error),)
+
+
+def timed(seconds: Callable[[], float]) -> str:
+    return row_of(lambda: (duration(seconds()),))[0]
 
 
 def print_tables(tables: Iterable[Table]) -> bool:

@@ -61,7 +61,7 @@ def test_every_command_kind_and_reader_has_an_input(tmp_path):
     corpus, registry = Input(2, tmp_path), Registry.load()
     titles = commands.arguments_of(corpus, tmp_path, tmp_path, tmp_path)
     titles |= commands.board_arguments(tmp_path, ())
-    assert {title.split()[0] for title in titles} >= set(COMMANDS)
+    assert {title.split()[0] for title in titles} == set(COMMANDS)
     assert {entry.kind for entry in registry.entries()} == set(methods.FLAGS)
     for entry in registry.entries("dataset"):
         if entry.package == "speakerbench":
