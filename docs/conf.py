@@ -43,7 +43,7 @@ html_show_search_summary = False
 def refuse_colons(app, what, name, obj, options, lines):
     """Napoleon takes the words before a colon for a type, and so would garble the sentence."""
     if any(line.startswith((":rtype:", ":type:")) for line in lines):
-        logging.getLogger(__name__).warning("%s: put the colon in backticks, or reword", name)
+        logging.getLogger(__name__).warning("%s: move the colon out of the first line", name)
 
 
 def keep_reports_out_of_search(app, doctree):

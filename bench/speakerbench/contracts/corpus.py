@@ -39,7 +39,7 @@ class Utterance:
     channel: int | None = None
     """The file's channel that holds it, counted from 0. None is all of them, mixed down."""
     attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
-    """What else the corpus says of it or of its speaker, such as `{"gender": "female"}`."""
+    """What else the corpus says of it or of its speaker, such as the value under "gender"."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,8 @@ def device(library: Library | None = "torch") -> str:
             Where it is not installed, the CUDA driver is asked. None is code for the CPU alone.
 
     Returns:
-        `cpu`, `mps` or `cuda:N`, as torch spells them. A run's workers share out the GPUs.
+        The device's name, as torch spells it. A run's workers share out the GPUs.
+        It is "cpu", "mps" or "cuda:N".
 
     Raises:
         InputError: The chosen device is not there, or the library cannot use it.

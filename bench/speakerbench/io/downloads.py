@@ -22,7 +22,10 @@ class Download:
     url: str
     """The archive's address."""
     checksum: str | None
-    """As `sha256:...` or `md5:...`. None only where the makers publish no fixed archive."""
+    """The archive's digest. None only where the makers publish no fixed archive.
+
+    It is written "sha256:..." or "md5:...".
+    """
     credit: str
     """Makers, licence and citation. It is shown before the download starts."""
     size_bytes: int | None = None
