@@ -55,20 +55,20 @@ class EmbeddingTable:
             raise InputError(f"{origin} has several embeddings for {some_of(twice)}. Keep one.")
         return cls(names, _matrix(names, vectors, origin), origin)
 
-    @classmethod
-    def joined(cls, parts: Sequence["EmbeddingTable"]) -> "EmbeddingTable":
-        """One system's embeddings from several files."""
-        if len(parts) == 1:
-            return parts[0]
-        if len({part.vectors.shape[1] for part in parts}) > 1:
-            widths = ", ".join(f"{part.origin} has {part.vectors.shape[1]}" for part in parts)
-            raise InputError(f"One system's embeddings need one width: {widths}.")
-        ids, origin = [x for part in parts for x in part.ids], " + ".join(p.origin for p in parts)
-        return cls.of(ids, np.concatenate([part.vectors for part in parts]), origin)
+
+def read_embeddings(*paths: Path) -> EmbeddingTable:
+    """One system's, from NumPy archives, Kaldi archives or indexes, or folders of NumPy files."""
+    parts, origin = list(map(_read, paths)), " + ".join(map(str, paths))
+    for path, (ids, _) in zip(paths, parts, strict=True):
+        if not ids:
+            raise InputError(f"{path} holds no embeddings. {_FORMATS}")
+    # A matrix for each file would be one more copy of them all.
+    vectors = parts[0][1] if len(parts) == 1 else [row for _, own in parts for row in own]
+    return EmbeddingTable.of([name for ids, _ in parts for name in ids], vectors, origin)
 
 
-def read_embeddings(path: Path) -> EmbeddingTable:
-    """From a NumPy archive, a Kaldi archive or index, or a folder of NumPy files."""
+def _read(path: Path) -> tuple[list[str], Any]:
+    """Ids, and a matrix or a list of vectors."""
     if path.is_dir():
         entries = list(_folder(path))
     elif path.suffix.lower() == ".scp":
@@ -76,11 +76,12 @@ def read_embeddings(path: Path) -> EmbeddingTable:
     elif is_zipfile(path) or path.suffix.lower() == ".npz":
         with opened(path) as file, _numpy_errors(path), np.load(file, allow_pickle=False) as held:
             if {"ids", "embeddings"} <= set(held):
-                return EmbeddingTable.of(held["ids"], np.atleast_2d(held["embeddings"]), str(path))
+                table = EmbeddingTable.of(held["ids"], np.atleast_2d(held["embeddings"]), str(path))
+                return table.ids, table.vectors
             entries = list(held.items())
     else:
         entries = list(_kaldi_archive(path))
-    return EmbeddingTable.of([name for name, _ in entries], [own for _, own in entries], str(path))
+    return [name for name, _ in entries], [own for _, own in entries]
 
 
 def embedding_files(path: Path) -> list[Path]:

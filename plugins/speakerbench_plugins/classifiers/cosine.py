@@ -7,30 +7,26 @@ IEEE Transactions on Audio, Speech, and Language Processing, 2011, doi:10.1109/T
 from dataclasses import dataclass, replace
 from typing import Annotated, ClassVar
 
+import numpy as np
+
 import speakerbench as sb
 from speakerbench_plugins.classifiers.background import background_examples, required_background
 from speakerbench_plugins.limits import Bounded, Within
 from speakerbench_plugins.models.pooling import Pooling
-from speakerbench_plugins.models.projection import (
-    Projection,
-    centring,
-    labels_of,
-    scale_to,
-    standardising,
-)
+from speakerbench_plugins.models.projection import Projection, centring, standardising
 
 
 @dataclass(frozen=True, eq=False)
 class Directions:
     projection: Projection
-    factors: sb.Float64
+    factors: sb.Float32
     """Each model's direction."""
     learnt_from_enrolment: bool
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         listed = self.factors if len(models) == len(self.factors) else self.factors[models]
         direction: sb.Float64 = self.projection.of([probe])[0]
-        return listed @ direction
+        return np.asarray(listed @ direction)
 
     def factorise(self, embeddings: sb.Float32) -> sb.Float64:
         return self.projection.of_vectors(embeddings)
@@ -69,8 +65,8 @@ class Cosine(OptionalLda):
         standardise = bool(pooling.chunk_frames) if self.standardise is None else self.standardise
         learns = self.lda or standardise
         projection = replace(self._projection(training, pooling, learns), length=1.0)
-        sums = projection.sums(training.enrolment, labels_of(training.enrolment, training.models))
-        return Directions(projection, scale_to(1.0, sums), learns and not training.background)
+        directions = projection.directions(training.enrolment, training.models)
+        return Directions(projection, directions, learns and not training.background)
 
     def _projection(self, training: sb.Training, pooling: Pooling, learns: bool) -> Projection:
         source = required_background if self.center else background_examples

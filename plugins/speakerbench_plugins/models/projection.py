@@ -57,6 +57,18 @@ class Projection:
             sums[own[0] : own[-1] + 1] += points if is_one_each else np.add.reduceat(points, starts)
         return sums
 
+    def directions(self, examples: Sequence[sb.Example], models: Sequence[str]) -> sb.Float32:
+        """Each model's sum, at unit length. A block at a time: a list may have a million models."""
+        labels = labels_of(examples, models)
+        order = labels.argsort(kind="stable")
+        firsts = np.arange(0, len(models), _EXAMPLES_AT_ONCE)
+        blocks = np.split(order, labels[order].searchsorted(firsts[1:]))
+        found = np.empty((len(models), self.of([examples[0].features]).shape[1]), np.float32)
+        for first, own in zip(firsts, blocks, strict=True):
+            sums = self.sums([examples[at] for at in own.tolist()], labels[own] - first)
+            found[first : first + len(sums)] = scale_to(1.0, sums)
+        return found
+
 
 def scale_to(length: float, points: sb.Float64) -> sb.Float64:
     """Scale each row in place. One of zeros stays so."""

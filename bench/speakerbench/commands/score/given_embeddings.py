@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -27,10 +26,8 @@ def given_embeddings(
     submission: Submission,
     failed: Mask,
 ) -> Iterator[SystemScores]:
-    sources = submission.embeddings[name]
-    table = EmbeddingTable.joined(
-        [read_embeddings(x) if isinstance(x, Path) else x for x in sources]
-    )
+    given = submission.embeddings[name]
+    table = given if isinstance(given, EmbeddingTable) else read_embeddings(*given)
     lookup = _Lookup(table, evaluation, failed)
     results: list[dict[tuple[str, str], CellScores]] = [{} for _ in classifiers]
     for place in evaluation.cells:
@@ -40,7 +37,8 @@ def given_embeddings(
             cells[place] = _end_to_end(parts)
     count, width = table.vectors.shape
     # Runs are passed around, so a note names a file without its folder.
-    origin = " + ".join(x.absolute().name if isinstance(x, Path) else x.origin for x in sources)
+    files = [] if isinstance(given, EmbeddingTable) else [path.absolute().name for path in given]
+    origin = " + ".join(files) or table.origin
     notes = (
         f"Read {count:,} embeddings of {width} values from {origin}.",
         *(f"{origin} has no embeddings of the {role} utterances." for role in lookup.lacking_roles),

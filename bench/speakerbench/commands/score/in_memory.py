@@ -38,7 +38,7 @@ def submission_of(
     given["plugins"] = list(map(Path, given.get("plugins", ())))
     given["embeddings"] = tables = {} if embeddings is None else _embeddings(embeddings)
     given["scores"] = {} if scores is None else _scores(scores, listed, scratch)
-    has_arrays = any(isinstance(x, EmbeddingTable) for own in tables.values() for x in own)
+    has_arrays = any(isinstance(own, EmbeddingTable) for own in tables.values())
     return Submission(listed, **given, is_in_memory=has_arrays or any(scratch.iterdir()))
 
 
@@ -64,11 +64,11 @@ def _rows(flag: str, given: Any) -> Any:
     return list(given) if flag == "failed" else given
 
 
-def _embeddings(given: Any) -> dict[str, list[Path | EmbeddingTable]]:
+def _embeddings(given: Any) -> dict[str, list[Path] | EmbeddingTable]:
     is_by_system = isinstance(given, Mapping) and not _is_vector(next(iter(given.values()), []))
     systems = given if is_by_system and not _is_matrix(given) else {DEFAULT_NAME: given}
     return {
-        str(name): [_embedding_table(each, f"the array '{name}'") for each in _sources(own)]
+        str(name): _files(own) or _embedding_table(own, f"the array '{name}'")
         for name, own in systems.items()
     }
 
@@ -77,17 +77,12 @@ def _scores(given: Any, trials: Path, scratch: Path) -> dict[str, list[Path]]:
     is_by_system = isinstance(given, Mapping) and all(isinstance(key, str) for key in given)
     systems = given if is_by_system else {DEFAULT_NAME: given}
     return {
-        str(name): [
-            _table(_scored_pairs(each, trials), scratch / f"scores {number}")
-            for each in _sources(own)
-        ]
+        str(name): _files(own) or [_table(_scored_pairs(own, trials), scratch / f"scores {number}")]
         for number, (name, own) in enumerate(systems.items(), 1)
     }
 
 
-def _embedding_table(given: Any, origin: str) -> Path | EmbeddingTable:
-    if _is_path(given):
-        return Path(given).expanduser()
+def _embedding_table(given: Any, origin: str) -> EmbeddingTable:
     if isinstance(given, pd.DataFrame):
         frame = given.set_index("id") if "id" in given else given
         given = frame.index, list(frame.iloc[:, 0]) if frame.shape[1] == 1 else frame.to_numpy()
@@ -110,7 +105,7 @@ def _scored_pairs(given: Any, trials: Path) -> Any:
     if isinstance(given, Mapping) or (isinstance(given, pd.Series) and given.index.nlevels == 2):
         rows = [(*pair, float(value)) for pair, value in dict[Any, Any](given.items()).items()]
         return pd.DataFrame(rows, columns=["enrol", "test", "score"])
-    if _is_path(given) or not _is_vector(given):
+    if not _is_vector(given):
         return given
     listed, values = read_trial_list(trials), np.asarray(given, np.float64).ravel()
     if len(listed.repeated) or len(values) != len(listed.lines):
@@ -146,7 +141,7 @@ def _many(given: Any) -> Sequence[Any]:
     return [given] if isinstance(given, str | int) else list(given)
 
 
-def _sources(given: Any) -> Sequence[Any]:
-    """A system may be spread over several files."""
-    is_files = isinstance(given, list | tuple) and given and all(map(_is_path, given))
-    return list(given) if is_files else [given]
+def _files(given: Any) -> list[Path]:
+    """A system may be spread over several. There are none if it is in memory."""
+    listed = given if isinstance(given, list | tuple) else [given]
+    return [Path(each).expanduser() for each in listed] if all(map(_is_path, listed)) else []

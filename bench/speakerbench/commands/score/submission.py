@@ -28,7 +28,7 @@ class Submission:
     trials: Path
     scores: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """By system, as `embeddings` are."""
-    embeddings: Mapping[str, Sequence[Path | EmbeddingTable]] = field(default_factory=dict)
+    embeddings: Mapping[str, Sequence[Path] | EmbeddingTable] = field(default_factory=dict)
     classifiers: Sequence[Spec] = ()
     utterances: Path | None = None
     speakers: Path | None = None
@@ -80,17 +80,18 @@ class Submission:
 
     def files(self) -> list[str]:
         """Those that the scores depend on, as they were typed."""
-        sources = [own for each in (self.embeddings, self.scores) for own in each.values()]
-        sources.append([getattr(self, name) for name in ("enrolment", "dev_trials", "failed")])
-        paths = (str(path) for own in sources for path in own if isinstance(path, Path))
-        return [] if self.is_in_memory else list(paths)
+        sources = *self.embeddings.values(), *self.scores.values()
+        paths = [path for own in sources if isinstance(own, Sequence) for path in own]
+        paths += filter(None, (self.enrolment, self.dev_trials, self.failed))
+        return [] if self.is_in_memory else list(map(str, paths))
 
     def inputs(self) -> Iterator[Path]:
         """Every file that is read."""
         yield from filter(None, (self.trials, *(getattr(self, name) for name in FILE_FLAGS)))
         yield from (path for paths in (*self.scores.values(), self.plugins) for path in paths)
-        for sources in self.embeddings.values():
-            yield from (p for own in sources if isinstance(own, Path) for p in embedding_files(own))
+        for own in self.embeddings.values():
+            if isinstance(own, Sequence):
+                yield from (file for path in own for file in embedding_files(path))
 
     def command(self, classifiers: Sequence[str], metrics: Sequence[str]) -> str:
         """The command line that repeats it, with methods by their labels."""
@@ -98,8 +99,8 @@ class Submission:
             return ""
         flags: dict[str, Sequence[object]] = {
             **{
-                kind: [f"{name}={path}" for name, paths in systems.items() for path in paths]
-                for kind, systems in (("embeddings", self.embeddings), ("scores", self.scores))
+                kind: [f"{name}={x}" for name, own in getattr(self, kind).items() for x in own]
+                for kind in ("embeddings", "scores")
             },
             **{
                 name: [x]
