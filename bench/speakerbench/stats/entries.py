@@ -24,7 +24,7 @@ _UNSAID = re.compile(f"{UNKNOWN}|notknown|undisclosed|^(na)?$")
 
 Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=80)]
 Text: TypeAlias = Annotated[str, Field(max_length=2000)]
-Amount: TypeAlias = Annotated[FiniteFloat, Field(ge=0)]
+Amount: TypeAlias = Annotated[FiniteFloat, Field(ge=0, le=1e9)]
 
 
 class FrozenTask(Record):

@@ -140,6 +140,6 @@ def _fits(estimate: TaskEstimate | None, task: FrozenTask) -> bool:
         estimate is not None
         and len(estimate.deviations) == len(task.speakers) > estimate.degrees
         and low <= estimate.value <= high
-        and max(abs(estimate.value), estimate.unit, estimate.optimism) <= 1e9
+        and max(abs(estimate.value), estimate.unit) <= 1e9
         and estimate.trials <= task.protocol.pairs
     )
