@@ -30,7 +30,7 @@ def test_figures_keep_their_names_whoever_draws_them(answer, first, monkeypatch)
 
     monkeypatch.setattr(FigureJob, "__call__", draw_here)
     session = SimpleNamespace(
-        dispatcher=SimpleNamespace(workers=SimpleNamespace(count=lambda: 2, submit=submit)),
+        dispatcher=SimpleNamespace(workers=SimpleNamespace(count=2, submit=submit)),
         workspace=SimpleNamespace(cache=None),
         options=SimpleNamespace(scheduler=None),
     )
