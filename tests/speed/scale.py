@@ -144,7 +144,7 @@ def _watch(place: Path | None, *arguments: object) -> Usage:
 def watch_python(*arguments: object, place: Path | None = None) -> Usage:
     """Run a process with a user's thread counts. Its disk is what it holds under `place`."""
     command = [sys.executable, *map(str, arguments)]
-    started, memory, disk, looks = time.perf_counter(), 0, 0, 0
+    started, memory, disk, next_look = time.perf_counter(), 0, 0, 0.0
     # A pipe would fill with a progress bar, and stop the process.
     with tempfile.TemporaryFile("w+") as output:
         process = psutil.Popen(command, stdout=output, stderr=output, env=user_environment())
@@ -152,8 +152,10 @@ def watch_python(*arguments: object, place: Path | None = None) -> Usage:
             with suppress(psutil.Error, OSError):
                 tree = process, *process.children(recursive=True)
                 memory = max(memory, sum(each.memory_info().rss for each in tree))
-                if place and (looks := looks + 1) % 10 == 0:
+                if place and (now := time.perf_counter()) > next_look:
                     disk = max(disk, _disk_bytes(place, process))
+                    # Listing a large cache takes seconds, which the run's workers would lose.
+                    next_look = now + max(1, 20 * (time.perf_counter() - now))
             time.sleep(0.1)
         seconds = time.perf_counter() - started
         output.seek(0)
