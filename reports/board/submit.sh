@@ -25,11 +25,11 @@ party's copy whose code adds a ReLU after the last layer. Expect other figures f
 }
 
 made_for="Made for speech at 8 kHz, and reconstructed from parts of the paper."
-classic "Paper A" energy mfcc+sc+re gmm --description "Subband features beside MFCC. $made_for" \
+classic "Paper A: subbands, GMM" energy mfcc+sc+re gmm --description "Subband features beside MFCC. $made_for" \
     --paper "Hosseinzadeh and Krishnan (2008), doi:10.1155/2008/258184"
-classic "Paper B" emd_zffpr mfcc39 "gmm(components=64)" --description "A voice detector from EMD. $made_for" \
+classic "Paper B: EMD VAD, GMM" emd_zffpr mfcc39 "gmm(components=64)" --description "A voice detector from EMD. $made_for" \
     --paper "Rudramurthy, Pathak, Prasad and Kumaraswamy (2014), doi:10.1515/jisys-2013-0089"
-classic "Paper C" energy "ar(first=7)" mahalanobis \
+classic "Paper C: AR, Mahalanobis" energy "ar(first=7)" mahalanobis \
     --description "Autoregressive coefficients of a password, which these tasks lack. $made_for" \
     --paper "Novikov and Trubitsyn (2019), Journal of Science and Technology on Information Security"
 classic "MFCC, GMM" energy mfcc gmm

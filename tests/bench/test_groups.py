@@ -222,14 +222,26 @@ def test_a_true_gap_is_found():
     assert gap_found("eer", 40, (20, 20), eer=0.05, loss=1.5) > 0.9
 
 
+def test_a_run_with_unknown_speakers_is_not_grouped_afterwards(tmp_path):
+    ids = ["cat", "dog", "elk", "fox"]
+    trials = pd.DataFrame({"enrol": "cat", "test": ids[1:], "label": [True, False, False]})
+    results = sb.score(trials, embeddings=(ids, np.eye(4) + 1))
+    rows = [{"id": name, "speaker": name, "legs": "4"} for name in ids]
+    with pytest.raises(sb.InputError, match="does not know who speaks"):
+        results.by("legs", utterances=write_manifest(tmp_path / "table.csv", rows))
+
+
 def test_real_embeddings_groups_agree_with_wespeaker(corpora):
     folder = corpora / "speechocean762-embeddings"
-    table = sb.score(
+    results = sb.score(
         folder / "trials-test.txt",
         embeddings={"campplus": folder / "campplus.npz"},
         utterances=folder / "utterances.csv",
         by=["gender", "age_group"],
-    ).by()
+    )
+    table, printed = results.by(), " ".join(str(results).split())
+    assert f"{results.table['min_dcf_0.01'][0]:.3f}" in printed
+    assert "By age_group: For campplus" in printed
     expected = pd.read_csv(Path(__file__).parents[1] / "reference/speechocean762-embeddings.csv")
     expected = expected[expected["group"] != "all"].set_index("group")
     found = table.set_index(table["by"] + "=" + table["group"]).loc[expected.index]

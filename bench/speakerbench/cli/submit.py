@@ -14,14 +14,18 @@ def _text(what: str) -> Any:
     return typer.Option(metavar="TEXT", help=what)
 
 
+def _method(what: str) -> Any:
+    return typer.Option(metavar="SPEC", help=f"{what}.")
+
+
 def command(
     suite: Annotated[str, typer.Argument(help="open-1, voxceleb-1, or a suite's TOML file.")],
     name: Annotated[str, typer.Option(help="The entry's name on the board.")],
     out: Annotated[Path, typer.Option(metavar="BOARD", help="The board's folder.")] = Path("board"),
-    enhancer: flags.Enhancers = None,
-    vad: flags.Vads = None,
-    features: flags.FeatureSets = None,
-    classifier: flags.Classifiers = None,
+    enhancer: Annotated[list[str] | None, _method("An enhancer")] = None,
+    vad: Annotated[list[str] | None, _method("A voice activity detector")] = None,
+    features: Annotated[list[str] | None, _method("A feature set or a network")] = None,
+    classifier: Annotated[list[str] | None, _method("A classifier, and any normalisers")] = None,
     plugins: flags.Plugins = None,
     embeddings: flags.SuiteEmbeddings = None,
     scores: flags.SuiteScores = None,
@@ -63,8 +67,10 @@ def command(
     """
     given = dict(locals())
     from speakerbench.commands.board.entrant import Entrant
+    from speakerbench.commands.board.folder import read_suite
     from speakerbench.commands.board.submitting import submit
     from speakerbench.commands.board.suite import load_suite
+    from speakerbench.report.board.terminal import task_errors
     from speakerbench.report.escape import printable
     from speakerbench.results.record import STAGES
     from speakerbench.stats.entries import Declaration
@@ -80,6 +86,7 @@ def command(
     folder, entry = submit(load_suite(suite), entrant, declared, registry, options, attach or ())
     faults = [f"{x.task} under {x.condition}: {x.reason}" for x in entry.cells if x.reason]
     lines = [
+        *task_errors(read_suite(out), entry),
         *faults,
         f"Wrote {folder}, with {', '.join(sorted(x.name for x in folder.iterdir()))}.",
     ]

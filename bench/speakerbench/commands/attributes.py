@@ -24,8 +24,10 @@ def require_columns(corpus: Corpus, by: Sequence[str]) -> None:
     """Refuse a misspelt column before any audio is read."""
     if named := [each.column for each in map(Grouping.parse, by) if each.column != DURATION]:
         columns = {name for utterance in corpus.utterances for name in _row(utterance)}
+        tables = [name for name in corpus.passed_over if name.endswith(("csv", "tsv"))]
+        unread = f", unless --dataset names {' or '.join(tables)}," * bool(tables)
         for name in named:
-            column_named(name, columns | {DURATION}, _CORPUS)
+            column_named(name, columns | {DURATION}, _CORPUS + unread)
 
 
 def described_trials(
@@ -56,6 +58,11 @@ def with_groups(run: Run, by: Sequence[str], utterances: Path | None) -> Run:
         raise InputError(f"say which columns of {utterances.name} to group by, as in --by gender.")
     if not by:
         return run
+    if utterances and not all(protocol.speakers for protocol in run.record.protocols):
+        raise InputError(
+            "This run does not know who speaks, and its report cannot add that. Repeat `score` "
+            f"with --utterances {utterances.name} and --by."
+        )
     origin = utterances.name if utterances else "without --utterances, the run"
     trials = {
         label: with_attributes(

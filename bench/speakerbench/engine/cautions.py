@@ -35,7 +35,10 @@ def sources_read(grid: Grid, corpus: Corpus) -> list[str]:
 def audio_cautions(grid: Grid, corpus: Corpus, survey: Survey) -> Cautions:
     run_rate, sentences = grid.experiment.sample_rate, list(corpus.caveats)
     if unused := [name for name in corpus.passed_over if not _is_the_trial_list(name, grid)]:
-        sentences.append(f"Found and not used: {'; '.join(unused)}.")
+        sentences.append(
+            f"Found and not used: {'; '.join(unused)}. A table of utterances is read if you name "
+            "it as the dataset, and a list of pairs if you name it as the protocol's trials."
+        )
     takes = survey.takes.values()
     if mixed := sorted(take.name for take in takes if take.source.channels_differ):
         sentences.append(

@@ -24,7 +24,13 @@ def identification(takes: list[Take], setting: Setting, sample_rate: int, seed: 
     rounds = [each for repeat in range(setting.repeats) for each in builder.rounds(groups, repeat)]
     builder.notes.insert(0, _described(voiced, setting))
     notes = tuple(dict.fromkeys(builder.notes))
-    return Protocol(setting.label, setting.parameters, tuple(rounds), notes, _caveats(rounds))
+    return Protocol(
+        setting.label,
+        setting.parameters,
+        tuple(rounds),
+        notes,
+        _caveats(rounds) + _other_words(rounds),
+    )
 
 
 @dataclass
@@ -181,4 +187,17 @@ def _caveats(rounds: list[Round]) -> tuple[str, ...]:
         "makes every score optimistically biased."
         for speakers, what in findings
         if speakers
+    )
+
+
+def _other_words(rounds: list[Round]) -> tuple[str, ...]:
+    """A corpus of a few words, listed word by word, is split between its words."""
+    enrolled = {take.text for each in rounds for take in each.enrolment}
+    tested = {(probe.name, probe.speaker, probe.text) for each in rounds for probe in each.probes}
+    said = {(speaker, text) for _, speaker, text in tested}
+    if 2 * len(said) > len(tested) or any(text in enrolled for _, text in said):
+        return ()
+    return (
+        "Each speaker repeats a few texts, and no test text is in the enrolment. That is far "
+        'harder than a test on the enrolled texts, which split = "random" gives.',
     )

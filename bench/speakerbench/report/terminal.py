@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from speakerbench.report.content.answer import cautions, verdict, why_unranked
 from speakerbench.report.content.appendix import cells_by_fault, cells_by_reason, fault_title
+from speakerbench.report.content.groups import group_findings
 from speakerbench.report.content.view import ProtocolView, Row, views_of
 from speakerbench.report.escape import printable
 from speakerbench.report.plain_text import wrapped
@@ -50,6 +51,10 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
     for condition in conditions[:_MOST_CONDITIONS]:
         cells = [view.cells.get((row["system"], condition.label)) for row in rows]
         columns.append([_heading(condition, keys), *(_figure(view, cell) for cell in cells)])
+    if view.is_trial_list and columns and not conditions:
+        cells = [view.cells.get((row["system"], view.conditions[0].label)) for row in rows]
+        costs = (cell["min_dcf_0.01"] if cell else math.nan for cell in cells)
+        columns.append(["minDCF\n0.01", *("-" if pd.isna(x) else f"{x:.3f}" for x in costs)])
     yield from _tables(view, rows, columns, width)
 
     lines = [f"{key} {label}" for label, key in keys.items()]
@@ -72,6 +77,7 @@ def _protocol(view: ProtocolView, named: bool, width: int) -> Iterator[str]:
         lines.append(f"In {counted(unscored, 'cell')}, trials without a score count as wrong.")
     yield "\n".join(wrapped(line, width, "  ") for line in lines)
     yield wrapped(verdict(view) if view.ranked else why_unranked(view), width)
+    yield from (wrapped(finding, width) for finding in group_findings(view))
 
 
 def _overall(view: ProtocolView, rows: Sequence[Row]) -> list[_TextColumn]:

@@ -1,9 +1,8 @@
 """Errors that span several corpora, paired tests between them, and the ranks that those allow.
 
-Mogstad, Romano, Shaikh and Wilhelm (2024), "Inference for ranks with applications to mobility
-across neighbourhoods and academic achievement across countries", call these marginal confidence
-sets. Holm's correction stands in for their bootstrap: it needs no random numbers, and holds with a
-handful of speakers.
+These are the marginal confidence sets of the R package csranks, which credits Mogstad, Romano,
+Shaikh and Wilhelm, doi:10.1093/restud/rdad006. Holm's correction stands in for its bootstrap: it
+needs no random numbers, and holds with a handful of speakers.
 """
 
 import math

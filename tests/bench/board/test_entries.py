@@ -71,8 +71,9 @@ def test_a_plugin_author_gets_a_row_in_three_commands(here, command):
 def test_outside_embeddings_get_a_row_and_the_eer_of_their_cosines(here, command):
     assert command("export", "toy-1.toml")[0] == 0
     vectors = embed_export()
-    assert command(*SUBMIT, "Mine", "--embeddings", "mine.npz")[0] == 0
-    assert command("leaderboard", "board")[0] == 0
+    status, said = command(*SUBMIT, "Mine", "--embeddings", "mine.npz")
+    assert (status, command("leaderboard", "board")[0]) == (0, 0)
+    assert f"Mean error, overall: {ranking().error['Mine']:.2%}" in said
     assert sorted(ranking().index) == ["Light", "Mine"]
 
     export = Path("exports/toy-1/pairs")

@@ -57,4 +57,4 @@ def test_the_list_that_the_protocol_reads_is_not_called_unused(tmp_path):
         progress=False,
         **LIGHT_GRID,
     )
-    assert "Found and not used: trials-hard.txt." in results.run.record.caveats
+    assert results.run.record.caveats[0].startswith("Found and not used: trials-hard.txt. ")

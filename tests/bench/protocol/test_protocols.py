@@ -47,6 +47,14 @@ def test_contiguous_runs_follow_the_numbers_in_names():
     assert names(only.probes) == ["a//10", "a//11"]
 
 
+def test_a_split_between_repeated_words_says_so():
+    words = corpus(text="open", count=8) + corpus(text="shut", count=8)
+    assert "no test text is in the enrolment" in plan(words).caveats[-1]
+    sentences = [take(speaker, 0, text=str(number)) for speaker in "ab" for number in range(8)]
+    for other in plan(words, split="random"), plan(sentences), plan(corpus()):
+        assert len(other.caveats) == 1
+
+
 def test_seconds_are_exact():
     (only,) = plan(corpus(count=8), enrol_seconds=5, test_seconds=3).rounds
     assert [sum(t.clip.samples for t in model.takes) for model in only.models] == [500, 500]

@@ -1,5 +1,6 @@
 """The fingerprints that hold a suite still, so that every entry meets the same audio."""
 
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -47,6 +48,8 @@ def frozen_suite(
     suite = experiments.suite
     if known and [task.name for task in known.tasks] != [task.name for task in suite.tasks]:
         raise InputError(_changed(suite, "its tasks have other names"))
+    if options.progress:
+        print(f"Checking the audio of {suite.name}", file=sys.stderr)
     frozen, pools = list[FrozenTask](), list[str]()
     for task in tasks if known else suite.tasks:
         own, pool = _frozen_task(experiments, task, options)

@@ -7,7 +7,8 @@ from speakerbench.report.board.view import BoardView
 from speakerbench.report.document import Block, Bullets, Listing, Paragraph
 from speakerbench.report.plain_text import plain_text
 from speakerbench.report.tables import ReportTable
-from speakerbench.stats.standings import Standings
+from speakerbench.stats.entries import Board, Entry, FrozenSuite
+from speakerbench.stats.standings import Standings, standings_of
 
 
 def print_standings(standings: Standings) -> None:
@@ -21,3 +22,15 @@ def print_standings(standings: Standings) -> None:
     unranked = [f"{name} is incomplete. {why}" for name, why in standings.incomplete.items()]
     blocks += [Bullets(notes), Bullets(unranked)]
     print(plain_text(blocks, max(shutil.get_terminal_size().columns, 60)))
+
+
+def task_errors(suite: FrozenSuite, entry: Entry) -> list[str]:
+    """One line for each task that the entry completed, and one for all of them."""
+    view = BoardView(standings_of(Board(suite, [entry], {})))
+    found = view.standings.scopes.items()
+    return [
+        f"Mean error, {scope.name}: {view.text(own[entry.name].interval.value, '%')}"
+        for level in ("task", "overall")
+        for scope, own in found
+        if own and scope.level == level
+    ]

@@ -27,16 +27,8 @@ _MOST_COLUMNS = 6
 
 def groups(view: ProtocolView) -> list[Block]:
     """The leader's groups, and then every ranked system's, over the leaderboard's conditions."""
-    if not view.ranked:
-        return []
-    condition = POOLED if len(view.pooled) > 1 else view.pooled[0]
-    table = view.analysis.groups
-    families: dict[str, dict[str, list[Row]]] = {}
-    for row in view.rows(table[table["condition"] == condition]):
-        families.setdefault(row["by"], {}).setdefault(row["system"], []).append(row)
     blocks: list[Block] = []
-    for number, (by, systems) in enumerate(families.items(), 1):
-        ranked = [systems[row["system"]] for row in view.ranked]
+    for number, (by, ranked) in enumerate(_rows_by_grouping(view).items(), 1):
         name = view.file_name(f"groups-{number}")
         own, leader = _groups_table(view, ranked[0]), [view.ranked[0]["system"]]
         blocks += [
@@ -53,6 +45,24 @@ def groups(view: ProtocolView) -> list[Block]:
         "ways too, so a gap does not show its cause. groups.csv has every system and condition."
     )
     return [*blocks, Paragraph(note, "caption")] if blocks else []
+
+
+def group_findings(view: ProtocolView) -> list[str]:
+    """A sentence on the leader for each grouping."""
+    found = _rows_by_grouping(view).items()
+    return [f"By {by}: {_finding(view, ranked[0])}" for by, ranked in found]
+
+
+def _rows_by_grouping(view: ProtocolView) -> dict[str, list[list[Row]]]:
+    """Of each ranked system, best first."""
+    if not view.ranked:
+        return {}
+    condition = POOLED if len(view.pooled) > 1 else view.pooled[0]
+    table = view.analysis.groups
+    families: dict[str, dict[str, list[Row]]] = {}
+    for row in view.rows(table[table["condition"] == condition]):
+        families.setdefault(row["by"], {}).setdefault(row["system"], []).append(row)
+    return {by: [own[row["system"]] for row in view.ranked] for by, own in families.items()}
 
 
 def _finding(view: ProtocolView, rows: Sequence[Row]) -> str:
