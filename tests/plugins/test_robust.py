@@ -12,7 +12,7 @@ from speakerbench_plugins.corruptors.coloured import Awgn
 from speakerbench_plugins.features.mfcc import Mfcc
 from speakerbench_plugins.models.mixture import Mixture
 from speakerbench_plugins.robust import augmented_features
-from speakerbench_plugins.robust.augmentation import varied_copies
+from speakerbench_plugins.robust.augmentation import augmented_copies
 from speakerbench_plugins.robust.classifier import RobustClassifier
 from speakerbench_plugins.robust.features import CEPSTRAL_COLUMNS, MFCC_COLUMNS, RobustFeatures
 from speakerbench_plugins.robust.network import Layer, gradients
@@ -40,7 +40,7 @@ def robust(audio):
 
 
 def mfcc(audio):
-    # A steady hum less its mean is nothing.
+    # A steady hum minus its mean is nothing.
     return extract(Mfcc(subtract_mean=False), audio, detect(RobustVad(), audio))
 
 
@@ -127,7 +127,7 @@ def test_subtraction_brings_noisy_cepstra_nearer_to_clean_ones(corpora):
 
 def test_three_copies_in_four_are_noisy():
     audio = hum(120)
-    copies = varied_copies(audio, 40, np.random.default_rng(0), sessions=False, noise=True)
+    copies = augmented_copies(audio, 40, np.random.default_rng(0), sessions=False, noise=True)
     ratios = [audio.samples.var() / np.square(c.samples - audio.samples).mean() for c in copies]
     snr_db = 10 * np.log10(ratios).reshape(10, 4)
     assert 3 <= snr_db[:, :3].min() < snr_db[:, :3].max() <= 20
@@ -136,7 +136,7 @@ def test_three_copies_in_four_are_noisy():
 
 def test_a_session_changes_speed_a_little_and_pitch_with_it():
     audio = sb.Audio(np.sin(2 * np.pi * 500 / RATE * np.arange(4 * RATE)), RATE)
-    copies = list(varied_copies(audio, 20, np.random.default_rng(0), sessions=True, noise=False))
+    copies = list(augmented_copies(audio, 20, np.random.default_rng(0), sessions=True, noise=False))
     seconds = [copy.seconds for copy in copies]
     assert 3.6 < min(seconds) < 4 < max(seconds) < 4.4
     assert {np.abs(np.fft.rfft(copy.samples)).argmax() for copy in copies} == {2000}
@@ -271,7 +271,7 @@ def test_a_long_recording_is_copied_in_pieces_and_silent_ones_are_passed_over():
     np.testing.assert_array_equal(originals, scaling.apply(training.enrolment[0].features.vectors))
 
 
-def test_it_declares_only_what_it_meets():
+def test_it_declares_only_what_it_sees_in_training():
     assert RobustClassifier().met == ("awgn", "pink", "reverb", "telephone")
     assert RobustClassifier(sessions=False).met == ("awgn", "pink")
     assert RobustClassifier(copies=0).met == ()

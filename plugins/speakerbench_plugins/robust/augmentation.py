@@ -1,4 +1,4 @@
-"""Copies of a recording as it might sound on another day, in noise. All is made from the rng."""
+"""Data augmentation: a recording in synthetic sessions and noises, all drawn from the rng."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -19,7 +19,7 @@ _SPEED_DEVIATION = 0.02
 _CURVE_POINTS, _CURVE_TERMS = 256, 10
 
 
-def varied_copies(
+def augmented_copies(
     audio: sb.Audio, count: int, rng: np.random.Generator, *, sessions: bool, noise: bool
 ) -> Iterator[sb.Audio]:
     """`count` copies, each with a session and a noise of its own where those are asked for."""
@@ -37,7 +37,7 @@ def varied_copies(
         if noise:
             quiet = (index + 1) % _QUIET_EVERY == 0
             snr_db = rng.uniform(*(_QUIET_DB if quiet else _NOISY_DB))
-            copy = add_noise(copy, random_noise(len(copy.samples), rate, rng), snr_db, "file")
+            copy = add_noise(copy, _noise(len(copy.samples), rate, rng), snr_db, "file")
         yield copy
 
 
@@ -48,7 +48,7 @@ def _channel(size: int, rate: int, rng: np.random.Generator) -> np.ndarray:
         hertz = _curve_hertz(rate)
         low_hz, high_hz = rng.uniform(150, 350), rng.uniform(3200, 3800)
         gains /= np.sqrt((1 + (low_hz / (hertz + 1)) ** 10) * (1 + (hertz / high_hz) ** 40))
-    response = _joined(gains, size // 2 + 1)
+    response = _piecewise_linear(gains, size // 2 + 1)
     if rng.random() >= _ROOM_SHARE:
         return response
     seconds = np.arange(round(_ROOM_SECONDS * rate), dtype=np.float32) / rate
@@ -59,7 +59,7 @@ def _channel(size: int, rate: int, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(response * rfft(room, size))
 
 
-def random_noise(length: int, rate: int, rng: np.random.Generator) -> sb.Float32:
+def _noise(length: int, rate: int, rng: np.random.Generator) -> sb.Float32:
     """White noise, a gliding tone, or coloured noise that may swell and fade, at any level."""
     kind = rng.random()
     if kind < _WHITE_SHARE:
@@ -69,11 +69,11 @@ def random_noise(length: int, rate: int, rng: np.random.Generator) -> sb.Float32
     size = next_fast_len(max(2, length), real=True)
     slope = (1 + _curve_hertz(rate) / 100) ** -rng.uniform(0, 1.2)
     spectrum = rng.standard_normal(2 * (size // 2 + 1), np.float32).view(np.complex64)
-    spectrum *= _joined(_colour(rate, rng) * slope, len(spectrum))
+    spectrum *= _piecewise_linear(_colour(rate, rng) * slope, len(spectrum))
     noise: sb.Float32 = irfft(spectrum, size, overwrite_x=True)[:length]
     if rng.random() < 0.5:
         swells = 2 + int(length / rate / np.exp(rng.uniform(np.log(0.025), np.log(0.5))))
-        noise *= _joined(10 ** (rng.normal(0, rng.uniform(2, 8), swells) / 20), length)
+        noise *= _piecewise_linear(10 ** (rng.normal(0, rng.uniform(2, 8), swells) / 20), length)
     return noise
 
 
@@ -81,12 +81,12 @@ def _tones(length: int, rate: int, rng: np.random.Generator) -> sb.Float32:
     """A gliding note with seven harmonics that comes and goes, as a siren or a cry does."""
     seconds = length / rate
     log_hertz = rng.uniform(np.log(200), np.log(600)) + rng.normal(0, 0.1, 2 + int(seconds / 0.15))
-    cycles = np.cumsum(_joined(np.exp(log_hertz) / rate, length), dtype=np.float64)
+    cycles = np.cumsum(_piecewise_linear(np.exp(log_hertz) / rate, length), dtype=np.float64)
     phases = np.outer(np.arange(256) * (2 * np.pi / 256), np.arange(1, 8))
     period = (np.sin(phases) @ 10 ** (rng.normal(0, 8, 7) / 20)).astype(np.float32)
     loudness = np.maximum(rng.normal(0.3, 1, 2 + int(seconds / 0.375)), 0.02)
     note: sb.Float32 = period[(cycles * 256).astype(np.intp) & 255]
-    return note * _joined(loudness, length)
+    return note * _piecewise_linear(loudness, length)
 
 
 def _colour(rate: int, rng: np.random.Generator) -> sb.Float64:
@@ -108,7 +108,7 @@ def _curve_basis(rate: int) -> sb.Float64:
     return np.asarray(np.cos(np.pi * np.outer(warped / warped[-1], orders)) * sizes)
 
 
-def _joined(points: sb.Float64, length: int) -> sb.Float32:
+def _piecewise_linear(points: sb.Float64, length: int) -> sb.Float32:
     """`length` values on straight lines through evenly spaced points."""
     step = -(-length // (len(points) - 1))
     ends = np.interp(

@@ -1,4 +1,4 @@
-"""The features of recordings and of their varied copies, gathered within a bound on memory."""
+"""The features of recordings and of their augmented copies, gathered within a bound on memory."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -123,8 +123,8 @@ def _versions(
     parts = zip(np.split(features.vectors, cuts), np.array_split(audio.samples, count), strict=True)
     for vectors, samples in parts:
         if len(vectors):
-            varied = copier(audio.with_samples(samples), copies)
-            yield [vectors, *(training.front_end(copy).vectors for copy in varied)]
+            augmented = copier(audio.with_samples(samples), copies)
+            yield [vectors, *(training.front_end(copy).vectors for copy in augmented)]
 
 
 def _most_pieces(example: sb.Example) -> int:

@@ -1,4 +1,4 @@
-"""The `robust` system's classifier: three scores, learnt from varied copies of the enrolment.
+"""The `robust` system's classifier: three scores, learnt from augmented enrolment.
 
 The design is ours. `supervectors.py` and `network.py` credit the ideas that it borrows.
 """
@@ -23,7 +23,7 @@ _CALIBRATION_VERSIONS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Matcher:
+class CosineScorer:
     """Cosines between a probe and the `speakers`, whose common length sets the scores' scale."""
 
     space: "Supervectors | FrameNetwork"
@@ -35,8 +35,8 @@ class Matcher:
         space: "Supervectors | FrameNetwork",
         speakers: sb.Float32,
         augmented: "AugmentedFeatures",
-    ) -> "Matcher":
-        """A matcher whose scores deviate by 1 in training, so that two weigh alike in a sum."""
+    ) -> "CosineScorer":
+        """A scorer whose scores deviate by 1 in training, so that two weigh alike in a sum."""
         speakers = _unit(speakers)
         chosen = range(0, len(augmented), max(1, len(augmented) // _CALIBRATION_VERSIONS))
         probes = _unit(np.array([space.embed(augmented[version]) for version in chosen]))
@@ -52,7 +52,7 @@ class Matcher:
 class SummedScores:
     learnt_from_enrolment: ClassVar[bool] = True
     scaling: "Scaling"
-    parts: "tuple[Matcher | CleanMixtures, ...]"
+    parts: "tuple[CosineScorer | CleanMixtures, ...]"
 
     def score(self, probe: sb.Features, models: sb.Indices) -> sb.Float64:
         vectors = self.scaling.apply(probe.vectors)
@@ -61,7 +61,7 @@ class SummedScores:
 
 @dataclass(frozen=True)
 class RobustClassifier(Bounded):
-    """Mixtures and a small network, taught on noisy copies of enrolment. Part of `robust`.
+    """Mixtures and a small network, trained with data augmentation. Part of `robust`.
 
     Each recording gets `copies` copies, with synthetic `noise` and `sessions` (microphone, room and
     speed). Three scores are added. The `mixture` has `components` Gaussians on a frame's first
@@ -112,13 +112,13 @@ class RobustClassifier(Bounded):
         augmented = self._augmented(training, scaling, copy_rng)
         width = len(scaling.centre)
         has_frames = any(len(example.features) > 1 for example in training.enrolment)
-        parts: list[Matcher | CleanMixtures] = []
+        parts: list[CosineScorer | CleanMixtures] = []
         if self.mixture:
             columns = self.mixture_columns if has_frames else width
             parts.append(self._mixture(training, augmented, columns, mixture_rng))
         if self.network:
             network = learn_network(augmented, self.width, self.steps, self.whiten, network_rng)
-            parts.append(Matcher.calibrated(*network, augmented))
+            parts.append(CosineScorer.calibrated(*network, augmented))
         if self.clean_weight and has_frames:
             if self.clean_columns < width:
                 training.note(
@@ -136,11 +136,11 @@ class RobustClassifier(Bounded):
     def _augmented(
         self, training: sb.Training, scaling: "Scaling", rng: np.random.Generator
     ) -> "AugmentedFeatures":
-        from speakerbench_plugins.robust.augmentation import varied_copies
+        from speakerbench_plugins.robust.augmentation import augmented_copies
         from speakerbench_plugins.robust.augmented_features import gather
 
         copies = self.copies if self.met else 0
-        copier = partial(varied_copies, rng=rng, sessions=self.sessions, noise=self.noise)
+        copier = partial(augmented_copies, rng=rng, sessions=self.sessions, noise=self.noise)
         augmented = gather(training, scaling, copies, copier)
         if augmented.copies < copies:
             training.note(
@@ -154,7 +154,7 @@ class RobustClassifier(Bounded):
         augmented: "AugmentedFeatures",
         columns: int,
         rng: np.random.Generator,
-    ) -> Matcher:
+    ) -> CosineScorer:
         from speakerbench_plugins.robust.supervectors import learn_supervectors
 
         space, speakers = learn_supervectors(
@@ -166,7 +166,7 @@ class RobustClassifier(Bounded):
             training.note(
                 f"Too few vectors for {self.components} components: the mixture has {found}."
             )
-        return Matcher.calibrated(space, speakers, augmented)
+        return CosineScorer.calibrated(space, speakers, augmented)
 
 
 def _unit(vectors: sb.Float32) -> sb.Float32:

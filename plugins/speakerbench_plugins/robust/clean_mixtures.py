@@ -1,4 +1,4 @@
-"""A mixture for each speaker's clean speech, which falls silent on the frames that noise spoils."""
+"""A mixture for each speaker's clean speech, whose score ignores the frames that noise spoils."""
 
 from dataclasses import dataclass
 
@@ -16,8 +16,8 @@ _SPEAKER_COMPONENTS, _BACKGROUND_COMPONENTS = 24, 32
 class CleanMixtures:
     """Each of the bank's mixtures is half a speaker's and half the background, which comes last.
 
-    The background has heard noise. It explains a noisy frame better than any speaker does, so that
-    frame adds the same to every score.
+    The background is trained on noise. It explains a noisy frame better than any speaker does,
+    so that frame adds the same to every score.
     """
 
     bank: MixtureBank

@@ -5,6 +5,7 @@ Neural Networks for Small Footprint Text-Dependent Speaker Verification", 2014.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -68,7 +69,7 @@ def learn_network(
 
 
 def gradients(layers: tuple[Layer, ...], inputs: sb.Float32, labels: sb.Indices) -> list[Layer]:
-    """The slopes of the summed cross-entropy, in the layers' own shapes."""
+    """The gradients of the summed cross-entropy, in the layers' own shapes."""
     seen = [inputs, *_activity(layers[:-1], inputs)]
     logits = layers[-1].linear(seen[-1])
     logits -= logits.max(axis=1, keepdims=True)
@@ -106,20 +107,20 @@ def _trained(
         start = rng.integers(len(jitter) - batch + 1)
         inputs += jitter[start : start + batch]
         rate = _LEARNING_RATE * min(1, (step + 1) / (_WARM_UP_SHARE * steps)) * (1 - step / steps)
-        slopes = _flat(tuple(gradients(layers, inputs, labels)))
+        slopes = _flat(gradients(layers, inputs, labels))
         for array, slope, (mean, square) in zip(values, slopes, moments, strict=True):
             _adam_step(array, slope, mean, square, rate)
     return layers
 
 
 def _jitter(augmented: AugmentedFeatures, count: int, rng: np.random.Generator) -> sb.Float32:
-    """Rows to add to inputs: noise, and the shift of some copy from its fellows.
+    """Rows to add to inputs: noise, and the shift of some copy from the mean of its piece's copies.
 
-    Each frame thus meets the sessions and noises of all the copies, and not only of its own.
+    Each frame is thus seen in the sessions and noises of all the copies, not only its own.
     """
     shifts = np.array([augmented[version].mean(axis=0) for version in range(len(augmented))])
-    for fellows in np.split(shifts, np.flatnonzero(np.diff(augmented.pieces)) + 1):
-        fellows -= fellows.mean(axis=0)
+    for of_one_piece in np.split(shifts, np.flatnonzero(np.diff(augmented.pieces)) + 1):
+        of_one_piece -= of_one_piece.mean(axis=0)
     noise = rng.standard_normal((count, shifts.shape[1]), np.float32)
     return np.asarray(_INPUT_NOISE * noise + rng.choice(shifts, count), np.float32)
 
@@ -141,7 +142,7 @@ def _pooled(layers: tuple[Layer, ...], vectors: sb.Float32) -> sb.Float32:
     return np.asarray(np.sqrt(np.sum(sums, axis=0) / len(vectors)), np.float32)
 
 
-def _flat(layers: tuple[Layer, ...]) -> list[sb.Float32]:
+def _flat(layers: Sequence[Layer]) -> list[sb.Float32]:
     return [array.reshape(-1) for layer in layers for array in (layer.weights, layer.biases)]
 
 
