@@ -60,6 +60,7 @@ reports: .venv/installed-test
 board: .venv/installed-onnx
 	PATH="$(CURDIR)/$(BIN):$$PATH" reports/board/submit.sh $(ARGS)
 	$(BIN)/speakerbench leaderboard reports/board --out reports/board
+	rm -r reports/board/tables reports/board/figures/*.pdf
 
 baseline: .venv/installed-test
 	$(BIN)/speakerbench run tests/baseline --out runs/baseline --overwrite

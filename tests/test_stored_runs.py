@@ -1,4 +1,4 @@
-"""A run folder of each released format opens whole. These folders are never rewritten."""
+"""A run folder and a board of each released format open whole. These folders are never rewritten."""
 
 import shutil
 from pathlib import Path
@@ -51,3 +51,13 @@ def test_keys_added_since_do_not_make_it_another_experiment(folder, tmp_path):
     assert not difference(later=None, protocol=held.experiment["protocol"] | {"later": []})
     assert difference(later=["x"]).endswith("differs in later.")
     assert difference(seed=1).endswith("differs in seed.")
+
+
+def test_a_board_gives_the_figures_and_marks_that_it_was_written_with(tmp_path):
+    board = Path(__file__).with_name("stored") / "board-format-2"
+    with pytest.raises(SystemExit, match="0"):
+        main(["leaderboard", str(board), "--out", str(tmp_path)])
+    found, written = (pd.read_csv(folder / "scores.csv") for folder in (tmp_path, board))
+    columns = ["level", "task", "name", "entry", "error"]
+    pd.testing.assert_frame_equal(found[columns], written[columns])
+    assert sorted(pd.read_csv(tmp_path / "entries.csv").status) == ["self-reported", "verified"]

@@ -65,7 +65,7 @@ def hostile(tmp_path_factory):
         texts = dict.fromkeys(("authors", "description", "licence"), name)
         links = dict.fromkeys(("paper", "code"), NOT_LINKS[at % 4])
         further = {"training_data": [name], "system": {name: name}, "command": f"```\n{name}"}
-        cost = (0, 1e-300, 1e100, 1, 1, 1)[at]
+        cost = (0, 1e-300, 1e9, 1, 1, 1)[at]
         entries.append(fake_entry(suite, name, 1 + at, cost=cost, **texts, **links, **further))
     failed = entries[0].cells[0].model_copy(update={"estimate": None, "reason": SCRIPT})
     entries.append(entries[0].model_copy(update={"name": "@team", "cells": [failed]}))

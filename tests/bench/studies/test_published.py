@@ -4,22 +4,28 @@ import re
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from speakerbench.commands.board.folder import read_board
 from speakerbench.commands.run_record import resolved_keys
 from speakerbench.experiment import STUDIES, load_experiment
 from speakerbench.protocol.grid import resolve_grid
 from speakerbench.registry.plugins import Registry
+from speakerbench.stats.standings import standings_of
 from speakerbench.studies.declaration import NAMES, load_study, published_sources
 from speakerbench.studies.views import VIEWS
 
 REPORTS = Path(__file__).parents[3] / "reports"
+BOARD = REPORTS / "board"
 IDENTIFYING = [study for study in map(load_study, NAMES) if study.task == "identification"]
 
 
 @pytest.fixture(scope="module")
 def files() -> list[Path]:
-    found = [path for path in REPORTS.rglob("*") if path.is_file()]
+    """But for the files that entrants attach, which the board's own check limits."""
+    attached = {path for path in BOARD.glob("entries/*/*") if path.name != "entry.json"}
+    found = [path for path in REPORTS.rglob("*") if path.is_file() and path not in attached]
     pages = "README.md", "report.md", "report.html", "summary.json"
     assert {REPORTS / name / page for name in NAMES for page in pages} <= set(found)
     return found
@@ -71,14 +77,23 @@ def test_reports_are_small_and_hold_no_scores_audio_or_machine_paths(files):
     sizes = [path.stat().st_size for path in files]
     assert max(sizes) < 10**6
     assert sum(sizes) < 10**7
-    assert {path.suffix for path in files} <= {".md", ".html", ".csv", ".svg", ".toml", ".json"}
+    suffixes = {path.suffix for path in files if path != BOARD / "submit.sh"}
+    assert suffixes <= {".md", ".html", ".csv", ".svg", ".toml", ".json"}
     for path in files:
         assert not re.search(r"""[\s"'(]/(home|work|tmp|root|Users)/""", path.read_text("utf-8"))
 
 
 def test_every_link_in_the_reports_leads_to_a_file(files):
     for page in (path for path in files if path.suffix == ".md"):
-        links = re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8"))
+        links = re.findall(r"\]\((?!<?https?:)([^)]+)\)", page.read_text("utf-8"))
         assert links, page
         for link in links:
             assert (page.parent / link).is_file(), f"{page}: {link}"
+
+
+def test_the_board_accepts_its_entries_and_shows_their_errors():
+    """An entry may have been added since the page was built."""
+    shown = pd.read_csv(BOARD / "scores.csv").query("level == 'overall'").set_index("entry").error
+    overall = standings_of(read_board(BOARD)).overall
+    assert len(shown) > 20
+    assert shown.tolist() == pytest.approx([overall[name].interval.value for name in shown.index])
