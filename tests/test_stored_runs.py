@@ -1,4 +1,4 @@
-"""A run folder and a board of each released format open whole. These folders are never rewritten."""
+"""A run and a board of each released format open whole. These folders are never rewritten."""
 
 import shutil
 from pathlib import Path

@@ -28,6 +28,8 @@ def write_index(out: Path, staging: Path) -> None:
     """Of every study that the folder holds, whenever it was written."""
     summaries = _summaries(out)
     pieces = [_INTRODUCTION, _figure(summaries, ".")]
+    if (out / "board/README.md").is_file():
+        pieces.insert(0, "The [public leaderboard](board/README.md) has a page of its own.")
     for name, summary in summaries.items():
         asked = f"**{summary.question}**" if summary.question and summary.finding else ""
         text = " ".join(filter(None, [asked, summary.finding, tally_text(summary.verdicts)]))

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from speakerbench.cache.atomic import write_text
 from speakerbench.report.board import details, figures, tables
 from speakerbench.report.board.pairs import pair_picker
 from speakerbench.report.board.view import BoardView
 from speakerbench.report.document import Document, Paragraph, Section
+from speakerbench.report.markdown import markdown_text
 from speakerbench.report.wording import counted, listed
 from speakerbench.report.writing import write_document
 from speakerbench.stats.entries import Board
@@ -25,9 +27,10 @@ def publish_board(board: Board, folder: Path) -> Standings:
         "scores.csv": view.standings.table(),
         "entries.csv": pd.DataFrame(described or {"Name": []}).rename(columns=_column_name),
     }
-    write_document(_document(view), folder, frames=frames)
+    write_document(document := _document(view), folder, frames=frames)
     (folder / "report.html").rename(folder / "index.html")
-    (folder / "report.md").rename(folder / "README.md")
+    # Without the advice on a paper's layout, since this is a page for the web.
+    write_text((folder / "report.md").rename(folder / "README.md"), markdown_text(document))
     return view.standings
 
 
