@@ -60,7 +60,8 @@ def listed(names: Sequence[str], most: int = 3) -> str:
     """Such as "a, b and c", or "a, b and 5 others"."""
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    comma = "; " if any(", " in name for name in names) else ", "
+    return " and ".join(filter(None, [comma.join(names[:-1]), *names[-1:]]))
 
 
 def rate_entry(
