@@ -2,9 +2,10 @@
 
 import sys
 import tempfile
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from speakerbench.commands.attributes import described_trials, require_columns
 from speakerbench.commands.inputs import inputs_of
@@ -24,7 +25,7 @@ from speakerbench.engine.outcome import Outcome
 from speakerbench.engine.plan import Plan, open_corpus
 from speakerbench.engine.runner import Runner
 from speakerbench.engine.score_store import ScoreStore
-from speakerbench.engine.session import Options, open_session
+from speakerbench.engine.session import Options, Session, open_session
 from speakerbench.protocol.grid import Grid
 from speakerbench.registry.fingerprint import Fingerprints
 from speakerbench.report.escape import printable
@@ -96,13 +97,14 @@ def with_plan(record: RunRecord, plan: Plan, grid: Grid) -> RunRecord:
     return record.model_copy(update=known)
 
 
-def with_effects(record: RunRecord, plan: Plan, runner: Runner) -> RunRecord:
+def with_effects(
+    record: RunRecord, effects: Iterable[Mapping[str, Any]], session: Session
+) -> RunRecord:
+    """`effects` has, for each protocol, what its conditions did to the probes."""
     protocols = tuple(
-        held.model_copy(update=runner.condition_effects(protocol))
-        for held, protocol in zip(record.protocols, plan.protocols, strict=True)
+        held.model_copy(update=own) for held, own in zip(record.protocols, effects, strict=True)
     )
-    caveats = *record.caveats, *runner.session.cautions
-    used = runner.session.devices_used()
+    caveats, used = (*record.caveats, *session.cautions), session.devices_used()
     return record.model_copy(update={"protocols": protocols, "caveats": caveats, "devices": used})
 
 
@@ -120,8 +122,9 @@ def _assembled(record: RunRecord, plan: Plan, runner: Runner) -> Run:
         "cells": tuple(cell for outcome in outcomes.values() for cell in outcome.cells.values()),
     }
     by, rate = runner.session.grid.experiment.by, record.sample_rate
+    effects = map(runner.condition_effects, plan.protocols)
     return Run(
-        with_effects(record, plan, runner).model_copy(update=done),
+        with_effects(record, effects, runner.session).model_copy(update=done),
         {each.label: described_trials(each, plan.corpus, by, rate) for each in plan.protocols},
         lambda cell: outcomes[cell.protocol].scores(cell.system, cell.condition),
         tuple(cost for outcome in outcomes.values() for cost in outcome.costs()),

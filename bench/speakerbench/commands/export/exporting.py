@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,14 +24,14 @@ from speakerbench.commands.export.record import (
     write_key,
 )
 from speakerbench.commands.inputs import inputs_of
-from speakerbench.commands.run import with_plan
+from speakerbench.commands.run import with_effects, with_plan
 from speakerbench.commands.run_record import describe, met_in_enrolment
 from speakerbench.commands.saving import other_record
 from speakerbench.contracts.arrays import Float32
 from speakerbench.engine.condition_effects import measured
 from speakerbench.engine.graph import Graph
 from speakerbench.engine.plan import Plan, open_corpus
-from speakerbench.engine.session import Options, Session, open_session
+from speakerbench.engine.session import Options, open_session
 from speakerbench.engine.steps import Step
 from speakerbench.errors import InputError
 from speakerbench.experiment import STAGE_KEYS, Experiment
@@ -90,7 +91,8 @@ def export(
                 output.commit()
             graph, staging = Graph.of(grid, plan.protocols, session.chains), output.stage()
             written, effect_of = write_audio(session, graph, staging)
-            run = _with_effects(run, plan, graph, effect_of, session)
+            effects = (_effects(each.rounds, graph, effect_of) for each in plan.protocols)
+            run = with_effects(run, effects, session)
             record = _listed(staging, run, plan, graph, written)
         write_json(staging / EXPORT_FILE, record)
         output.commit()
@@ -106,25 +108,14 @@ def _require_outside_corpus(folder: Path, grid: Grid) -> None:
             )
 
 
-def _with_effects(
-    run: RunRecord,
-    plan: Plan,
-    graph: Graph,
-    effect_of: Callable[[Step, Key], Float32],
-    session: Session,
-) -> RunRecord:
-    def rows(rounds: Sequence[Round], label: str) -> list[Float32]:
+def _effects(
+    rounds: Sequence[Round], graph: Graph, effect_of: Callable[[Step, Key], Float32]
+) -> dict[str, Any]:
+    def rows(label: str) -> list[Float32]:
         probes = ((graph.rounds[r].effects[label], p.clip.key) for r in rounds for p in r.probes)
         return [np.stack([effect_of(*each) for each in probes])]
 
-    protocols = tuple(
-        held.model_copy(
-            update=measured({c.label: rows(own.rounds, c.label) for c in run.conditions})
-        )
-        for held, own in zip(run.protocols, plan.protocols, strict=True)
-    )
-    caveats, used = (*run.caveats, *session.cautions), session.devices_used()
-    return run.model_copy(update={"protocols": protocols, "caveats": caveats, "devices": used})
+    return measured({each.label: rows(each.label) for each in graph.grid.conditions})
 
 
 def _listed(
